@@ -1,0 +1,50 @@
+#include "base/map.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+uint64_t hash_string(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+
+	for (; *text; text++)
+		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+	return hash;
+}
+
+static int grow(struct map *map)
+{
+	struct map larger = { .capacity = map->capacity ? map->capacity * 2 : 16,
+			      .count = map->count };
+
+	larger.slots = calloc(larger.capacity, sizeof(*larger.slots));
+	if (!larger.slots)
+		return -ENOMEM;
+	for (size_t i = 0; i < map->capacity; i++)
+		if (map->slots[i].value)
+			*map_slot(&larger, map->slots[i].key) = map->slots[i];
+	free(map->slots);
+	*map = larger;
+	return 0;
+}
+
+int map_put(struct map *map, uint64_t key, void *value)
+{
+	struct map_slot *slot;
+
+	if (map->count >= map->capacity / 2 && grow(map))
+		return -ENOMEM;
+	slot = map_slot(map, key);
+	map->count += !slot->value;
+	*slot = (struct map_slot){ key, value };
+	return 0;
+}
+
+void map_clear(struct map *map, void (*release)(void *value))
+{
+	for (size_t i = 0; release && i < map->capacity; i++)
+		if (map->slots[i].value)
+			release(map->slots[i].value);
+	free(map->slots);
+	*map = (struct map){ 0 };
+}

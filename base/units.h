@@ -1,0 +1,25 @@
+/* Durations, sizes and counts as people type and read them. */
+#pragma once
+
+#include <stdint.h>
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+#define SECTOR_BYTES 512
+
+/* "250us", "10ms", "1.5s", "2m", "1h"; a bare number is seconds. Returns 0 or -EINVAL. */
+int parse_duration(const char *text, int64_t *ns);
+/* "4096", "64k", "100M", "2GiB": powers of 1024. */
+int parse_size(const char *text, uint64_t *bytes);
+/* Decimal digits only, at most `highest`. */
+int parse_count(const char *text, uint64_t highest, uint64_t *count);
+
+/* Returned by value, so that printf("%s", format_bytes(n).text) needs no buffer. */
+struct label {
+	char text[32];
+};
+
+struct label format_duration(int64_t ns);  /* three figures: "35.1 ms", "812 us" */
+struct label format_bytes(double bytes);   /* "4 KiB", "1.25 GiB" */
+struct label format_count(uint64_t count); /* "1,234,567" */
