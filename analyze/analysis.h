@@ -1,0 +1,51 @@
+/* One pass of a tracker over a trace. Open it, add listeners to `tracker`, run it. */
+#pragma once
+
+#include "analyze/filter.h"
+#include "analyze/tracker/tracker.h"
+#include "formats/trace.h"
+
+/* --start or --end as typed: a time of day cannot be placed until the trace's clock note is read.
+ */
+struct time_bound {
+	enum {
+		BOUND_OPEN,
+		BOUND_ELAPSED,
+		BOUND_TIME_OF_DAY
+	} kind;
+	int64_t ns; /* from time zero, or from midnight */
+};
+
+/* Everything pointed to must outlive the analysis. */
+struct analysis_options {
+	const char *const *names;
+	size_t name_count;
+	struct filter filter; /* its time window comes from the two bounds */
+	struct time_bound start, end;
+	const volatile sig_atomic_t *stop; /* may be NULL; once set, the trace ends there */
+	/* May be NULL. Called after each batch of events, to flush output and show progress. */
+	int (*after_batch)(void *context, const struct trace *trace);
+	void *context;
+};
+
+struct analysis {
+	struct analysis_options options;
+	struct trace *trace;
+	struct tracker *tracker;
+	struct meta *meta;    /* the capture's .meta.json, or NULL */
+	struct filter filter; /* complete before any listener is called */
+	struct warnings warnings;
+	/* May be set before the run. Sees each batch after the tracker has. */
+	int (*on_events)(void *context, const struct event *events, size_t count);
+	void *events_context;
+};
+
+int analysis_open(struct analysis **analysis, const struct analysis_options *options,
+		  struct error *error);
+/* Reads to the end and finishes the tracker. */
+int analysis_run(struct analysis *analysis, struct error *error);
+void analysis_close(struct analysis *analysis);
+
+/* The part of the trace that the filter selects: what a rate is divided by. */
+int64_t analysis_window_start(const struct analysis *analysis);
+int64_t analysis_window_end(const struct analysis *analysis);

@@ -1,0 +1,55 @@
+/* Which I/O the user asked about. It applies after tracking, so that it breaks no lifecycle. */
+#pragma once
+
+#include "analyze/tracker/lifecycle.h"
+
+#define FILTER_MOST_VALUES 64
+
+/* Within a field any value may match; an empty field matches all. Strings belong to the caller. */
+struct filter {
+	bool narrows; /* false if it selects everything */
+	struct filter_list {
+		const char *values[FILTER_MOST_VALUES];
+		unsigned count;
+	} devices, names; /* "8,0" or "sda", a partition too; process names or shell patterns */
+	uint32_t pids[FILTER_MOST_VALUES];
+	unsigned pid_count;
+	unsigned ops;     /* a bit for each enum op */
+	int64_t start_ns; /* 0 if open */
+	int64_t end_ns;   /* INT64_MAX if open */
+};
+
+#define FILTER_EVERYTHING ((struct filter){ .end_ns = INT64_MAX })
+
+/* Whether the device, or one of its partitions seen so far, was asked for. */
+bool filter_selects_device(const struct filter *filter, const struct device *device);
+bool filter_selects_process(const struct filter *filter, const struct process *process);
+/* Everything but the time window. */
+bool filter_selects_io(const struct filter *filter, const struct device *device,
+		       const struct origin *origin, const struct process *process, enum op op);
+
+static inline bool filter_selects_time(const struct filter *filter, int64_t time_ns)
+{
+	return time_ns >= filter->start_ns && time_ns <= filter->end_ns;
+}
+
+/* By when it ended or, while it is in flight, by its latest event. */
+static inline bool filter_selects_request(const struct filter *filter,
+					  const struct request *request)
+{
+	int64_t time_ns =
+		request->ended_ns != TIME_ABSENT ? request->ended_ns : request->last_event_ns;
+
+	return !filter->narrows || (filter_selects_time(filter, time_ns) &&
+				    filter_selects_io(filter, request->device, &request->origin,
+						      request->process, request->op));
+}
+
+/* By when it ended or, while it is in flight, by its Q. */
+static inline bool filter_selects_bio(const struct filter *filter, const struct bio *bio)
+{
+	return !filter->narrows ||
+	       (filter_selects_time(filter, bio->ended_ns != TIME_ABSENT ? bio->ended_ns
+									 : bio->queued_ns) &&
+		filter_selects_io(filter, bio->device, &bio->origin, bio->process, bio->op));
+}

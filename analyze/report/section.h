@@ -1,0 +1,24 @@
+/*
+ * A section listens to one pass over the trace and then adds its keys to the report's JSON document.
+ * Every renderer, and `diff`, works from that document alone.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "analyze/analysis.h"
+
+struct report_document {
+	json_t *root;
+	/* By device index: its object within root's "devices", or NULL if the report leaves it out. */
+	json_t **devices;
+};
+
+struct report_section {
+	/* Adds its listeners to analysis->tracker. Returns its state, or NULL without memory. */
+	void *(*create)(struct analysis *analysis);
+	/* Called after the run, in the order of the sections' table; it may read earlier sections' keys. */
+	int (*describe)(void *state, struct report_document *document);
+	void (*destroy)(void *state);
+	bool for_charts_only; /* too bulky or costly for any report but the HTML one */
+};

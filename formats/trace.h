@@ -1,0 +1,45 @@
+/* A whole capture, however it was named and stored, as one stream of events in time order. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/warnings.h"
+#include "formats/event.h"
+
+struct trace;
+
+/* Everything pointed to must outlive the trace. */
+struct trace_options {
+	const char *const *names; /* base names, files of a set, folders, merged files or "-" */
+	size_t name_count;
+	const char *directory; /* where relative names are looked for; may be NULL */
+	bool keep_duplicates;  /* pass on the repeats in a merged file, as blkparse does */
+	struct warnings *warnings;
+	/* May be NULL. Once it is set, a read that would wait ends the trace instead. */
+	const volatile sig_atomic_t *stop;
+};
+
+int trace_open(struct trace **trace, const struct trace_options *options, struct error *error);
+void trace_close(struct trace *trace);
+
+/*
+ * Points `events` at the next batch and returns its size, 0 at the end, or a negative errno.
+ * The batch and its payloads last until the next call. A live trace gives short batches rather
+ * than hold an event for a second. Time can step back where the input itself is out of order.
+ */
+int trace_read(struct trace *trace, const struct event **events, struct error *error);
+
+/* Whether it comes from a pipe, so that output should be flushed after each batch. */
+bool trace_is_live(const struct trace *trace);
+/* The share read so far, from 0 to 1, or a negative number if the size is unknown. */
+double trace_progress(const struct trace *trace);
+/* Whether `path` is one of the files being read, under any name. */
+bool trace_reads_file(const struct trace *trace, const char *path);
+/* The path that the first input's side files extend ("dir/trace" for dir/trace.meta.json), or NULL.
+ */
+const char *trace_base_path(const struct trace *trace);
+/* "sda" if the name of a file tells what that device was called, or NULL. */
+const char *trace_device_name(const struct trace *trace, uint32_t device);
