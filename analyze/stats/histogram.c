@@ -1,0 +1,163 @@
+#include "analyze/stats/histogram.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/json.h"
+
+#define BUCKETS_IN_OCTAVE (1u << HISTOGRAM_PRECISION_BITS)
+#define GROWTH_STEP 16u
+
+static int64_t bucket_middle(uint32_t bucket)
+{
+	uint32_t shift = MAX(bucket >> HISTOGRAM_PRECISION_BITS, 1) - 1;
+	uint64_t lowest = (uint64_t)(bucket - shift * BUCKETS_IN_OCTAVE) << shift;
+
+	return lowest + (UINT64_C(1) << shift) / 2;
+}
+
+static int cover_bucket(struct histogram *histogram, uint32_t bucket)
+{
+	uint32_t first = bucket - bucket % GROWTH_STEP, end = first + GROWTH_STEP;
+	uint64_t *buckets;
+
+	if (bucket - histogram->first_bucket < histogram->bucket_count)
+		return 0;
+	if (histogram->buckets) {
+		first = MIN(first, histogram->first_bucket);
+		end = MAX(end, histogram->first_bucket + histogram->bucket_count);
+	}
+	buckets = calloc(end - first, sizeof(*buckets));
+	if (!buckets)
+		return -ENOMEM;
+	if (histogram->buckets)
+		memcpy(buckets + (histogram->first_bucket - first), histogram->buckets,
+		       histogram->bucket_count * sizeof(*buckets));
+	free(histogram->buckets);
+	histogram->buckets = buckets;
+	histogram->first_bucket = first;
+	histogram->bucket_count = end - first;
+	return 0;
+}
+
+int histogram_widen(struct histogram *histogram, int64_t value)
+{
+	if (cover_bucket(histogram, histogram_bucket_of(value)))
+		return -ENOMEM;
+	histogram->min = histogram->count ? MIN(histogram->min, value) : value;
+	histogram->max = MAX(histogram->max, value);
+	return 0;
+}
+
+int histogram_merge(struct histogram *histogram, const struct histogram *other)
+{
+	uint32_t first = histogram_bucket_of(other->min), last = histogram_bucket_of(other->max);
+
+	if (!other->count)
+		return 0;
+	if (cover_bucket(histogram, last) || histogram_widen(histogram, other->min))
+		return -ENOMEM;
+	for (uint32_t bucket = first; bucket <= last; bucket++)
+		histogram->buckets[bucket - histogram->first_bucket] +=
+			other->buckets[bucket - other->first_bucket];
+	histogram->max = MAX(histogram->max, other->max);
+	histogram->count += other->count;
+	histogram->sum_low += other->sum_low;
+	histogram->sum_high += other->sum_high + (histogram->sum_low < other->sum_low);
+	return 0;
+}
+
+void histogram_reset(struct histogram *histogram)
+{
+	if (histogram->count)
+		memset(histogram->buckets, 0, histogram->bucket_count * sizeof(uint64_t));
+	*histogram = (struct histogram){ .buckets = histogram->buckets,
+					 .first_bucket = histogram->first_bucket,
+					 .bucket_count = histogram->bucket_count };
+}
+
+void histogram_clear(struct histogram *histogram)
+{
+	free(histogram->buckets);
+	*histogram = (struct histogram){ 0 };
+}
+
+double histogram_sum(const struct histogram *histogram)
+{
+	return ldexp(histogram->sum_high, 64) + histogram->sum_low;
+}
+
+/* Long division, since 32-bit hosts have no 128-bit integers. */
+int64_t histogram_mean(const struct histogram *histogram)
+{
+	uint64_t remainder = histogram->sum_high, mean = 0;
+
+	if (!histogram->count)
+		return -1;
+	for (int bit = 63; bit >= 0; bit--) {
+		remainder = remainder << 1 | (histogram->sum_low >> bit & 1);
+		if (remainder >= histogram->count) {
+			remainder -= histogram->count;
+			mean |= UINT64_C(1) << bit;
+		}
+	}
+	return mean + (remainder * 2 >= histogram->count);
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, double percent)
+{
+	/* 99.9 has no exact binary form, which must not push a whole rank up to the next. */
+	uint64_t rank = ceil(histogram->count * percent / 100 - 1e-6), seen = 0;
+	uint32_t at = 0;
+	int64_t middle;
+
+	if (!histogram->count)
+		return -1;
+	if (rank <= 1)
+		return histogram->min;
+	if (rank >= histogram->count)
+		return histogram->max;
+	while ((seen += histogram->buckets[at]) < rank)
+		at++;
+	middle = bucket_middle(histogram->first_bucket + at);
+	return MAX(histogram->min, MIN(middle, histogram->max));
+}
+
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit)
+{
+	uint32_t end = histogram_bucket_of(limit);
+	uint64_t count = 0;
+
+	for (uint32_t at = 0; at < histogram->bucket_count && histogram->first_bucket + at < end;
+	     at++)
+		count += histogram->buckets[at];
+	return count;
+}
+
+json_t *histogram_summary(const struct histogram *histogram)
+{
+	return json_pack("{so so so so so so so so}", "count", json_count(histogram->count), "min",
+			 json_measure(histogram_percentile(histogram, 0)), "mean",
+			 json_measure(histogram_mean(histogram)), "p50",
+			 json_measure(histogram_percentile(histogram, 50)), "p90",
+			 json_measure(histogram_percentile(histogram, 90)), "p99",
+			 json_measure(histogram_percentile(histogram, 99)), "p999",
+			 json_measure(histogram_percentile(histogram, 99.9)), "max",
+			 json_measure(histogram->count ? histogram->max : -1));
+}
+
+json_t *histogram_octaves(const struct histogram *histogram)
+{
+	uint64_t from = histogram->min ? UINT64_C(1) << (63 - __builtin_clzll(histogram->min)) : 0;
+	json_t *rows = json_array();
+
+	for (uint64_t counted = 0; rows && counted < histogram->count; from = MAX(from * 2, 1)) {
+		uint64_t to = MAX(from * 2, 1), below = histogram_count_below(histogram, to);
+
+		json_append(&rows, json_pack("{so so so}", "from", json_count(from), "to",
+					     json_count(to), "count", json_count(below - counted)));
+		counted = below;
+	}
+	return rows;
+}

@@ -1,0 +1,73 @@
+/*
+ * A distribution of non-negative integers: exact count, minimum, mean and maximum, and percentiles
+ * within 0.8%. Values under 128 are kept exactly. Zeroed is empty, and buckets are allocated only
+ * for the range of values seen.
+ */
+#pragma once
+
+#include <errno.h>
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/util.h"
+
+#define HISTOGRAM_PRECISION_BITS 6 /* 64 buckets for each power of two */
+
+struct histogram {
+	uint64_t *buckets;
+	uint32_t first_bucket; /* the number of buckets[0] */
+	uint32_t bucket_count;
+	uint64_t count;
+	uint64_t sum_low, sum_high;
+	int64_t min, max; /* 0 while empty */
+};
+
+static inline uint32_t histogram_bucket_of(uint64_t value)
+{
+	uint32_t shift = (63 ^ __builtin_clzll(value | 1 << HISTOGRAM_PRECISION_BITS)) -
+			 HISTOGRAM_PRECISION_BITS;
+
+	return (shift << HISTOGRAM_PRECISION_BITS) + (uint32_t)(value >> shift);
+}
+
+/* For histogram_add(): makes `value` lie between the minimum and the maximum. */
+int histogram_widen(struct histogram *histogram, int64_t value);
+
+/*
+ * Ignores a negative value, such as TIME_ABSENT. Returns 0 or -ENOMEM, so the results of several
+ * calls may be ORed.
+ */
+static inline int histogram_add(struct histogram *histogram, int64_t value)
+{
+	if (value < 0)
+		return 0;
+	if (unlikely(value < histogram->min || value > histogram->max || !histogram->count) &&
+	    histogram_widen(histogram, value))
+		return -ENOMEM;
+	histogram->buckets[histogram_bucket_of(value) - histogram->first_bucket]++;
+	histogram->count++;
+	if (unlikely(__builtin_add_overflow(histogram->sum_low, (uint64_t)value,
+					    &histogram->sum_low)))
+		histogram->sum_high++;
+	return 0;
+}
+
+int histogram_merge(struct histogram *histogram, const struct histogram *other);
+/* Empties it and keeps its buckets, for use in the next interval. */
+void histogram_reset(struct histogram *histogram);
+/* Empties it and frees its buckets. */
+void histogram_clear(struct histogram *histogram);
+
+double histogram_sum(const struct histogram *histogram);
+/* Rounded to the nearest integer, or -1 if it is empty. */
+int64_t histogram_mean(const struct histogram *histogram);
+/* The least value that `percent` of the values do not exceed, or -1 if it is empty. */
+int64_t histogram_percentile(const struct histogram *histogram, double percent);
+/* How many values are under `limit`: exact at a power of two, else to the nearest bucket below. */
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit);
+
+/* { count, min, mean, p50, p90, p99, p999, max }, or NULL without memory. */
+json_t *histogram_summary(const struct histogram *histogram);
+/* [{ from, to, count }], a row for each power of two from the minimum to the maximum. */
+json_t *histogram_octaves(const struct histogram *histogram);

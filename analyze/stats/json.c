@@ -1,0 +1,88 @@
+#include "analyze/stats/json.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#define LONGEST_KEY 63
+
+json_t *json_count(uint64_t count)
+{
+	return json_integer(MIN(count, INT64_MAX));
+}
+
+json_t *json_measure(int64_t value)
+{
+	return value < 0 ? json_null() : json_integer(value);
+}
+
+json_t *json_ratio(double part, double whole)
+{
+	return whole > 0 && isfinite(part / whole) ? json_real(part / whole) : json_null();
+}
+
+json_t *json_name(const char *text)
+{
+	return text && *text ? json_string(text) : json_null();
+}
+
+int json_put(json_t *object, const char *key, json_t *value)
+{
+	return json_object_set_new(object, key, value) ? -ENOMEM : 0;
+}
+
+int json_put_all(json_t *object, json_t *members)
+{
+	int result = json_object_update(object, members) ? -ENOMEM : 0;
+
+	json_decref(members);
+	return result;
+}
+
+void json_append(json_t **array, json_t *value)
+{
+	if (json_array_append_new(*array, value)) {
+		json_decref(*array);
+		*array = NULL;
+	}
+}
+
+void json_add(json_t **object, const char *key, json_t *value)
+{
+	if (json_put(*object, key, value)) {
+		json_decref(*object);
+		*object = NULL;
+	}
+}
+
+json_t *json_at(const json_t *root, const char *path)
+{
+	size_t length = strcspn(path, ".");
+	char key[LONGEST_KEY + 1] = "";
+	json_t *member;
+
+	memcpy(key, path, MIN(length, LONGEST_KEY));
+	member = json_object_get(root, key);
+	if (path[length])
+		return json_at(member, path + length + 1);
+	return json_is_null(member) ? NULL : member;
+}
+
+int64_t json_integer_at(const json_t *root, const char *path)
+{
+	const json_t *value = json_at(root, path);
+
+	return json_is_integer(value) ? json_integer_value(value) : -1;
+}
+
+double json_number_at(const json_t *root, const char *path)
+{
+	const json_t *value = json_at(root, path);
+
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *json_string_at(const json_t *root, const char *path)
+{
+	return json_string_value(json_at(root, path));
+}
