@@ -1,0 +1,89 @@
+/*
+ * What a capture knows beyond its block events: the machine and its devices (NAME.meta.json),
+ * what each thread read and wrote, and which files were open. docs/context-files.md has the
+ * formats.
+ *
+ * Sampling runs apart from the caller, and no call here waits long for it. Calls must not overlap.
+ * Times are CLOCK_MONOTONIC.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/warnings.h"
+
+struct context;
+
+/* Nothing pointed to is needed once context_create() returns. */
+struct context_options {
+	const uint32_t
+		*devices; /* what is traced, in the kernel's encoding; a partition as itself */
+	size_t device_count;
+	char *const *command_line; /* NULL-terminated */
+	bool masked;               /* some kinds of event are left out, so counts may differ */
+	bool files;                /* record open files and their extents */
+	const char *root;          /* holds proc, sys and etc; NULL for this machine's */
+};
+
+/* Makes the files of one capture, each named by what follows the capture's name. */
+struct context_output {
+	void *owner;
+	/* Returns the descriptor of a new, empty file, which the context closes. */
+	int (*create)(void *owner, const char *suffix, struct error *error);
+	/* Gives the file this content, atomically. */
+	int (*replace)(void *owner, const char *suffix, const char *text, size_t length,
+		       struct error *error);
+};
+
+struct context_losses {
+	const uint64_t *by_cpu; /* events lost, indexed by CPU number */
+	size_t cpu_count;
+};
+
+/* A flight recorder's dump. */
+struct context_dump {
+	const char *reason; /* "signal", "latency" or "error" */
+	uint64_t first_ns;  /* of its oldest event */
+	uint64_t last_ns;
+	struct context_losses losses;
+};
+
+/* The kernel's counts are read on both sides of each switch, which bounds what the trace holds. */
+enum context_moment {
+	CONTEXT_BEFORE_ON,
+	CONTEXT_AFTER_ON,
+	CONTEXT_BEFORE_OFF,
+	CONTEXT_AFTER_OFF,
+	CONTEXT_MOMENTS,
+};
+
+/* Every suffix that a capture may have, NULL-terminated: a new capture removes them all. */
+extern const char *const context_suffixes[];
+
+/* Describes the machine and takes the first sample. It creates no file. */
+int context_create(struct context **context, const struct context_options *options,
+		   struct error *error);
+void context_destroy(struct context *context);
+
+/* Reads the clocks and /proc/diskstats, and nothing else. */
+void context_mark(struct context *context, enum context_moment moment);
+
+/*
+ * After CONTEXT_AFTER_ON: writes the first NAME.meta.json and starts sampling. `output` is copied.
+ * If it is NULL, the latest samples are kept in bounded memory for context_dump().
+ * With `files` this forks a child, which keeps none of the caller's descriptors.
+ */
+int context_start(struct context *context, const struct context_output *output,
+		  struct error *error);
+
+/*
+ * After CONTEXT_AFTER_OFF: takes a last sample and replaces NAME.meta.json. Sampling that failed
+ * or did not end within a few seconds is a warning. `losses` may be NULL.
+ */
+int context_finish(struct context *context, const struct context_losses *losses,
+		   struct warnings *warnings, struct error *error);
+
+/* Writes all the context files of a dump. Sampling carries on. */
+int context_dump(struct context *context, const struct context_output *output,
+		 const struct context_dump *dump, struct error *error);

@@ -1,0 +1,43 @@
+/*
+ * What iocap stored beside a trace: NAME.meta.json, and through it the side files. None of it is
+ * required, so nothing here fails: what cannot be used is a warning. Every call takes a NULL meta.
+ * A `clock_ns` is on the trace's own clock, as in struct event.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/warnings.h"
+#include "formats/event.h"
+
+struct meta;
+
+/* NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the meta. */
+struct meta *meta_open(const char *base_path, struct warnings *warnings);
+void meta_close(struct meta *meta);
+
+/*
+ * Given the trace's first batch, tells whether the meta is of the same capture, and warns if not.
+ * Ask before any other use: blktrace replaces a trace and leaves these files as they were.
+ */
+bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t count);
+
+/* "sda1", or "vg-root" for a dm device that has a name; NULL if unknown. Sanitized. */
+const char *meta_device_name(const struct meta *meta, uint32_t device);
+/* The kernel's own name: "dm-0". NULL if unknown. Sanitized. */
+const char *meta_device_kernel_name(const struct meta *meta, uint32_t device);
+/* Turns a place on a partition into the same place on its disk. Any other stays as it is. */
+void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sector);
+
+/* The thread group that `pid` was in at about that time, or 0 if unknown. */
+uint32_t meta_thread_group(struct meta *meta, uint32_t pid, uint64_t clock_ns);
+
+/* Seconds east of UTC on the captured machine. Returns false if unknown. */
+bool meta_utc_offset(const struct meta *meta, int32_t *offset_s);
+
+/* Whether the capture has samples of processes and CPUs, and whether it recorded open files. */
+bool meta_has_samples(const struct meta *meta);
+bool meta_has_files(const struct meta *meta);
+
+/* NAME.meta.json itself, owned by the meta; or NULL. Its values are unchecked and unsanitized. */
+const json_t *meta_document(const struct meta *meta);
