@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/warnings.h"
+#include "formats/context/layout.h"
 
 struct context;
 
@@ -58,10 +59,7 @@ enum context_moment {
 	CONTEXT_MOMENTS,
 };
 
-/* Every suffix that a capture may have, NULL-terminated: a new capture removes them all. */
-extern const char *const context_suffixes[];
-
-/* Describes the machine and takes the first sample. It creates no file. */
+/* Describes the machine. It creates no file. */
 int context_create(struct context **context, const struct context_options *options,
 		   struct error *error);
 void context_destroy(struct context *context);

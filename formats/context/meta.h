@@ -39,5 +39,5 @@ bool meta_utc_offset(const struct meta *meta, int32_t *offset_s);
 bool meta_has_samples(const struct meta *meta);
 bool meta_has_files(const struct meta *meta);
 
-/* NAME.meta.json itself, owned by the meta; or NULL. Its values are unchecked and unsanitized. */
+/* NAME.meta.json itself, owned by the meta; or NULL. It is sanitized, but may have any shape. */
 const json_t *meta_document(const struct meta *meta);

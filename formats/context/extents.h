@@ -1,0 +1,34 @@
+/* Which file owned a sector at a given time. A zeroed set is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NO_FILE UINT32_MAX
+
+/* A run of sectors on a whole disk or a volume; never on a partition. */
+struct place {
+	uint32_t device;
+	uint32_t sectors;
+	uint64_t sector;
+};
+
+struct extent_set {
+	struct extent *extents;
+	size_t count, capacity;
+};
+
+/* In the order of time. A release names a place just as it was claimed. Return a negative errno. */
+int extent_set_claim(struct extent_set *set, struct place place, uint32_t file, uint64_t since_ns);
+int extent_set_release(struct extent_set *set, struct place place, uint32_t file,
+		       uint64_t until_ns);
+/* After the last claim or release, and before the first search. */
+void extent_set_seal(struct extent_set *set);
+void extent_set_clear(struct extent_set *set);
+
+/*
+ * The owner of the place's first sector; NO_FILE if there is none, or more than one. Shortens the
+ * place to the part for which that answer holds.
+ */
+uint32_t extent_set_owner(const struct extent_set *set, struct place *place, uint64_t clock_ns);

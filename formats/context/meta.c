@@ -1,0 +1,193 @@
+#include "formats/context/meta.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "formats/context/fields.h"
+#include "formats/context/side_file.h"
+
+/* Between two readings of a clock that belong to the start of one capture. */
+#define START_SLACK_NS (5 * NS_PER_S)
+/* How far a trace's first event may lie outside the span that the meta gives. */
+#define SPAN_SLACK_NS (20 * NS_PER_MS)
+#define LARGEST_UTC_OFFSET_S (24 * 3600)
+
+static bool accept_heading(struct meta *meta, const char *path, const json_t *heading)
+{
+	uint64_t version = field_unsigned(heading, "version");
+
+	if (version != CONTEXT_VERSION) {
+		warnings_add(meta->warnings, "context-version",
+			     "%s is ignored: it has version %" PRIu64
+			     ", and this ioparse reads version %d; use the ioparse that came with "
+			     "that iocap",
+			     path, version, CONTEXT_VERSION);
+		return false;
+	}
+	if (meta->heading && strcmp(field_string(heading, "capture_id"),
+				    field_string(meta->heading, "capture_id")) != 0) {
+		warnings_add(meta->warnings, "context-stale",
+			     "%s is ignored: it is from another capture than %s; remove it", path,
+			     meta->heading_path);
+		return false;
+	}
+	return true;
+}
+
+static void find_source(struct meta *meta, const char *base_path, enum context_file kind)
+{
+	struct context_source *source = &meta->sources[kind];
+	json_t *heading;
+
+	if (asprintf(&source->path, "%s%s", base_path, context_suffixes[kind]) < 0) {
+		source->path = NULL;
+		return;
+	}
+	heading = context_read_heading(meta, kind);
+	source->usable = heading && accept_heading(meta, source->path, heading);
+	if (source->usable && !meta->heading) {
+		meta->heading = sanitized_copy(heading);
+		meta->heading_path = source->path;
+	}
+	json_decref(heading);
+}
+
+static void index_devices(struct meta *meta)
+{
+	json_t *device;
+	size_t index;
+
+	json_array_foreach(json_object_get(meta->heading, "devices"), index, device) {
+		uint32_t number = field_device(device, "device");
+
+		if (number && map_put(&meta->devices, number, device))
+			return;
+	}
+}
+
+struct meta *meta_open(const char *base_path, struct warnings *warnings)
+{
+	struct meta *meta = base_path ? calloc(1, sizeof(*meta)) : NULL;
+
+	if (!meta)
+		return NULL;
+	meta->warnings = warnings;
+	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
+		find_source(meta, base_path, kind);
+	if (!meta->heading) {
+		meta_close(meta);
+		return NULL;
+	}
+	index_devices(meta);
+	return meta;
+}
+
+void meta_close(struct meta *meta)
+{
+	if (!meta)
+		return;
+	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
+		free(meta->sources[kind].path);
+	task_list_free(meta->tasks);
+	file_index_free(meta->files);
+	map_clear(&meta->devices, NULL);
+	string_pool_clear(&meta->strings);
+	json_decref(meta->heading);
+	free(meta);
+}
+
+static bool are_close(uint64_t one_ns, uint64_t other_ns)
+{
+	return MAX(one_ns, other_ns) - MIN(one_ns, other_ns) <= START_SLACK_NS;
+}
+
+static bool event_fits(const json_t *heading, const struct event *event)
+{
+	const json_t *start = json_object_get(heading, "start");
+	uint64_t start_ns = field_unsigned(start, "clock_ns");
+	uint64_t end_ns = field_unsigned(json_object_get(heading, "end"), "clock_ns");
+
+	if (!event_is_note(event))
+		return event->time_ns + SPAN_SLACK_NS >= start_ns &&
+		       (!end_ns || event->time_ns <= end_ns + SPAN_SLACK_NS);
+	if (event->action != EVENT_CLOCK)
+		return true;
+	/* The wall clock less the trace's clock is when the machine booted. */
+	return are_close(event->sector + start_ns,
+			 field_unsigned(start, "wall_ns") + event->time_ns) &&
+	       (end_ns || are_close(event->time_ns, start_ns));
+}
+
+bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t count)
+{
+	for (size_t i = 0; meta && i < count; i++) {
+		if (!event_fits(meta->heading, &events[i])) {
+			warnings_add(meta->warnings, "context-stale",
+				     "%s and its side files are ignored: they are from another "
+				     "time than this trace; remove them",
+				     meta->heading_path);
+			return false;
+		}
+		if (!event_is_note(&events[i]))
+			break;
+	}
+	return true;
+}
+
+static const char *device_string(const struct meta *meta, uint32_t device, const char *key)
+{
+	const char *text = meta ? field_string(map_get(&meta->devices, device), key) : "";
+
+	return text[0] ? text : NULL;
+}
+
+const char *meta_device_name(const struct meta *meta, uint32_t device)
+{
+	return device_string(meta, device, "mapper_name") ?: meta_device_kernel_name(meta, device);
+}
+
+const char *meta_device_kernel_name(const struct meta *meta, uint32_t device)
+{
+	return device_string(meta, device, "name");
+}
+
+void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sector)
+{
+	const json_t *description = meta ? map_get(&meta->devices, *device) : NULL;
+	uint32_t disk = field_device(description, "partition_of");
+
+	if (!disk)
+		return;
+	*device = disk;
+	*sector += field_unsigned(description, "start_sector");
+}
+
+bool meta_utc_offset(const struct meta *meta, int32_t *offset_s)
+{
+	const json_t *offset = json_object_get(meta_document(meta), "utc_offset_s");
+	json_int_t seconds = json_integer_value(offset);
+
+	if (!json_is_integer(offset) || seconds > LARGEST_UTC_OFFSET_S ||
+	    seconds < -LARGEST_UTC_OFFSET_S)
+		return false;
+	*offset_s = (int32_t)seconds;
+	return true;
+}
+
+bool meta_has_samples(const struct meta *meta)
+{
+	return meta && meta->sources[CONTEXT_SAMPLES].usable;
+}
+
+bool meta_has_files(const struct meta *meta)
+{
+	return meta && meta->sources[CONTEXT_FILES].usable;
+}
+
+const json_t *meta_document(const struct meta *meta)
+{
+	return meta && meta->sources[CONTEXT_META].usable ? meta->heading : NULL;
+}

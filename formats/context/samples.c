@@ -1,0 +1,116 @@
+#include "formats/context/samples.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "formats/context/fields.h"
+#include "formats/context/side_file.h"
+
+#define MOST_THREADS_IN_A_SAMPLE (1 << 20)
+
+struct samples {
+	struct side_file *file;
+	enum sample_detail detail;
+	struct sample current;
+	size_t thread_capacity, disk_capacity;
+};
+
+struct samples *samples_open(struct meta *meta, enum sample_detail detail)
+{
+	struct samples *samples = calloc(1, sizeof(*samples));
+
+	if (!samples)
+		return NULL;
+	samples->detail = detail;
+	samples->file = side_file_open(meta, CONTEXT_SAMPLES);
+	if (!samples->file) {
+		free(samples);
+		return NULL;
+	}
+	return samples;
+}
+
+void samples_close(struct samples *samples)
+{
+	if (!samples)
+		return;
+	side_file_close(samples->file);
+	free(samples->current.threads);
+	free(samples->current.disks);
+	free(samples);
+}
+
+static bool add_thread(struct samples *samples, const json_t *record)
+{
+	struct sample *sample = &samples->current;
+	struct thread_io *thread;
+
+	if (sample->thread_count == MOST_THREADS_IN_A_SAMPLE ||
+	    array_reserve(sample->threads, samples->thread_capacity, sample->thread_count + 1))
+		return false;
+	thread = &sample->threads[sample->thread_count++];
+	thread->pid = (uint32_t)field_unsigned(record, "pid");
+	for (int i = 0; i < IO_COUNTERS; i++)
+		thread->counters[i] = field_unsigned(record, io_counter_names[i]);
+	return true;
+}
+
+static bool add_disks(struct samples *samples, const json_t *record)
+{
+	const json_t *disks = json_object_get(record, "disks");
+	struct sample *sample = &samples->current;
+
+	if (array_reserve(sample->disks, samples->disk_capacity, json_array_size(disks)))
+		return false;
+	sample->disk_count = json_array_size(disks);
+	for (size_t i = 0; i < sample->disk_count; i++) {
+		const json_t *disk = json_array_get(disks, i);
+
+		sample->disks[i] = (struct disk_state){
+			.device = field_device(disk, "device"),
+			.in_flight = field_unsigned(disk, "in_flight"),
+			.completed = field_unsigned(disk, "completed"),
+		};
+	}
+	return true;
+}
+
+static bool close_sample(struct sample *sample, const json_t *record)
+{
+	const json_t *ticks = json_object_get(record, "cpu_ticks");
+	uint64_t from_ns = field_unsigned(record, "from_ns");
+	uint64_t to_ns = field_unsigned(record, "to_ns");
+
+	if (to_ns <= from_ns || from_ns < sample->to_ns)
+		return false;
+	sample->from_ns = from_ns;
+	sample->to_ns = to_ns;
+	sample->exits_missed = field_is_true(record, "exits_missed");
+	sample->iowait_ticks = value_unsigned(json_array_get(ticks, CPU_IOWAIT));
+	sample->cpu_ticks = 0;
+	for (size_t i = 0; i < CPU_STATES; i++)
+		sample->cpu_ticks += value_unsigned(json_array_get(ticks, i));
+	return true;
+}
+
+const struct sample *samples_next(struct samples *samples)
+{
+	const char *needed;
+	const json_t *record;
+
+	if (!samples)
+		return NULL;
+	needed = samples->detail == SAMPLE_WITH_THREADS ? NULL : "\"sample\"";
+	samples->current.thread_count = 0;
+	while ((record = side_file_next(samples->file, needed))) {
+		if (record_is(record, "io") && !add_thread(samples, record))
+			side_file_reject(samples->file, "too many threads in one sample");
+		if (!record_is(record, "sample"))
+			continue;
+		if (close_sample(&samples->current, record) && add_disks(samples, record))
+			return &samples->current;
+		side_file_reject(samples->file, "the sample is out of order");
+		samples->current.thread_count = 0;
+	}
+	return NULL;
+}
