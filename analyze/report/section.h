@@ -1,6 +1,6 @@
 /*
- * A section listens to one pass over the trace and then adds its keys to the report's JSON document.
- * Every renderer, and `diff`, works from that document alone.
+ * A section listens to one pass over the trace and then adds its keys to the report's JSON
+ * document. Every renderer, and `diff`, works from that document alone.
  */
 #pragma once
 
@@ -10,14 +10,20 @@
 
 struct report_document {
 	json_t *root;
-	/* By device index: its object within root's "devices", or NULL if the report leaves it out. */
+	/* By device index: its object within root's "devices", or NULL if the report leaves it out.
+	 */
 	json_t **devices;
+	const struct analysis *analysis;
 };
 
 struct report_section {
-	/* Adds its listeners to analysis->tracker. Returns its state, or NULL without memory. */
+	/*
+	 * Adds its listeners to analysis->tracker. Returns its state, or NULL without memory.
+	 * A section that needs no state leaves this and `destroy` NULL.
+	 */
 	void *(*create)(struct analysis *analysis);
-	/* Called after the run, in the order of the sections' table; it may read earlier sections' keys. */
+	/* Called after the run, in the order of the sections' table; it may read earlier sections'
+	 * keys. */
 	int (*describe)(void *state, struct report_document *document);
 	void (*destroy)(void *state);
 	bool for_charts_only; /* too bulky or costly for any report but the HTML one */

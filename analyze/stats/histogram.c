@@ -6,15 +6,13 @@
 
 #include "analyze/stats/json.h"
 
-#define BUCKETS_IN_OCTAVE (1u << HISTOGRAM_PRECISION_BITS)
 #define GROWTH_STEP 16u
 
 static int64_t bucket_middle(uint32_t bucket)
 {
-	uint32_t shift = MAX(bucket >> HISTOGRAM_PRECISION_BITS, 1) - 1;
-	uint64_t lowest = (uint64_t)(bucket - shift * BUCKETS_IN_OCTAVE) << shift;
+	uint32_t shift = MAX((bucket + 1) / HISTOGRAM_OCTAVE_BUCKETS, 1) - 1;
 
-	return lowest + (UINT64_C(1) << shift) / 2;
+	return MIN((uint64_t)(bucket - shift * HISTOGRAM_OCTAVE_BUCKETS) << shift, INT64_MAX);
 }
 
 static int cover_bucket(struct histogram *histogram, uint32_t bucket)
@@ -129,6 +127,8 @@ uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit
 	uint32_t end = histogram_bucket_of(limit);
 	uint64_t count = 0;
 
+	if (limit > (uint64_t)histogram->max)
+		return histogram->count;
 	for (uint32_t at = 0; at < histogram->bucket_count && histogram->first_bucket + at < end;
 	     at++)
 		count += histogram->buckets[at];
@@ -137,14 +137,18 @@ uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit
 
 json_t *histogram_summary(const struct histogram *histogram)
 {
-	return json_pack("{so so so so so so so so}", "count", json_count(histogram->count), "min",
-			 json_measure(histogram_percentile(histogram, 0)), "mean",
-			 json_measure(histogram_mean(histogram)), "p50",
-			 json_measure(histogram_percentile(histogram, 50)), "p90",
-			 json_measure(histogram_percentile(histogram, 90)), "p99",
-			 json_measure(histogram_percentile(histogram, 99)), "p999",
-			 json_measure(histogram_percentile(histogram, 99.9)), "max",
-			 json_measure(histogram->count ? histogram->max : -1));
+	const struct json_member members[] = {
+		{ "count", json_count(histogram->count) },
+		{ "min", json_measure(histogram_percentile(histogram, 0)) },
+		{ "mean", json_measure(histogram_mean(histogram)) },
+		{ "p50", json_measure(histogram_percentile(histogram, 50)) },
+		{ "p90", json_measure(histogram_percentile(histogram, 90)) },
+		{ "p99", json_measure(histogram_percentile(histogram, 99)) },
+		{ "p999", json_measure(histogram_percentile(histogram, 99.9)) },
+		{ "max", json_measure(histogram->count ? histogram->max : -1) },
+	};
+
+	return json_object_of(members);
 }
 
 json_t *histogram_octaves(const struct histogram *histogram)

@@ -1,7 +1,7 @@
 /*
  * A distribution of non-negative integers: exact count, minimum, mean and maximum, and percentiles
- * within 0.8%. Values under 128 are kept exactly. Zeroed is empty, and buckets are allocated only
- * for the range of values seen.
+ * within 0.8%. Values of at most seven significant bits, such as the usual I/O sizes, come back
+ * exactly. Zeroed is empty, and buckets are allocated only for the range of values seen.
  */
 #pragma once
 
@@ -12,7 +12,9 @@
 
 #include "base/util.h"
 
-#define HISTOGRAM_PRECISION_BITS 6 /* 64 buckets for each power of two */
+/* Values are rounded to the nearest step, but never into the next power of two: hence the 1. */
+#define HISTOGRAM_PRECISION_BITS 6
+#define HISTOGRAM_OCTAVE_BUCKETS ((1 << HISTOGRAM_PRECISION_BITS) + 1)
 
 struct histogram {
 	uint64_t *buckets;
@@ -23,12 +25,13 @@ struct histogram {
 	int64_t min, max; /* 0 while empty */
 };
 
+/* `value` is at most INT64_MAX. */
 static inline uint32_t histogram_bucket_of(uint64_t value)
 {
 	uint32_t shift = (63 ^ __builtin_clzll(value | 1 << HISTOGRAM_PRECISION_BITS)) -
 			 HISTOGRAM_PRECISION_BITS;
 
-	return (shift << HISTOGRAM_PRECISION_BITS) + (uint32_t)(value >> shift);
+	return shift * HISTOGRAM_OCTAVE_BUCKETS + ((uint32_t)(value * 2 >> shift) + 1) / 2;
 }
 
 /* For histogram_add(): makes `value` lie between the minimum and the maximum. */

@@ -26,6 +26,15 @@ json_t *json_name(const char *text)
 	return text && *text ? json_string(text) : json_null();
 }
 
+json_t *json_build_object(const struct json_member *members, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		json_add(&object, members[i].key, members[i].value);
+	return object;
+}
+
 int json_put(json_t *object, const char *key, json_t *value)
 {
 	return json_object_set_new(object, key, value) ? -ENOMEM : 0;

@@ -18,6 +18,16 @@ json_t *json_ratio(double part, double whole);
 /* null if `text` is NULL or empty. It must be valid UTF-8. */
 json_t *json_name(const char *text);
 
+struct json_member {
+	const char *key;
+	json_t *value;
+};
+
+/* An object from an array of members. */
+#define json_object_of(members) json_build_object(members, ARRAY_SIZE(members))
+
+json_t *json_build_object(const struct json_member *members, size_t count);
+
 /* These two return 0 or -ENOMEM. json_put_all() moves every key of `members` into `object`. */
 int json_put(json_t *object, const char *key, json_t *value);
 int json_put_all(json_t *object, json_t *members);

@@ -55,6 +55,18 @@ static void the_mean_survives_a_sum_beyond_64_bits(void **state)
 	histogram_clear(&histogram);
 }
 
+static void usual_sizes_come_back_exactly(void **state)
+{
+	struct histogram histogram = { 0 };
+
+	(void)state;
+	for (int64_t pages = 1; pages <= 128; pages++)
+		histogram_add(&histogram, pages * 4096);
+	for (int64_t pages = 1; pages <= 128; pages++)
+		assert_int_equal(histogram_percentile(&histogram, pages / 1.28), pages * 4096);
+	histogram_clear(&histogram);
+}
+
 static void absent_values_leave_a_summary_of_nulls(void **state)
 {
 	struct histogram histogram = { 0 };
@@ -97,6 +109,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(percentiles_of_merged_halves_are_within_one_percent),
 		cmocka_unit_test(the_mean_survives_a_sum_beyond_64_bits),
+		cmocka_unit_test(usual_sizes_come_back_exactly),
 		cmocka_unit_test(absent_values_leave_a_summary_of_nulls),
 		cmocka_unit_test(octaves_are_exact_at_their_edges),
 	};
