@@ -1,0 +1,227 @@
+#include "capture/context/context.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/context/description.h"
+#include "capture/context/sampler.h"
+#include "capture/context/scanner.h"
+
+#define JOURNAL_PAGE_BYTES (8 << 20)
+#define PATIENCE_NS (3 * NS_PER_S)
+
+struct context {
+	int root;
+	bool root_is_real, files;
+	struct device_list devices;
+	json_t *machine;
+	struct moment moments[CONTEXT_MOMENTS];
+	struct context_output output;                 /* zeroed for a flight recorder */
+	struct journal *journals[CONTEXT_FILE_COUNT]; /* of the side files */
+	struct sampler *sampler;
+	struct scanner scanner;
+};
+
+static int describe(struct context *context, const struct context_options *options)
+{
+	int result = device_list_find(&context->devices, context->root, options->devices,
+				      options->device_count);
+
+	for (int i = 0; !result && i < CONTEXT_MOMENTS; i++) {
+		context->moments[i].disks =
+			calloc(context->devices.count + 1, sizeof(*context->moments[i].disks));
+		if (!context->moments[i].disks)
+			return -ENOMEM;
+	}
+	context->machine = describe_machine(context->root, options, &context->devices);
+	return context->machine ? result : -ENOMEM;
+}
+
+int context_create(struct context **created, const struct context_options *options,
+		   struct error *error)
+{
+	struct context *context = calloc(1, sizeof(*context));
+	int result;
+
+	if (!context)
+		return -ENOMEM;
+	context->files = options->files;
+	context->root_is_real = !options->root;
+	context->root = open(options->root ?: "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	result = context->root < 0 ? -errno : describe(context, options);
+	if (result) {
+		context_destroy(context);
+		return error_set(error, -result, "cannot describe this machine: %s",
+				 strerror(-result));
+	}
+	*created = context;
+	return 0;
+}
+
+static void stop_sampling(struct context *context, struct warnings *warnings)
+{
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	bool ended[CONTEXT_FILE_COUNT];
+
+	scanner_ask_to_stop(&context->scanner);
+	ended[CONTEXT_SAMPLES] = sampler_stop(context->sampler, deadline_ns);
+	ended[CONTEXT_FILES] = scanner_wait(&context->scanner, deadline_ns);
+	context->sampler = NULL;
+	for (int kind = CONTEXT_SAMPLES; warnings && kind < CONTEXT_FILE_COUNT; kind++) {
+		int failure =
+			context->journals[kind] ? journal_failure(context->journals[kind]) : 0;
+
+		if (failure || !ended[kind])
+			warnings_add(warnings, "context-incomplete",
+				     "the capture's %s file ends early: %s", context_suffixes[kind],
+				     failure ? strerror(-failure)
+					     : "sampling stopped answering, as it does when a file "
+					       "system has hung");
+	}
+	if (!ended[CONTEXT_SAMPLES])
+		context->journals[CONTEXT_SAMPLES] = NULL;
+}
+
+void context_destroy(struct context *context)
+{
+	if (!context)
+		return;
+	stop_sampling(context, NULL);
+	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
+		journal_destroy(context->journals[kind]);
+	for (int i = 0; i < CONTEXT_MOMENTS; i++)
+		free(context->moments[i].disks);
+	json_decref(context->machine);
+	device_list_clear(&context->devices);
+	close(context->root);
+	free(context);
+}
+
+void context_mark(struct context *context, enum context_moment which)
+{
+	struct moment *moment = &context->moments[which];
+
+	moment->clock_ns = clock_ns(CLOCK_MONOTONIC);
+	moment->wall_ns = clock_ns(CLOCK_REALTIME);
+	device_list_read_counters(&context->devices, context->root, moment->disks);
+}
+
+static int write_meta(const struct context *context, const struct context_output *output,
+		      const struct capture_span *span, struct error *error)
+{
+	json_t *document = describe_capture(context->machine, span);
+	char *text = json_dumps(document, JSON_INDENT(2));
+	int result = -ENOMEM;
+
+	if (text) {
+		size_t length = strlen(text);
+
+		text[length] = '\n';
+		result = output->replace(output->owner, context_suffixes[CONTEXT_META], text,
+					 length + 1, error);
+	}
+	free(text);
+	json_decref(document);
+	return result;
+}
+
+static int side_file_failure(enum context_file kind, int result, struct error *error)
+{
+	return result ? error_set(error, -result, "cannot write the capture's %s file: %s",
+				  context_suffixes[kind], strerror(-result))
+		      : 0;
+}
+
+/* Sets `journal` even on failure. */
+static int create_side_file(struct journal **journal, const struct context_output *output,
+			    enum context_file kind, const struct capture_span *span,
+			    struct error *error)
+{
+	int fd = output->create(output->owner, context_suffixes[kind], error);
+
+	*journal = fd < 0 ? NULL : journal_create(fd);
+	if (!*journal)
+		return fd < 0 ? fd : -ENOMEM;
+	journal_add(*journal, describe_heading(kind, span));
+	journal_flush(*journal);
+	return side_file_failure(kind, journal_failure(*journal), error);
+}
+
+static int open_journal(struct context *context, enum context_file kind, struct error *error)
+{
+	if (context->output.create)
+		return create_side_file(&context->journals[kind], &context->output, kind,
+					&(struct capture_span){ context->moments }, error);
+	context->journals[kind] = journal_create_in_memory(JOURNAL_PAGE_BYTES);
+	return context->journals[kind] ? 0 : -ENOMEM;
+}
+
+static int start_sampling(struct context *context)
+{
+	const struct moment *start = &context->moments[CONTEXT_BEFORE_ON];
+	struct scanner_options scanning = { context->root, &context->devices,
+					    context->journals[CONTEXT_FILES], start->wall_ns };
+	struct sampler_options sampling = { context->root, context->root_is_real, &context->devices,
+					    context->journals[CONTEXT_SAMPLES], start->clock_ns };
+	int result = context->files ? scanner_start(&context->scanner, &scanning) : 0;
+
+	return result ?: sampler_start(&context->sampler, &sampling);
+}
+
+int context_start(struct context *context, const struct context_output *output, struct error *error)
+{
+	int result = 0;
+
+	if (output) {
+		context->output = *output;
+		result = write_meta(context, output, &(struct capture_span){ context->moments },
+				    error);
+	}
+	result = result ?: open_journal(context, CONTEXT_SAMPLES, error);
+	if (!result && context->files)
+		result = open_journal(context, CONTEXT_FILES, error);
+	if (result)
+		return result;
+	result = start_sampling(context);
+	return result ? error_set(error, -result, "cannot start sampling: %s", strerror(-result))
+		      : 0;
+}
+
+int context_finish(struct context *context, const struct context_losses *losses,
+		   struct warnings *warnings, struct error *error)
+{
+	stop_sampling(context, warnings);
+	if (!context->output.replace)
+		return 0;
+	return write_meta(context, &context->output,
+			  &(struct capture_span){ context->moments, losses }, error);
+}
+
+int context_dump(struct context *context, const struct context_output *output,
+		 const struct context_dump *dump, struct error *error)
+{
+	int64_t boot_wall_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+	int64_t first_ns = (int64_t)dump->first_ns, last_ns = (int64_t)dump->last_ns;
+	struct moment moments[CONTEXT_MOMENTS] = {
+		[CONTEXT_BEFORE_ON] = { first_ns, boot_wall_ns + first_ns },
+		[CONTEXT_AFTER_OFF] = { last_ns, boot_wall_ns + last_ns },
+	};
+	struct capture_span span = { moments, &dump->losses, dump->reason };
+	int result = write_meta(context, output, &span, error);
+
+	for (int kind = CONTEXT_SAMPLES; !result && kind < CONTEXT_FILE_COUNT; kind++) {
+		struct journal *copy;
+
+		if (!context->journals[kind])
+			continue;
+		result = create_side_file(&copy, output, kind, &span, error)
+				 ?: side_file_failure(kind,
+						      journal_copy(context->journals[kind], copy),
+						      error);
+		journal_destroy(copy);
+	}
+	return result;
+}

@@ -1,0 +1,299 @@
+#include "capture/context/devices.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "capture/context/sysroot.h"
+#include "formats/context/fields.h"
+#include "formats/event.h"
+
+static const char *const queue_settings[] = {
+	"scheduler",
+	"nr_requests",
+	"read_ahead_kb",
+	"max_sectors_kb",
+	"max_hw_sectors_kb",
+	"max_segments",
+	"rotational",
+	"write_cache",
+	"fua",
+	"nomerges",
+	"rq_affinity",
+	"iostats",
+	"io_poll",
+	"io_timeout",
+	"wbt_lat_usec",
+	"logical_block_size",
+	"physical_block_size",
+	"optimal_io_size",
+	"discard_max_bytes",
+	"zoned",
+};
+
+/* Returns what follows the name, or NULL at the end. The result lies within `line`. */
+static const char *next_diskstats_line(FILE *stream, char line[static 512],
+				       struct known_device *device)
+{
+	while (stream && fgets(line, 512, stream)) {
+		unsigned major, minor;
+		int length;
+
+		if (sscanf(line, "%u %u %31s%n", &major, &minor, device->name, &length) == 3) {
+			device->number = device_number(major, minor);
+			return line + length;
+		}
+	}
+	return NULL;
+}
+
+struct known_device *device_list_get(const struct device_list *list, uint32_t number)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->devices[i].number == number)
+			return &list->devices[i];
+	return NULL;
+}
+
+/* sysfs writes the slash in a name such as cciss/c0d0 as "!". */
+static struct label sysfs_name(const struct known_device *device)
+{
+	struct label name;
+
+	snprintf(name.text, sizeof(name.text), "%s", device->name);
+	for (char *slash; (slash = strchr(name.text, '/'));)
+		*slash = '!';
+	return name;
+}
+
+static struct known_device *find_by_name(const struct device_list *list, const char *name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (!strcmp(sysfs_name(&list->devices[i]).text, name))
+			return &list->devices[i];
+	return NULL;
+}
+
+/* The next entry of a folder in sysfs that names a device of the list. */
+static struct known_device *next_device_in(DIR *folder, const struct device_list *list)
+{
+	struct known_device *device = NULL;
+	const struct dirent *entry;
+
+	while (folder && !device && (entry = readdir(folder)))
+		device = find_by_name(list, entry->d_name);
+	return device;
+}
+
+static ssize_t read_attribute(int root, const struct known_device *device, const char *attribute,
+			      char text[static NAME_MAX])
+{
+	return sysroot_read(root, text, NAME_MAX, "sys/class/block/%s/%s", sysfs_name(device).text,
+			    attribute);
+}
+
+static DIR *open_relatives(int root, const struct known_device *device, const char *relation)
+{
+	return sysroot_open_folder(root, "sys/class/block/%s/%s", sysfs_name(device).text,
+				   relation);
+}
+
+static struct known_device *disk_of_partition(const struct device_list *list, int root,
+					      const struct known_device *device)
+{
+	char text[NAME_MAX];
+	unsigned major, minor;
+
+	if (read_attribute(root, device, "partition", text) < 0 ||
+	    read_attribute(root, device, "../dev", text) < 0 ||
+	    sscanf(text, "%u:%u", &major, &minor) != 2)
+		return NULL;
+	return device_list_get(list, device_number(major, minor));
+}
+
+/* Partitions are folders within their disk's; volumes are its holders. */
+static void mark_above(const struct device_list *all, int root, struct known_device *device)
+{
+	static const char *const relations[] = { ".", "holders" };
+
+	if (device->feeds_trace)
+		return;
+	device->feeds_trace = true;
+	for (size_t i = 0; i < ARRAY_SIZE(relations); i++) {
+		DIR *folder = open_relatives(root, device, relations[i]);
+		struct known_device *above;
+
+		while ((above = next_device_in(folder, all)))
+			mark_above(all, root, above);
+		close_folder(folder);
+	}
+}
+
+static int add_device(struct device_list *list, const struct known_device *device)
+{
+	if (array_reserve(list->devices, list->capacity, list->count + 1))
+		return -ENOMEM;
+	list->devices[list->count++] = *device;
+	return 0;
+}
+
+static int add_with_all_beneath(struct device_list *list, const struct device_list *all, int root,
+				const struct known_device *device)
+{
+	const struct known_device *beneath;
+	DIR *folder;
+	int result;
+
+	if (!device || device_list_get(list, device->number))
+		return 0;
+	result = add_device(list, device)
+			 ?: add_with_all_beneath(list, all, root,
+						 disk_of_partition(all, root, device));
+	folder = open_relatives(root, device, "slaves");
+	while (!result && (beneath = next_device_in(folder, all)))
+		result = add_with_all_beneath(list, all, root, beneath);
+	close_folder(folder);
+	return result;
+}
+
+int device_list_find(struct device_list *list, int root, const uint32_t *traced, size_t count)
+{
+	FILE *stream = sysroot_open_stream(root, "proc/diskstats");
+	struct known_device next = { 0 };
+	struct device_list all = { 0 };
+	char line[512];
+	int result = 0;
+
+	while (!result && next_diskstats_line(stream, line, &next))
+		result = add_device(&all, &next);
+	if (stream)
+		fclose(stream);
+	for (size_t i = 0; i < count; i++) {
+		struct known_device *device = device_list_get(&all, traced[i]);
+
+		if (device) {
+			device->traced = true;
+			mark_above(&all, root, device);
+		}
+	}
+	for (size_t i = 0; !result && i < all.count; i++)
+		if (all.devices[i].feeds_trace)
+			result = add_with_all_beneath(list, &all, root, &all.devices[i]);
+	device_list_clear(&all);
+	return result;
+}
+
+int device_list_copy(struct device_list *copy, const struct device_list *list)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < list->count; i++)
+		result = add_device(copy, &list->devices[i]);
+	return result;
+}
+
+void device_list_clear(struct device_list *list)
+{
+	free(list->devices);
+	*list = (struct device_list){ 0 };
+}
+
+/* A number where it is one, and the choice out of "none [mq-deadline] bfq". NULL if absent. */
+static json_t *describe_attribute(int root, const struct known_device *device,
+				  const char *attribute)
+{
+	char text[NAME_MAX], *choice;
+	uint64_t number;
+
+	if (read_attribute(root, device, attribute, text) <= 0)
+		return NULL;
+	if (!parse_count(text, INT64_MAX, &number))
+		return json_integer((json_int_t)number);
+	choice = strchr(text, '[');
+	if (!choice++)
+		return text_to_json(text);
+	choice[strcspn(choice, "]")] = '\0';
+	return text_to_json(choice);
+}
+
+static json_t *describe_queue(int root, const struct known_device *device)
+{
+	json_t *queue = json_object();
+	char attribute[NAME_MAX];
+
+	for (size_t i = 0; i < ARRAY_SIZE(queue_settings); i++) {
+		snprintf(attribute, sizeof(attribute), "queue/%s", queue_settings[i]);
+		json_object_set_new(queue, queue_settings[i],
+				    describe_attribute(root, device, attribute));
+	}
+	json_object_set_new(queue, "queue_depth",
+			    describe_attribute(root, device, "device/queue_depth"));
+	return queue;
+}
+
+static json_t *describe_beneath(const struct device_list *list, int root,
+				const struct known_device *device)
+{
+	DIR *folder = open_relatives(root, device, "slaves");
+	const struct known_device *beneath;
+	json_t *numbers = json_array();
+
+	while ((beneath = next_device_in(folder, list)))
+		json_array_append_new(numbers, device_to_json(beneath->number));
+	close_folder(folder);
+	return numbers;
+}
+
+static json_t *describe_text(int root, const struct known_device *device, const char *attribute)
+{
+	char text[NAME_MAX];
+	ssize_t length = read_attribute(root, device, attribute, text);
+
+	while (length > 0 && text[length - 1] == ' ')
+		text[--length] = '\0';
+	return length > 0 ? text_to_json(text) : NULL;
+}
+
+json_t *device_describe(const struct device_list *list, int root, const struct known_device *device)
+{
+	const struct known_device *disk = disk_of_partition(list, root, device);
+
+	return json_pack("{so so so* so* sb so* so* so* so* so*}", "device",
+			 device_to_json(device->number), "name", text_to_json(device->name),
+			 "mapper_name", describe_text(root, device, "dm/name"), "model",
+			 describe_text(root, device, "device/model"), "traced", device->traced,
+			 "sectors", describe_attribute(root, device, "size"), "partition_of",
+			 disk ? device_to_json(disk->number) : NULL, "start_sector",
+			 describe_attribute(root, device, "start"), "beneath",
+			 disk ? NULL : describe_beneath(list, root, device), "queue",
+			 disk ? NULL : describe_queue(root, device));
+}
+
+void device_list_read_counters(const struct device_list *list, int root,
+			       struct disk_counters *counters)
+{
+	FILE *stream = sysroot_open_stream(root, "proc/diskstats");
+	struct known_device found;
+	const char *numbers;
+	char line[512];
+
+	memset(counters, 0, list->count * sizeof(*counters));
+	while ((numbers = next_diskstats_line(stream, line, &found))) {
+		const struct known_device *device = device_list_get(list, found.number);
+		struct disk_counters *target = device ? &counters[device - list->devices] : NULL;
+
+		if (target)
+			target->count = parse_numbers(numbers, target->values, DISK_COUNTERS);
+	}
+	if (stream)
+		fclose(stream);
+}
+
+uint64_t disk_counters_completed(const struct disk_counters *counters)
+{
+	return counters->values[DISK_READS] + counters->values[DISK_WRITES] +
+	       counters->values[DISK_DISCARDS] + counters->values[DISK_FLUSHES];
+}

@@ -1,0 +1,123 @@
+#include "capture/context/fiemap.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "base/util.h"
+
+#define EXTENTS_AT_ONCE 128
+#define LONGEST_RANGE_SECTORS (UINT32_C(1) << 31)
+#define NO_ADDRESS (FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_NOT_ALIGNED)
+
+/* btrfs, bcachefs and f2fs give addresses in a space of their own, and move data as they write. */
+static const struct {
+	const char *name;
+	uint32_t magic;
+} trusted[] = {
+	{ "ext2", 0xef53 },    { "ext3", 0xef53 },     { "ext4", 0xef53 },
+	{ "xfs", 0x58465342 }, { "gfs2", 0x01161970 }, { "ocfs2", 0x7461636f },
+};
+
+int range_list_add(struct range_list *list, uint64_t sector, uint64_t sectors)
+{
+	while (sectors) {
+		uint32_t length = (uint32_t)MIN(sectors, LONGEST_RANGE_SECTORS);
+
+		if (array_reserve(list->ranges, list->capacity, list->count + 1))
+			return -ENOMEM;
+		list->ranges[list->count++] = (struct range){ sector, length };
+		sector += length;
+		sectors -= length;
+	}
+	return 0;
+}
+
+bool fiemap_trusts(const char *file_system)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(trusted); i++)
+		if (!strcmp(file_system, trusted[i].name))
+			return true;
+	return false;
+}
+
+static bool is_on_trusted_file_system(int fd)
+{
+	struct statfs status;
+
+	if (fstatfs(fd, &status))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(trusted); i++)
+		if ((uint32_t)status.f_type == trusted[i].magic)
+			return true;
+	return false;
+}
+
+/* XFS keeps such a file's data on a second device. */
+static bool is_realtime(int fd)
+{
+	struct fsxattr attributes;
+
+	return !ioctl(fd, FS_IOC_FSGETXATTR, &attributes) &&
+	       attributes.fsx_xflags & FS_XFLAG_REALTIME;
+}
+
+static int read_extents(int fd, struct fiemap *request, struct file_layout *layout)
+{
+	for (uint64_t offset = 0; layout->extents.count < MOST_EXTENTS_OF_A_FILE;) {
+		*request = (struct fiemap){ .fm_start = offset,
+					    .fm_length = FIEMAP_MAX_OFFSET - offset,
+					    .fm_extent_count = EXTENTS_AT_ONCE };
+		if (ioctl(fd, FS_IOC_FIEMAP, request))
+			return -errno;
+		for (uint32_t i = 0; i < request->fm_mapped_extents; i++) {
+			const struct fiemap_extent *extent = &request->fm_extents[i];
+
+			layout->delayed |= !!(extent->fe_flags & FIEMAP_EXTENT_DELALLOC);
+			if (!(extent->fe_flags & NO_ADDRESS) &&
+			    range_list_add(&layout->extents, extent->fe_physical / SECTOR_BYTES,
+					   extent->fe_length / SECTOR_BYTES))
+				return -ENOMEM;
+			if (extent->fe_flags & FIEMAP_EXTENT_LAST)
+				return 0;
+			offset = extent->fe_logical + extent->fe_length;
+		}
+		if (request->fm_mapped_extents < EXTENTS_AT_ONCE)
+			return 0;
+	}
+	layout->cut = true;
+	return 0;
+}
+
+int fiemap_read(int fd, struct file_layout *layout)
+{
+	struct fiemap *request;
+	char link[32];
+	int result;
+
+	layout->extents.count = 0;
+	layout->delayed = layout->cut = false;
+	if (!is_on_trusted_file_system(fd))
+		return -EOPNOTSUPP;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	request = malloc(sizeof(*request) + EXTENTS_AT_ONCE * sizeof(*request->fm_extents));
+	if (!request)
+		result = -ENOMEM;
+	else
+		result = is_realtime(fd) ? -EOPNOTSUPP : read_extents(fd, request, layout);
+	free(request);
+	close(fd);
+	return result;
+}

@@ -1,0 +1,161 @@
+#include "capture/context/scanner.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/context/holders.h"
+#include "capture/context/line.h"
+#include "capture/context/sysroot.h"
+
+#define PERIOD_NS (250 * NS_PER_MS)
+/* It may use a tenth of one CPU, and save up this much, which is also what it starts with. */
+#define TIME_PER_CPU_TIME 10
+#define MOST_SAVED_CPU_NS (2 * NS_PER_S)
+#define LAST_LOOK_NS (1500 * NS_PER_MS)
+
+struct scan {
+	const struct scanner_options *options;
+	struct mounts mounts;
+	struct file_table *table;
+	struct holders *holders;
+	int line;
+	int64_t saved_cpu_ns;
+	int64_t settled_ns, settled_cpu_ns; /* both clocks, when that was worked out */
+	int64_t deadline_ns;                /* 0 until it is asked to stop */
+};
+
+static void pause_until(struct scan *scan, int64_t until_ns)
+{
+	if (!scan->deadline_ns && line_wait(scan->line, -1, until_ns) == LINE_HUNG_UP)
+		scan->deadline_ns = clock_ns(CLOCK_MONOTONIC) + LAST_LOOK_NS;
+}
+
+static bool keep_to_budget(void *context)
+{
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct scan *scan = context;
+
+	scan->saved_cpu_ns += (now_ns - scan->settled_ns) / TIME_PER_CPU_TIME;
+	scan->saved_cpu_ns -= cpu_ns - scan->settled_cpu_ns;
+	scan->saved_cpu_ns = MIN(scan->saved_cpu_ns, MOST_SAVED_CPU_NS);
+	scan->settled_ns = now_ns;
+	scan->settled_cpu_ns = cpu_ns;
+	pause_until(scan, now_ns - scan->saved_cpu_ns * TIME_PER_CPU_TIME);
+	return !scan->deadline_ns || now_ns < scan->deadline_ns;
+}
+
+/* Returns true if there is more to do at once. */
+static bool scan_round(struct scan *scan, int64_t now_ns)
+{
+	struct journal *journal = scan->options->journal;
+	bool unfinished;
+
+	if (journal_turn_page(journal)) {
+		mounts_read(&scan->mounts, scan->options->root, journal);
+		file_table_repeat(scan->table);
+		holders_forget(scan->holders);
+	}
+	file_table_begin_round(scan->table, now_ns);
+	file_table_revisit(scan->table, keep_to_budget, scan);
+	unfinished = holders_scan(scan->holders, now_ns, keep_to_budget, scan);
+	journal_flush(journal);
+	return unfinished;
+}
+
+static int run(const struct scanner_options *options, int line)
+{
+	struct scan scan = {
+		options, { options->devices }, .line = line, .saved_cpu_ns = MOST_SAVED_CPU_NS
+	};
+	bool last = false;
+
+	scan.table = file_table_create(&(struct file_table_options){
+		options->root, &scan.mounts, options->journal, options->start_wall_ns,
+		DEFAULT_MOST_FILES, fiemap_read });
+	scan.holders = holders_create(options->root, scan.table, options->journal);
+	if (!scan.table || !scan.holders)
+		return EXIT_FAILURE;
+	mounts_read(&scan.mounts, options->root, options->journal);
+	while (!last && !journal_failure(options->journal)) {
+		int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+		last = scan.deadline_ns;
+		if (!scan_round(&scan, now_ns))
+			pause_until(&scan, now_ns + PERIOD_NS);
+		keep_to_budget(&scan);
+	}
+	return EXIT_SUCCESS;
+}
+
+/* Tracing stops when the last holder of a descriptor dies, and that must not be this child. */
+static void close_inherited(const struct scanner_options *options, int line)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	uint32_t number;
+
+	while (next_numbered_entry(folder, &number)) {
+		int fd = (int)number;
+
+		if (fd != dirfd(folder) && fd != line && fd != options->root &&
+		    !journal_uses_descriptor(options->journal, fd))
+			close(fd);
+	}
+	close_folder(folder);
+}
+
+int scanner_start(struct scanner *scanner, const struct scanner_options *options)
+{
+	sigset_t all, before;
+	struct line line;
+	int result = line_open(&line);
+	pid_t pid;
+
+	if (result)
+		return result;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pid = fork();
+	if (!pid) {
+		prctl(PR_SET_NAME, "iocap-files");
+		close_inherited(options, line.worker);
+		_exit(run(options, line.worker));
+	}
+	result = pid < 0 ? -errno : 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (result) {
+		line_close(&line);
+		return result;
+	}
+	close(line.worker);
+	*scanner = (struct scanner){ pid, line.owner };
+	return 0;
+}
+
+void scanner_ask_to_stop(const struct scanner *scanner)
+{
+	if (scanner->pid)
+		line_hang_up(scanner->line);
+}
+
+bool scanner_wait(struct scanner *scanner, int64_t deadline_ns)
+{
+	int status = 0;
+	bool ended;
+
+	if (!scanner->pid)
+		return true;
+	ended = line_wait(scanner->line, -1, deadline_ns) == LINE_HUNG_UP;
+	if (ended)
+		waitpid(scanner->pid, &status, 0);
+	else
+		kill(scanner->pid, SIGKILL);
+	close(scanner->line);
+	scanner->pid = 0;
+	return ended && !status;
+}

@@ -1,0 +1,257 @@
+#include "capture/context/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/record_map.h"
+#include "capture/context/procfs.h"
+#include "formats/context/fields.h"
+
+/* A thread that no sample saw is recorded only if it reached a disk or moved this much. */
+#define NOTABLE_BYTES (1 << 20)
+#define PRIORITY_CLASS_SHIFT 13
+#define PRIORITY_LEVEL_MASK 7
+
+struct thread {
+	uint32_t thread_group;
+	uint64_t start_ticks;
+	uint64_t counters[IO_COUNTERS]; /* as far as they have been recorded */
+	uint64_t identity;              /* a hash of its latest task record; 0 to write another */
+	uint64_t name_hash;
+	unsigned round; /* when it was last seen */
+	bool ended;     /* but it stays in /proc until it is reaped */
+};
+
+struct process {
+	uint64_t counters[IO_COUNTERS];
+	unsigned round;        /* when it was last seen */
+	unsigned listed_round; /* when its threads were last listed */
+};
+
+struct thread_sampler {
+	struct thread_sampler_options options;
+	struct map processes, threads, users;
+	unsigned round;
+	bool repeat;
+};
+
+/* A process whose threads are being read. What they share is read when the first one needs it. */
+struct visit {
+	uint32_t pid;
+	uint64_t since_ns;
+	bool described;
+	uint32_t user;
+	char cgroup[PATH_MAX];
+};
+
+struct thread_sampler *thread_sampler_create(const struct thread_sampler_options *options)
+{
+	struct thread_sampler *sampler = calloc(1, sizeof(*sampler));
+
+	if (sampler)
+		sampler->options = *options;
+	return sampler;
+}
+
+void thread_sampler_destroy(struct thread_sampler *sampler)
+{
+	if (!sampler)
+		return;
+	map_clear(&sampler->processes, free);
+	map_clear(&sampler->threads, free);
+	map_clear(&sampler->users, free);
+	free(sampler);
+}
+
+/* As iotop writes it; a thread that has set none gets "none", as in ionice. */
+static json_t *describe_priority(int priority)
+{
+	static const char *const classes[] = { "none", "rt", "be", "idle" };
+	unsigned class = (unsigned)priority >> PRIORITY_CLASS_SHIFT;
+
+	if (class >= ARRAY_SIZE(classes))
+		return NULL;
+	if (class == 0 || class == 3)
+		return json_string(classes[class]);
+	return json_sprintf("%s/%d", classes[class], priority & PRIORITY_LEVEL_MASK);
+}
+
+static void record_task(struct thread_sampler *sampler, uint32_t pid, struct thread *thread,
+			const char *name, const struct visit *visit, int priority)
+{
+	const char *user = user_name(sampler->options.root, &sampler->users, visit->user);
+	uint64_t identity = (hash_string(name) * 31 + hash_string(visit->cgroup)) * 31 +
+			    ((uint64_t)visit->user << 32 | (uint32_t)priority);
+
+	if (identity == thread->identity)
+		return;
+	thread->identity = identity;
+	thread->name_hash = hash_string(name);
+	journal_add(sampler->options.journal,
+		    json_pack("{ss sI sI sI so so* so* so*}", "type", "task", "pid",
+			      (json_int_t)pid, "tgid", (json_int_t)thread->thread_group, "since_ns",
+			      (json_int_t)visit->since_ns, "name", text_to_json(name), "user",
+			      user ? text_to_json(user) : NULL, "io_priority",
+			      describe_priority(priority), "cgroup",
+			      visit->cgroup[0] ? text_to_json(visit->cgroup) : NULL));
+}
+
+/* An exit's counters are rounded down, so they can lie below the last sample's. */
+static void record_io(struct thread_sampler *sampler, uint32_t pid, struct thread *thread,
+		      const uint64_t counters[IO_COUNTERS])
+{
+	json_t *record = NULL;
+
+	for (int i = 0; i < IO_COUNTERS; i++) {
+		if (counters[i] <= thread->counters[i])
+			continue;
+		if (!record)
+			record = json_pack("{ss sI}", "type", "io", "pid", (json_int_t)pid);
+		json_object_set_new(record, io_counter_names[i],
+				    json_integer((json_int_t)(counters[i] - thread->counters[i])));
+		thread->counters[i] = counters[i];
+	}
+	if (record)
+		journal_add(sampler->options.journal, record);
+}
+
+/* The record for this holder of the pid. One that its exit made has no start time yet. */
+static struct thread *identify(struct thread_sampler *sampler, uint32_t pid, uint64_t start_ticks,
+			       const uint64_t counters[IO_COUNTERS])
+{
+	struct thread *thread = map_get(&sampler->threads, pid);
+
+	if (thread &&
+	    (thread->start_ticks == start_ticks || (thread->ended && !thread->start_ticks)))
+		return thread;
+	thread = map_get_or_add(&sampler->threads, pid, sizeof(*thread));
+	if (!thread)
+		return NULL;
+	*thread = (struct thread){ 0 };
+	if (start_ticks < sampler->options.start_ticks)
+		memcpy(thread->counters, counters, sizeof(thread->counters));
+	return thread;
+}
+
+static void sample_thread(struct thread_sampler *sampler, struct visit *visit, uint32_t pid)
+{
+	const struct thread_sampler_options *options = &sampler->options;
+	struct thread *thread = map_get(&sampler->threads, pid);
+	uint64_t counters[IO_COUNTERS] = { 0 };
+	struct task_status status;
+
+	procfs_thread_io(options->root, visit->pid, pid, counters);
+	if (thread && thread->identity && !memcmp(counters, thread->counters, sizeof(counters))) {
+		thread->round = sampler->round;
+		return;
+	}
+	if (!procfs_thread_status(options->root, visit->pid, pid, &status) ||
+	    !(thread = identify(sampler, pid, status.start_ticks, counters)))
+		return;
+	thread->thread_group = visit->pid;
+	thread->start_ticks = status.start_ticks;
+	thread->round = sampler->round;
+	if (!visit->described) {
+		visit->user = procfs_user(options->root, visit->pid);
+		procfs_cgroup(options->root, visit->pid, visit->cgroup);
+		visit->described = true;
+	}
+	record_task(sampler, pid, thread, status.name, visit,
+		    options->io_priority ? options->io_priority(pid) : -1);
+	record_io(sampler, pid, thread, counters);
+}
+
+static void sample_process(struct thread_sampler *sampler, uint32_t pid, uint64_t since_ns)
+{
+	struct process *process = map_get_or_add(&sampler->processes, pid, sizeof(*process));
+	uint64_t counters[IO_COUNTERS] = { 0 };
+	struct visit visit;
+	uint32_t thread;
+	DIR *folder;
+
+	if (!process)
+		return;
+	process->round = sampler->round;
+	procfs_process_io(sampler->options.root, pid, counters);
+	if (process->listed_round && !sampler->repeat &&
+	    !memcmp(counters, process->counters, sizeof(counters)))
+		return;
+	memcpy(process->counters, counters, sizeof(counters));
+	process->listed_round = sampler->round;
+	visit = (struct visit){ pid, since_ns };
+	folder = sysroot_open_folder(sampler->options.root, "proc/%u/task", pid);
+	while (next_numbered_entry(folder, &thread))
+		sample_thread(sampler, &visit, thread);
+	close_folder(folder);
+}
+
+static bool keep_process(void *context, void *value)
+{
+	const struct thread_sampler *sampler = context;
+	const struct process *process = value;
+
+	return process->round == sampler->round;
+}
+
+/* One that has gone is kept for one more round, in which the news of its end may still come. */
+static bool keep_thread(void *context, void *value)
+{
+	const struct thread_sampler *sampler = context;
+	struct thread *thread = value;
+	const struct process *process = map_get(&sampler->processes, thread->thread_group);
+
+	if (process && process->listed_round <= thread->round)
+		thread->round = sampler->round;
+	return sampler->round - thread->round <= 1;
+}
+
+void thread_sampler_sample(struct thread_sampler *sampler, uint64_t since_ns)
+{
+	DIR *folder = sysroot_open_folder(sampler->options.root, "proc");
+	uint32_t pid;
+
+	sampler->round++;
+	while (next_numbered_entry(folder, &pid))
+		sample_process(sampler, pid, since_ns);
+	close_folder(folder);
+	sampler->repeat = false;
+	map_sweep(&sampler->processes, keep_process, free, sampler);
+	map_sweep(&sampler->threads, keep_thread, free, sampler);
+}
+
+static bool is_notable(const uint64_t counters[IO_COUNTERS])
+{
+	return counters[IO_READ_BYTES] || counters[IO_WRITE_BYTES] ||
+	       counters[IO_CANCELLED_WRITE_BYTES] ||
+	       counters[IO_RCHAR] + counters[IO_WCHAR] >= NOTABLE_BYTES;
+}
+
+void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread_exit *ended,
+			     uint64_t since_ns, uint64_t elapsed_ns)
+{
+	struct thread *thread = map_get(&sampler->threads, ended->pid);
+	struct visit visit = { .since_ns = since_ns, .user = ended->user };
+
+	if (!thread || thread->ended) {
+		if (ended->lifetime_ns > elapsed_ns || !is_notable(ended->counters) ||
+		    !(thread = map_get_or_add(&sampler->threads, ended->pid, sizeof(*thread))))
+			return;
+		*thread = (struct thread){ ended->thread_group, .round = sampler->round };
+	}
+	/* It is new, or has run another program since its last sample. */
+	if (!thread->identity || thread->name_hash != hash_string(ended->name))
+		record_task(sampler, ended->pid, thread, ended->name, &visit, -1);
+	thread->ended = true;
+	record_io(sampler, ended->pid, thread, ended->counters);
+}
+
+void thread_sampler_repeat(struct thread_sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->threads.capacity; i++) {
+		struct thread *thread = sampler->threads.slots[i].value;
+
+		if (thread)
+			thread->identity = 0;
+	}
+	sampler->repeat = true;
+}
