@@ -66,6 +66,7 @@ int output_open(struct output **opened, const char *path, struct error *error)
 			path ? path : "-", strerror(-result));
 	}
 	output->end = output->buffer + OUTPUT_BUFFER_BYTES;
+	output->is_terminal = isatty(output->fd);
 	*opened = output;
 	return 0;
 }
@@ -111,6 +112,7 @@ void output_discard(struct output *output)
 
 int output_flush(struct output *output)
 {
+	output->has_flushed |= output->cursor != output->buffer;
 	for (const char *at = output->buffer; at < output->cursor && !output->failure;) {
 		ssize_t written = write(output->fd, at, output->cursor - at);
 
@@ -166,6 +168,6 @@ bool output_wants_colour(const struct output *output)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
 
-	return isatty(output->fd) && !(no_colour && *no_colour) && terminal &&
+	return output->is_terminal && !(no_colour && *no_colour) && terminal &&
 	       strcmp(terminal, "dumb") != 0;
 }

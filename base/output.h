@@ -16,7 +16,9 @@ struct output {
 	char *end;
 	char *buffer;
 	int fd;
-	int failure;     /* 0, or the negative errno of the first failed write */
+	int failure; /* 0, or the negative errno of the first failed write */
+	bool is_terminal;
+	bool has_flushed;
 	char *path;      /* NULL for standard output */
 	char *temporary; /* renamed to `path` on commit; NULL when writing in place */
 };

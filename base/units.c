@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/digits.h"
 #include "base/util.h"
 
 struct unit {
@@ -81,18 +82,28 @@ int parse_count(const char *text, uint64_t highest, uint64_t *count)
 	return errno || *count > highest ? -EINVAL : 0;
 }
 
+/* Views print these for millions of rows, which printf's floating point is too slow for. */
 static struct label three_figures(double value, double step, const char *const *names, size_t count)
 {
 	struct label label;
-	size_t unit = 0;
-	int decimals;
+	char *end = label.text;
+	unsigned unit = 0, decimals, scale;
+	uint64_t figures;
 
-	for (; fabs(value) >= step - 0.5 && unit + 1 < count; unit++)
+	if (value < 0)
+		*end++ = '-';
+	for (value = fabs(value); value >= step - 0.5 && unit + 1 < count; unit++)
 		value /= step;
-	decimals = fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-	if (value == floor(value) || !unit)
-		decimals = 0;
-	snprintf(label.text, sizeof(label.text), "%.*f %s", decimals, value, names[unit]);
+	decimals = !unit || value == floor(value) || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	scale = decimals == 2 ? 100 : decimals ? 10 : 1;
+	figures = value < 1e18 ? (uint64_t)llround(value * scale) : 0;
+	end = put_unsigned(end, figures / scale);
+	if (decimals) {
+		*end++ = '.';
+		end = put_digits(end, figures % scale, decimals);
+	}
+	*end++ = ' ';
+	memcpy(end, names[unit], strlen(names[unit]) + 1);
 	return label;
 }
 
