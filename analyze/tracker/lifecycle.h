@@ -73,11 +73,16 @@ struct device_tally {
 
 struct device {
 	uint32_t number;
-	uint32_t index;     /* dense from 0, for arrays */
-	char label[16];     /* "8,0" */
-	char name[48];      /* "sda", sanitized; empty if unknown */
-	uint32_t queued;    /* requests now between G and D, or waiting for a flush */
-	uint32_t in_device; /* requests now between D and C, device flushes included */
+	uint32_t index;       /* dense from 0, for arrays */
+	char label[16];       /* "8,0" */
+	char name[48];        /* "sda", sanitized; empty if unknown */
+	char kernel_name[32]; /* "dm-0" where `name` is "vg-root"; sanitized; empty if unknown */
+	uint32_t queued;      /* requests now between G and D, or waiting for a flush */
+	uint32_t in_device;   /* requests now between D and C, device flushes included */
+	bool has_requests;    /* some event was a request's, not a bio's */
+	const struct device *disk; /* if this is a partition that a remap has shown; or NULL */
+	const struct device *first_partition,
+		*next_partition; /* the same links, from the disk's side */
 	struct device_tally tally;
 };
 
@@ -96,8 +101,7 @@ static inline bool device_is_traced(const struct device *device)
 /* dm, md, zram: each bio, or piece of one, counts as a request that has only a total time. */
 static inline bool device_is_bio_based(const struct device *device)
 {
-	return device_saw(device, EVENT_QUEUE) && !device_saw(device, EVENT_GET_REQUEST) &&
-	       !device_saw(device, EVENT_ISSUE) && !device_saw(device, EVENT_INSERT);
+	return device_is_traced(device) && !device->has_requests;
 }
 
 static inline const char *device_title(const struct device *device)
@@ -122,6 +126,9 @@ struct bio {
 	uint32_t sectors;
 	uint32_t categories; /* of its Q */
 	int64_t queued_ns;
+	uint64_t id;              /* that of the request that it began as */
+	const struct device *top; /* the highest dm or md device that its remaps name, or NULL */
+	uint64_t top_sector;      /* where its first sector lies there */
 	/* The rest is final in bio_ended. */
 	int64_t ended_ns;
 	int64_t below_ns; /* how long traced devices beneath held any of it, or TIME_ABSENT */
@@ -213,4 +220,11 @@ static inline int64_t request_accounted_from(const struct request *request)
 static inline int64_t request_latency(const struct request *request)
 {
 	return request->total_ns != TIME_ABSENT ? request->total_ns : request->service_ns;
+}
+
+/* The same once it has ended, except that an unfinished one has taken at least its age. */
+static inline int64_t request_waited(const struct request *request)
+{
+	return request->outcome == OUTCOME_UNFINISHED ? request->ended_ns - request->first_event_ns
+						      : request_latency(request);
 }

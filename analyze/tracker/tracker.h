@@ -35,6 +35,17 @@ struct tracker_listener {
 	 */
 	int (*alarm)(void *context, int64_t now_ns);
 	const int64_t *alarm_ns;
+
+	/* For a listener that sorts events by request. Only the last listener to set these hears
+	 * them. */
+	/* Every event, notes too, after all that it caused. `id` is the request that took it, or 0.
+	 */
+	int (*event_tracked)(void *context, const struct event *event, uint64_t id);
+	/* `absorbed` is gone, and gets no request_ended. */
+	int (*request_merged)(void *context, const struct request *absorbed,
+			      const struct request *into);
+	int (*request_split)(void *context, const struct request *front,
+			     const struct request *rest);
 };
 
 /* Lets the caller add what the events do not say. Either callback may be NULL. */
@@ -42,8 +53,8 @@ struct tracker_options {
 	struct warnings *warnings; /* required; must outlive the tracker */
 	size_t cap;                /* 0 for TRACKER_DEFAULT_CAP */
 	void *context;
-	const char *(*device_name)(void *context, uint32_t number); /* NULL if unknown */
-	uint32_t (*thread_group)(void *context, uint32_t pid);      /* 0 if unknown */
+	void (*name_device)(void *context, struct device *device); /* fills in its names */
+	uint32_t (*thread_group)(void *context, uint32_t pid);     /* 0 if unknown */
 };
 
 struct trace_totals {

@@ -1,0 +1,50 @@
+/* Tells a request that is slow from one whose events went missing. docs/definitions.md has the
+ * rules. */
+#pragma once
+
+#include "analyze/tracker/entry.h"
+
+#define COMPLETIONS_PER_TURNOVER 256
+
+static inline void loss_learn_latency(struct tracked_device *device, const struct request *request)
+{
+	struct latency_history *history = &device->history;
+	int64_t latency_ns = request_latency(request);
+
+	if (latency_ns == TIME_ABSENT)
+		return;
+	history->next_peak_ns = MAX(history->next_peak_ns, latency_ns);
+	history->peak_ns = MAX(history->peak_ns, latency_ns);
+	history->longest_ns = MAX(history->longest_ns, latency_ns);
+	history->latest_start_ns = MAX(history->latest_start_ns, request->first_event_ns);
+	history->ops_completed |= 1u << request->op;
+	if (++history->completions % COMPLETIONS_PER_TURNOVER == 0) {
+		history->peak_ns = history->next_peak_ns;
+		history->next_peak_ns = 0;
+	}
+}
+
+/* The quick test: an entry this young is never stale. */
+static inline bool loss_is_fresh(const struct tracker *tracker, const struct entry *entry)
+{
+	return entry_age(tracker, entry) <= entry_device(entry)->history.peak_ns;
+}
+
+/* Whether its age is far beyond the device's recent latencies. */
+bool loss_is_overdue(const struct tracker *tracker, const struct entry *entry);
+/* Whether the event that names this entry, the oldest of its twins, is another request's. */
+bool loss_is_stale(const struct tracker *tracker, const struct entry *entry);
+/* Ends it as lost, which is evidence against others of its time. */
+void loss_give_up(struct tracker *tracker, struct entry *entry);
+
+/* Whether an event with no history may belong to I/O that is older than the trace. */
+bool loss_may_predate_trace(const struct step *step);
+void loss_count_orphan(const struct step *step, enum orphan_kind kind);
+/* The entry's next event shows that its G or D was not recorded, though the device's others were.
+ */
+void loss_count_skipped_stage(const struct step *step);
+/* Events went missing from `from_ns` until now. */
+void loss_note_window(struct tracker *tracker, struct loss_log *log, int64_t from_ns);
+
+/* Settles the orphan counts and adds the warnings. */
+void loss_conclude(struct tracker *tracker);

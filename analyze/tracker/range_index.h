@@ -1,0 +1,122 @@
+/*
+ * Finds what is in flight at a sector. Nodes with equal keys are twins: they share one place in
+ * the hash chain and queue behind it, oldest first, so that any number of them costs no more than
+ * one.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/list.h"
+#include "base/map.h"
+#include "base/util.h"
+
+struct range_node {
+	struct range_node *next_in_chain; /* only in the oldest twin */
+	struct list twins;
+	uint64_t sector;
+	uint32_t sectors;
+	uint32_t kind; /* one bit, so that a search can accept several; 0 while not indexed */
+};
+
+struct range_index {
+	struct range_node **chains;
+	uint32_t mask;
+	uint32_t keys;
+};
+
+int range_index_init(struct range_index *index);
+void range_index_free(struct range_index *index);
+/* Without memory it leaves the chains longer. */
+void range_index_grow(struct range_index *index);
+
+static inline struct range_node **range_chain(const struct range_index *index, uint64_t sector)
+{
+	return &index->chains[hash_u64(sector) & index->mask];
+}
+
+/* The link to the oldest node with this key, or the NULL link that ends its chain. */
+static inline struct range_node **range_link(const struct range_index *index, uint64_t sector,
+					     uint32_t sectors, uint32_t kinds)
+{
+	struct range_node **link = range_chain(index, sector);
+
+	while (*link && ((*link)->sector != sector || (*link)->sectors != sectors ||
+			 !((*link)->kind & kinds)))
+		link = &(*link)->next_in_chain;
+	return link;
+}
+
+static inline struct range_node *range_find(const struct range_index *index, uint64_t sector,
+					    uint32_t sectors, uint32_t kinds)
+{
+	return *range_link(index, sector, sectors, kinds);
+}
+
+/* The oldest twin of each key at `sector`, whatever its length. Pass NULL for the first. */
+static inline struct range_node *range_next_at(const struct range_index *index,
+					       const struct range_node *after, uint64_t sector,
+					       uint32_t kinds)
+{
+	struct range_node *node = after ? after->next_in_chain : *range_chain(index, sector);
+
+	while (node && (node->sector != sector || !(node->kind & kinds)))
+		node = node->next_in_chain;
+	return node;
+}
+
+static inline struct range_node *range_twin(const struct list *link)
+{
+	return container_of(link, struct range_node, twins);
+}
+
+static inline void range_add(struct range_index *index, struct range_node *node, uint64_t sector,
+			     uint32_t sectors, uint32_t kind)
+{
+	struct range_node **link = range_link(index, sector, sectors, kind);
+
+	node->sector = sector;
+	node->sectors = sectors;
+	node->kind = kind;
+	if (*link) {
+		list_insert_before(&(*link)->twins, &node->twins);
+		return;
+	}
+	list_init(&node->twins);
+	node->next_in_chain = NULL;
+	*link = node;
+	/* Sparse chains are worth their memory: each collision is a mispredicted branch. */
+	if (unlikely(++index->keys > index->mask / 4))
+		range_index_grow(index);
+}
+
+static inline void range_remove(struct range_index *index, struct range_node *node)
+{
+	struct range_node **link = range_link(index, node->sector, node->sectors, node->kind);
+
+	node->kind = 0;
+	if (list_is_empty(&node->twins)) {
+		*link = node->next_in_chain;
+		index->keys--;
+		return;
+	}
+	if (*link == node) {
+		*link = range_twin(node->twins.next);
+		(*link)->next_in_chain = node->next_in_chain;
+	}
+	list_remove(&node->twins);
+}
+
+static inline void range_change_kind(struct range_index *index, struct range_node *node,
+				     uint32_t kind)
+{
+	bool alone = *range_chain(index, node->sector) == node && !node->next_in_chain &&
+		     list_is_empty(&node->twins);
+
+	if (likely(alone)) {
+		node->kind = kind;
+		return;
+	}
+	range_remove(index, node);
+	range_add(index, node, node->sector, node->sectors, kind);
+}
