@@ -3,6 +3,7 @@
 
 #include "analyze/filter.h"
 #include "analyze/tracker/tracker.h"
+#include "base/units.h"
 #include "formats/trace.h"
 
 /* --start or --end as typed: a time of day cannot be placed until the trace's clock note is read.
@@ -35,6 +36,10 @@ struct analysis {
 	struct meta *meta;    /* the capture's .meta.json, or NULL */
 	struct filter filter; /* complete before any listener is called */
 	struct warnings warnings;
+	const struct event *batch; /* read, and not yet tracked */
+	int batch_count;
+	struct trace_options trace_options;
+	int64_t window_alarm_ns;
 	/* May be set before the run. Sees each batch after the tracker has. */
 	int (*on_events)(void *context, const struct event *events, size_t count);
 	void *events_context;
@@ -45,6 +50,14 @@ int analysis_open(struct analysis **analysis, const struct analysis_options *opt
 /* Reads to the end and finishes the tracker. */
 int analysis_run(struct analysis *analysis, struct error *error);
 void analysis_close(struct analysis *analysis);
+
+/* Whether `path` is a file of the capture, side files included, under any name. */
+bool analysis_reads_file(const struct analysis *analysis, const char *path);
+
+/* Seconds east of UTC for wall-clock times: the captured machine's if known, else this one's. */
+int32_t analysis_utc_offset(const struct analysis *analysis);
+/* "03:00:15.250", as --start and --end read it. The wall clock must be known. */
+struct label analysis_time_of_day(const struct analysis *analysis, int64_t time_ns);
 
 /* The part of the trace that the filter selects: what a rate is divided by. */
 int64_t analysis_window_start(const struct analysis *analysis);

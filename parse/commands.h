@@ -10,3 +10,15 @@ int files_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+
+/* For `ioparse --help`. */
+#define SUBCOMMANDS_HELP                                                                           \
+	"Commands (each has its own --help):\n"                                                    \
+	"  report TRACE...      where the time went, merges, seeks and what went wrong\n"          \
+	"  requests TRACE...    a row for each request, as biosnoop gives\n"                       \
+	"  iostat TRACE...      rates by interval, as iostat, sar and vmstat give\n"               \
+	"  top TRACE...         I/O by process, as iotop gives\n"                                  \
+	"  files TRACE...       I/O by file, with who held it open\n"                              \
+	"  explain TRACE ID     why that request was slow\n"                                       \
+	"  diff BEFORE AFTER    what changed between two traces or saved reports\n"                \
+	"  export TRACE...      the trace for blktrace's tools, fio or Perfetto"

@@ -32,13 +32,16 @@ void progress_update(struct progress *progress, double share)
 
 	if (progress->next_draw_ns < 0 || share < 0)
 		return;
+	if (share >= 1) {
+		progress_erase(progress);
+		return;
+	}
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
 	if (!progress->next_draw_ns)
 		progress->next_draw_ns = isatty(STDERR_FILENO) ? now_ns + NS_PER_S : -1;
 	if (progress->next_draw_ns < 0 || now_ns < progress->next_draw_ns)
 		return;
-	share = MIN(share, 1);
 	fprintf(stderr, "\r[%-*.*s] %3.0f%%", BAR_WIDTH, (int)(share * BAR_WIDTH), BAR,
 		share * 100);
 	progress->next_draw_ns = now_ns + 100 * NS_PER_MS;

@@ -1,9 +1,12 @@
+#include <glob.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "parse/commands.h"
 
 #pragma weak listing_main
@@ -25,14 +28,56 @@ static const struct {
 	{ "diff", diff_main },     { "export", export_main },
 };
 
+static const struct command_help help = { .name = "ioparse" };
+
+static bool may_name_trace(const char *word)
+{
+	char pattern[128];
+	glob_t found;
+	int result;
+
+	snprintf(pattern, sizeof(pattern), "%s.*", word);
+	result = glob(pattern, GLOB_NOSORT, NULL, &found);
+	globfree(&found);
+	return !result || !access(word, F_OK);
+}
+
+/* blkparse takes a trace's name as its first word too, so a mistyped command must be no file. */
+static const char *meant_command(const char *word)
+{
+	struct suggestion suggestion = { word };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		suggestion_offer(&suggestion, commands[i].name);
+	return suggestion.best && word[0] != '-' && !may_name_trace(word) ? suggestion.best : NULL;
+}
+
+static bool sets_directory(int argc, char **argv)
+{
+	for (int i = 2; i < argc; i++)
+		if (!strncmp(argv[i], "-D", 2) || !strncmp(argv[i], "--input-d", 9))
+			return true;
+	return false;
+}
+
 int main(int argc, char **argv)
 {
+	const char *meant;
+
 	/* A closed pipe and a file size limit come back as errors, so that partial files are
 	 * removed. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++)
+	setlocale(LC_CTYPE, ""); /* libsmartcols measures names by it */
+	if (argc < 2)
+		return usage_error(&help, "name a trace: `ioparse report TRACE` explains it, "
+					  "`ioparse -i TRACE` lists its events");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].run && !strcmp(argv[1], commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
+	meant = sets_directory(argc, argv) ? NULL : meant_command(argv[1]);
+	if (meant)
+		return usage_error(&help, "'%s' is no command and no trace; did you mean '%s'?",
+				   argv[1], meant);
 	return listing_main ? listing_main(argc, argv) : STATUS_USAGE;
 }

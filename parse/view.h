@@ -5,12 +5,21 @@
 #include "analyze/analysis.h"
 #include "analyze/render/table.h"
 #include "base/options.h"
+#include "parse/console.h"
+
+/* What is kept up to date while a trace is read. */
+struct view_watch {
+	struct output *output; /* may be NULL */
+	struct progress progress;
+};
 
 struct view_options {
 	struct analysis_options analysis;
 	int format; /* an index into the view's `formats` */
 	const char *output_path;
 	bool strict;
+	const char *const *formats;
+	struct view_watch watch; /* analysis.context points here, in copies too */
 };
 
 struct view {

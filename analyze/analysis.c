@@ -1,0 +1,267 @@
+#include "analyze/analysis.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "formats/context/meta.h"
+
+#define NS_PER_DAY (86400 * NS_PER_S)
+
+static void set_name(char *target, size_t size, const char *name, const char *otherwise)
+{
+	name = name ? name : otherwise;
+	if (name)
+		text_sanitize(target, size, name, strlen(name));
+}
+
+static void name_device(void *context, struct device *device)
+{
+	const struct analysis *analysis = context;
+	const char *from_file = trace_device_name(analysis->trace, device->number);
+
+	set_name(device->name, sizeof(device->name),
+		 meta_device_name(analysis->meta, device->number), from_file);
+	set_name(device->kernel_name, sizeof(device->kernel_name),
+		 meta_device_kernel_name(analysis->meta, device->number), from_file);
+}
+
+static uint32_t thread_group(void *context, uint32_t pid)
+{
+	const struct analysis *analysis = context;
+	const struct trace_totals *totals = tracker_totals(analysis->tracker);
+
+	return meta_thread_group(analysis->meta, pid, totals->zero_ns + totals->duration_ns);
+}
+
+int32_t analysis_utc_offset(const struct analysis *analysis)
+{
+	time_t seconds = tracker_totals(analysis->tracker)->wall_zero_ns / NS_PER_S;
+	struct tm local;
+	int32_t offset_s;
+
+	if (meta_utc_offset(analysis->meta, &offset_s))
+		return offset_s;
+	return localtime_r(&seconds, &local) ? local.tm_gmtoff : 0;
+}
+
+static int64_t since_midnight(const struct analysis *analysis, int64_t time_ns)
+{
+	int64_t utc_ns = tracker_totals(analysis->tracker)->wall_zero_ns % NS_PER_DAY + time_ns;
+
+	return ((utc_ns + analysis_utc_offset(analysis) * NS_PER_S) % NS_PER_DAY + NS_PER_DAY) %
+	       NS_PER_DAY;
+}
+
+struct label analysis_time_of_day(const struct analysis *analysis, int64_t time_ns)
+{
+	unsigned ms = since_midnight(analysis, time_ns) / NS_PER_MS;
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%02u:%02u:%02u.%03u", ms / 3600000,
+		 ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
+	return label;
+}
+
+/* A time of day up to 12 hours before the trace began is before it, not on the next day. */
+static int64_t place_bound(const struct analysis *analysis, const struct time_bound *bound,
+			   int64_t open_ns)
+{
+	int64_t elapsed_ns;
+
+	if (bound->kind != BOUND_TIME_OF_DAY)
+		return bound->kind == BOUND_OPEN ? open_ns : bound->ns;
+	elapsed_ns = (bound->ns - since_midnight(analysis, 0) + NS_PER_DAY) % NS_PER_DAY;
+	return elapsed_ns > NS_PER_DAY / 2 ? elapsed_ns - NS_PER_DAY : elapsed_ns;
+}
+
+/* Rings at the first event, when time zero and the clock note are known. */
+static int place_window(void *context, int64_t now_ns)
+{
+	struct analysis *analysis = context;
+	const struct analysis_options *options = &analysis->options;
+	bool needs_clock =
+		options->start.kind == BOUND_TIME_OF_DAY || options->end.kind == BOUND_TIME_OF_DAY;
+
+	(void)now_ns;
+	analysis->window_alarm_ns = INT64_MAX;
+	if (needs_clock && tracker_totals(analysis->tracker)->wall_zero_ns == TIME_ABSENT)
+		return -ENOMSG;
+	analysis->filter.start_ns = MAX(place_bound(analysis, &options->start, 0), 0);
+	analysis->filter.end_ns = place_bound(analysis, &options->end, INT64_MAX);
+	return 0;
+}
+
+static int create_tracker(struct analysis *analysis)
+{
+	const struct analysis_options *options = &analysis->options;
+	struct filter *filter = &analysis->filter;
+
+	*filter = options->filter;
+	filter->start_ns = options->start.kind == BOUND_ELAPSED ? options->start.ns : 0;
+	filter->end_ns = options->end.kind == BOUND_ELAPSED ? options->end.ns : INT64_MAX;
+	filter->narrows = filter->devices.count || filter->names.count || filter->pid_count ||
+			  filter->ops || options->start.kind != BOUND_OPEN ||
+			  options->end.kind != BOUND_OPEN;
+	analysis->tracker =
+		tracker_create(&(struct tracker_options){ .warnings = &analysis->warnings,
+							  .context = analysis,
+							  .name_device = name_device,
+							  .thread_group = thread_group });
+	if (!analysis->tracker)
+		return -ENOMEM;
+	return tracker_listen(analysis->tracker,
+			      &(struct tracker_listener){ .context = analysis,
+							  .alarm = place_window,
+							  .alarm_ns = &analysis->window_alarm_ns });
+}
+
+/* The first events tell whether the side files are of this capture. */
+static int open_meta(struct analysis *analysis, struct error *error)
+{
+	analysis->meta = meta_open(trace_base_path(analysis->trace), &analysis->warnings);
+	if (!analysis->meta)
+		return 0;
+	analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
+	if (analysis->batch_count < 0)
+		return analysis->batch_count;
+	if (!meta_fits_trace(analysis->meta, analysis->batch, analysis->batch_count)) {
+		meta_close(analysis->meta);
+		analysis->meta = NULL;
+	}
+	return 0;
+}
+
+int analysis_open(struct analysis **opened, const struct analysis_options *options,
+		  struct error *error)
+{
+	struct analysis *analysis = calloc(1, sizeof(*analysis));
+	int result;
+
+	if (!analysis)
+		return -ENOMEM;
+	analysis->options = *options;
+	analysis->trace_options = (struct trace_options){ .names = options->names,
+							  .name_count = options->name_count,
+							  .warnings = &analysis->warnings,
+							  .stop = options->stop };
+	result = trace_open(&analysis->trace, &analysis->trace_options, error);
+	if (!result)
+		result = open_meta(analysis, error);
+	if (!result)
+		result = create_tracker(analysis);
+	if (result) {
+		analysis_close(analysis);
+		return result;
+	}
+	*opened = analysis;
+	return 0;
+}
+
+static int track_batch(struct analysis *analysis, struct error *error)
+{
+	const struct analysis_options *options = &analysis->options;
+	int result = tracker_feed(analysis->tracker, analysis->batch, analysis->batch_count, error);
+
+	if (result == -ENOMSG)
+		return error_set(error, ENOMSG,
+				 "%s does not record the wall clock; give --start and --end as "
+				 "times from its first event, such as 2.5s",
+				 options->names[0]);
+	if (!result && analysis->on_events)
+		result = analysis->on_events(analysis->events_context, analysis->batch,
+					     analysis->batch_count);
+	if (!result && options->after_batch)
+		result = options->after_batch(options->context, analysis->trace);
+	return result;
+}
+
+static void list_devices(const struct tracker *tracker, char *list, size_t size)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < tracker_device_count(tracker) && used < size; i++) {
+		const struct device *device = tracker_device(tracker, i);
+
+		if (device_is_traced(device) || device->disk)
+			used += snprintf(list + used, size - used, "%s%s", used ? " " : "",
+					 device_title(device));
+	}
+}
+
+/* An empty result from a mistyped filter looks just like an idle disk. */
+static void warn_if_nothing_can_match(struct analysis *analysis)
+{
+	const struct tracker *tracker = analysis->tracker;
+	const struct filter *filter = &analysis->filter;
+	int64_t duration_ns = tracker_totals(tracker)->duration_ns;
+	bool device_found = false, process_found = false;
+	char devices[256] = "";
+
+	if (!filter->narrows || !tracker_totals(tracker)->events)
+		return;
+	for (size_t i = 0; i < tracker_device_count(tracker); i++)
+		device_found |= device_is_traced(tracker_device(tracker, i)) &&
+				filter_selects_device(filter, tracker_device(tracker, i));
+	for (size_t i = 0; i < tracker_process_count(tracker); i++)
+		process_found |= filter_selects_process(filter, tracker_process(tracker, i));
+	list_devices(tracker, devices, sizeof(devices));
+	if (!device_found && filter->devices.count)
+		warnings_add(&analysis->warnings, "no-match",
+			     "--device matches nothing; the trace has: %s", devices);
+	if (!process_found)
+		warnings_add(&analysis->warnings, "no-match",
+			     "no process matches --pid or --process; `ioparse top` lists them");
+	if (filter->start_ns > MIN(duration_ns, filter->end_ns))
+		warnings_add(&analysis->warnings, "no-match",
+			     "--start and --end select nothing of the trace, which lasts %s",
+			     format_duration(duration_ns).text);
+}
+
+int analysis_run(struct analysis *analysis, struct error *error)
+{
+	const volatile sig_atomic_t *stop = analysis->options.stop;
+	int result = analysis->batch_count ? track_batch(analysis, error) : 0;
+
+	/* A live trace ends by itself once stopped, after what it has already taken in. */
+	while (!result && !(stop && *stop && !trace_is_live(analysis->trace))) {
+		analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
+		if (analysis->batch_count <= 0)
+			break;
+		result = track_batch(analysis, error);
+	}
+	if (result || analysis->batch_count < 0)
+		return result ? result : analysis->batch_count;
+	if (analysis->batch_count || (stop && *stop && !trace_is_live(analysis->trace)))
+		return error_set(error, EINTR, "interrupted");
+	result = tracker_finish(analysis->tracker);
+	warn_if_nothing_can_match(analysis);
+	return result;
+}
+
+void analysis_close(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	tracker_destroy(analysis->tracker);
+	meta_close(analysis->meta);
+	trace_close(analysis->trace);
+	free(analysis);
+}
+
+bool analysis_reads_file(const struct analysis *analysis, const char *path)
+{
+	return trace_reads_file(analysis->trace, path);
+}
+
+int64_t analysis_window_start(const struct analysis *analysis)
+{
+	return MIN(analysis->filter.start_ns, analysis_window_end(analysis));
+}
+
+int64_t analysis_window_end(const struct analysis *analysis)
+{
+	return MAX(MIN(analysis->filter.end_ns, tracker_totals(analysis->tracker)->duration_ns), 0);
+}
