@@ -7,4 +7,5 @@
 
 /* Any document, indented. Returns 0 or a negative errno, as do the others. */
 int render_json(struct output *output, const json_t *root);
+int render_report_text(struct output *output, const json_t *root);
 int render_report_csv(struct output *output, const json_t *root);

@@ -1,0 +1,27 @@
+/* The parts of the text report. Each prints nothing where it has nothing to say. */
+#pragma once
+
+#include "analyze/render/figures.h"
+#include "analyze/render/prose.h"
+#include "analyze/report/reading.h"
+
+/* Of the whole report. */
+void render_overview(struct output *output, const json_t *root);
+void render_stack(struct output *output, const json_t *root);
+
+/* Of one device. */
+void render_load(struct output *output, const json_t *device);
+void render_latency(struct output *output, const json_t *device);
+void render_stages(struct output *output, const json_t *device);
+void render_histogram(struct output *output, const json_t *device);
+void render_merges(struct output *output, const json_t *device);
+void render_seeks(struct output *output, const json_t *device);
+void render_processes(struct output *output, const json_t *device);
+void render_slowest(struct output *output, const json_t *root, const json_t *device);
+void render_unfinished(struct output *output, const json_t *root, const json_t *device);
+void render_accounting(struct output *output, const json_t *device);
+
+/* A row under "count min mean p50 p90 p99 p99.9 max", unless the summary is empty. */
+void render_summary(struct output *output, const char *label, const char *unit,
+		    const json_t *summary);
+void render_summary_header(struct output *output);

@@ -1,0 +1,78 @@
+/* A device's slowest and unfinished requests. */
+#include <stdio.h>
+#include <string.h>
+
+#include "analyze/render/report/parts.h"
+
+#define SLOWEST_SHOWN 5
+#define UNFINISHED_SHOWN 10
+
+/* Without separators, to be pasted into a command. */
+static struct label format_plain(const json_t *row, const char *key)
+{
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%lld", (long long)json_integer_at(row, key));
+	return label;
+}
+
+static const char *short_op(const json_t *row)
+{
+	const char *op = json_string_at(row, "op");
+
+	return strcmp(op, "passthrough") ? op : "command";
+}
+
+void render_slowest(struct output *output, const json_t *root, const json_t *device)
+{
+	static const int widths[] = { 10, 12, -7, 8, -16, 8, 8, 8, 8, 0 };
+	const json_t *rows = json_at(device, "slowest");
+
+	if (!json_array_size(rows))
+		return;
+	prose_heading(output, "Slowest requests");
+	prose_header(output, widths,
+		     CELLS("id", "began", "op", "size", "process", "total", "queue", "service",
+			   "flush"));
+	for (size_t i = 0; i < MIN(json_array_size(rows), SLOWEST_SHOWN); i++) {
+		const json_t *row = json_array_get(rows, i);
+
+		prose_row(output, widths,
+			  CELLS(format_plain(row, "id").text,
+				format_moment(root, json_integer_at(row, "start_ns")).text,
+				short_op(row), FIGURE("sectors", row, "sectors"),
+				json_string_at(row, "process") ?: "-",
+				FIGURE("ns", row, "total_ns"), FIGURE("ns", row, "queue_ns"),
+				FIGURE("ns", row, "service_ns"), FIGURE("ns", row, "flush_ns")));
+	}
+	prose_note(output, "`ioparse explain TRACE %s` says why.",
+		   format_plain(json_array_get(rows, 0), "id").text);
+}
+
+void render_unfinished(struct output *output, const json_t *root, const json_t *device)
+{
+	static const int widths[] = { 10, 12, -7, 8, -16, 13, 8, -12, 0 };
+	const json_t *rows = json_at(device, "unfinished");
+	int64_t others = json_integer_at(device, "requests.unfinished") - UNFINISHED_SHOWN;
+
+	if (!json_array_size(rows) || !report_device_saw(device, "C"))
+		return;
+	prose_heading(output, "Unfinished when the trace ended");
+	prose_header(output, widths,
+		     CELLS("id", "began", "op", "size", "process", "sector", "age", "last stage"));
+	for (size_t i = 0; i < MIN(json_array_size(rows), UNFINISHED_SHOWN); i++) {
+		const json_t *row = json_array_get(rows, i);
+
+		prose_row(output, widths,
+			  CELLS(format_plain(row, "id").text,
+				format_moment(root, json_integer_at(row, "start_ns")).text,
+				short_op(row), FIGURE("sectors", row, "sectors"),
+				json_string_at(row, "process") ?: "-",
+				format_plain(row, "sector").text, FIGURE("ns", row, "age_ns"),
+				json_string_at(row, "stage")));
+	}
+	if (others > 0)
+		prose_note(output,
+			   "And %s younger; `ioparse requests --unfinished` lists them all.",
+			   format_count(others).text);
+}
