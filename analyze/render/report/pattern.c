@@ -5,7 +5,7 @@
 
 #define REGIONS_SHOWN 3
 #define MOST_ORDERS 2
-#define CELL_BYTES 96
+#define CELL_BYTES 128
 
 static void render_merge_kinds(struct output *output, const json_t *merges, int64_t all)
 {
