@@ -1,0 +1,239 @@
+#include "parse/listing/printer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/string_pool.h"
+#include "parse/listing/elapsed.h"
+#include "parse/listing/read_ahead.h"
+#include "parse/listing/standard.h"
+
+struct printer {
+	const struct listing_settings *settings;
+	struct output *output;
+	uint32_t actions_with_lines[2]; /* by passthrough, a bit for each action */
+	const struct format *formats[EVENT_PROCESS];
+	struct standard_lines standard;
+	struct sections sections;
+	struct programs programs;
+	struct read_ahead read_ahead;
+	struct string_pool paths;
+	struct elapsed elapsed;
+	struct wall_clock wall_clock;
+	uint64_t unknown_actions;
+	uint64_t loss_marks;
+	bool skipped_driver_data;
+};
+
+static int add_sets(struct printer *printer, const struct trace *trace)
+{
+	const char *base = trace_base_path(trace);
+	struct section *section;
+	char path[PATH_MAX];
+	uint32_t device;
+	int result = 0;
+
+	if (!base || printer->settings->name_count > 1)
+		return 0;
+	section = printer->sections.only_set = sections_add_set(&printer->sections, basename(base));
+	if (!section)
+		return -ENOMEM;
+	for (unsigned cpu = 0; result >= 0; cpu++) {
+		const char *kept;
+
+		snprintf(path, sizeof(path), "%s.blktrace.%u", base, cpu);
+		if (!trace_reads_file(trace, path))
+			return 0;
+		kept = string_pool_add(&printer->paths, path);
+		result = kept ? read_ahead_add(&printer->read_ahead, kept, &printer->programs,
+					       &device)
+			      : -ENOMEM;
+	}
+	return result;
+}
+
+static void prepare_actions(struct printer *printer)
+{
+	for (int action = 0; action < EVENT_PROCESS; action++) {
+		const char *letters = action_letters(action, false);
+
+		if (!letters)
+			continue;
+		printer->formats[action] = formats_find(&printer->settings->formats, letters);
+		printer->actions_with_lines[false] |= 1u << action;
+		if (action_letters(action, true))
+			printer->actions_with_lines[true] |= 1u << action;
+	}
+}
+
+int printer_create(struct printer **created, const struct listing_settings *settings,
+		   const struct trace *trace, struct output *output)
+{
+	struct printer *printer = calloc(1, sizeof(*printer));
+	int result;
+
+	if (!printer)
+		return -ENOMEM;
+	printer->settings = settings;
+	printer->output = output;
+	printer->programs.by_name = settings->by_name;
+	printer->read_ahead.batch = settings->batch;
+	standard_lines_init(&printer->standard);
+	prepare_actions(printer);
+	result = add_sets(printer, trace);
+	if (result)
+		printer_destroy(printer);
+	else
+		*created = printer;
+	return result;
+}
+
+void printer_destroy(struct printer *printer)
+{
+	if (!printer)
+		return;
+	elapsed_free(&printer->elapsed);
+	read_ahead_free(&printer->read_ahead);
+	string_pool_clear(&printer->paths);
+	programs_free(&printer->programs);
+	sections_free(&printer->sections);
+	free(printer);
+}
+
+static inline int find_program(struct printer *printer, const struct event *event,
+			       struct program **program)
+{
+	int result = programs_get(&printer->programs, event->pid, program);
+
+	if (likely(!result && (*program)->named))
+		return 0;
+	return result ? result
+		      : read_ahead_until(&printer->read_ahead, event->time_ns, &printer->programs);
+}
+
+static int take_note(struct printer *printer, const struct event *event)
+{
+	struct program *program;
+	int result;
+
+	if (event->action == EVENT_CLOCK) {
+		printer->wall_clock.offset_ns = event->sector - event->time_ns;
+		return 0;
+	}
+	result = find_program(printer, event, &program);
+	return result ? result
+		      : programs_name(&printer->programs, event->pid, event->payload,
+				      event->payload_bytes);
+}
+
+static inline int print_event(struct printer *printer, struct source *source, struct line *line)
+{
+	const struct event *event = line->event;
+	enum tally_kind kind = tally_kind_of(event);
+	struct program *program;
+	int result = find_program(printer, event, &program);
+
+	line->program = program;
+	source_count(source, kind, event);
+	if (!result && printer->settings->program_order && kind != TALLY_NOTHING)
+		result = programs_count(&printer->programs, program, kind, event);
+	if (!result && printer->settings->track)
+		result =
+			elapsed_track(&printer->elapsed, source->section, &printer->programs, line);
+	if (unlikely(result))
+		return result;
+	if (printer->formats[event->action])
+		format_print(printer->formats[event->action], printer->output, &printer->wall_clock,
+			     line);
+	else
+		standard_print(&printer->standard, printer->output, &source->columns, line);
+	return 0;
+}
+
+static inline bool has_line(const struct printer *printer, const struct event *event)
+{
+	return !event_is_note(event) &&
+	       printer->actions_with_lines[event_is_passthrough(event)] >> event->action & 1;
+}
+
+static void print_other(struct printer *printer, const struct source *source,
+			const struct line *line)
+{
+	if (event_is_note(line->event))
+		standard_print_message(&printer->standard, printer->output, &source->columns, line);
+	else if (line->event->action == EVENT_DRIVER_DATA)
+		printer->skipped_driver_data = true;
+	else
+		printer->unknown_actions++;
+}
+
+static inline int take_event(struct printer *printer, const struct event *event, uint64_t zero_ns)
+{
+	const struct listing_settings *settings = printer->settings;
+	struct line line = { event, NULL, time_since(zero_ns, event), ELAPSED_UNKNOWN };
+	struct source *source;
+	int result = sections_get_source(&printer->sections, event, &source);
+
+	if (unlikely(result))
+		return result;
+	printer->loss_marks += event->action == EVENT_LOST;
+	if (line.time_ns < settings->start_ns) {
+		source->listed |= source->section->set != NULL;
+		return 0;
+	}
+	source_check_sequence(source, event);
+	source_note_time(source, line.time_ns);
+	if (!mask_selects(settings->mask, event))
+		return 0;
+	source->section->events++;
+	if (likely(has_line(printer, event)))
+		return print_event(printer, source, &line);
+	print_other(printer, source, &line);
+	return 0;
+}
+
+int printer_feed(struct printer *printer, const struct event *events, size_t count,
+		 uint64_t zero_ns, struct error *error)
+{
+	int result = 0;
+
+	for (const struct event *event = events; event < events + count && !result; event++)
+		result = likely(event_starts_clock(event)) ? take_event(printer, event, zero_ns)
+							   : take_note(printer, event);
+	if (result == -E2BIG)
+		return error_set(error, E2BIG,
+				 "the trace names more than %d processes or %d pairs of a device "
+				 "and a CPU, so it is probably damaged",
+				 MOST_PROGRAMS, MOST_SOURCES);
+	return result;
+}
+
+int printer_finish(struct printer *printer, struct warnings *warnings)
+{
+	const struct listing_settings *settings = printer->settings;
+
+	if (printer->loss_marks)
+		warnings_add(warnings, "event-loss",
+			     "the capture lost events in %" PRIu64
+			     " places, which are listed as messages; record with larger buffers "
+			     "(iocap -b)",
+			     printer->loss_marks);
+	if (printer->unknown_actions)
+		warnings_add(warnings, "unknown-action",
+			     "%" PRIu64 " events are of a kind that has no line; -d keeps them",
+			     printer->unknown_actions);
+	if (settings->verbose && printer->elapsed.unpaired)
+		warnings_add(warnings, "unpaired",
+			     "-t found no request for %" PRIu64
+			     " events; 'ioparse requests' also follows merges and splits",
+			     printer->elapsed.unpaired);
+	if (settings->program_order)
+		programs_print(&printer->programs, printer->output, settings->program_order);
+	return settings->quiet ? 0 : sections_print(&printer->sections, printer->output);
+}
+
+bool printer_skipped_driver_data(const struct printer *printer)
+{
+	return printer->skipped_driver_data;
+}
