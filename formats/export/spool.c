@@ -1,0 +1,198 @@
+#include "formats/export/spool.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MEMORY_BYTES (4 << 20)
+#define REREAD_BYTES (256 << 10)
+
+struct item {
+	uint8_t fate; /* first, so that an item's place is its fate's */
+	struct event event;
+	uint8_t payload[];
+};
+
+/* A place counts the bytes ever added. The file holds the older ones, and `memory` the rest. */
+struct spool {
+	spool_consumer *consume;
+	void *context;
+	struct error *error;
+	bool finishing;
+	int fd;
+	uint64_t file_place;   /* of the file's first byte */
+	uint64_t next_place;   /* of the first item not yet passed on */
+	uint64_t memory_place; /* of memory[0] */
+	size_t used;
+	_Alignas(struct item) uint8_t memory[MEMORY_BYTES];
+	_Alignas(struct item) uint8_t reread[REREAD_BYTES];
+};
+
+struct spool *spool_create(spool_consumer *consume, void *context, struct error *error)
+{
+	struct spool *spool = calloc(1, sizeof(*spool));
+
+	if (!spool)
+		return NULL;
+	spool->consume = consume;
+	spool->context = context;
+	spool->error = error;
+	spool->fd = -1;
+	return spool;
+}
+
+void spool_destroy(struct spool *spool)
+{
+	if (spool && spool->fd >= 0)
+		close(spool->fd);
+	free(spool);
+}
+
+/* Not /tmp, which is often memory. */
+static const char *temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/var/tmp";
+}
+
+static int file_failed(const struct spool *spool, int code)
+{
+	return error_set(
+		spool->error, code,
+		"cannot hold events in %s: %s; set TMPDIR to a folder with room for the trace",
+		temporary_folder(), strerror(code));
+}
+
+static int open_file(struct spool *spool)
+{
+	char *path;
+	int result;
+
+	if (asprintf(&path, "%s/ioparse-XXXXXX", temporary_folder()) < 0)
+		return -ENOMEM;
+	spool->fd = mkostemp(path, O_CLOEXEC);
+	result = spool->fd < 0 || unlink(path) ? file_failed(spool, errno) : 0;
+	free(path);
+	return result;
+}
+
+static int write_file(struct spool *spool, const uint8_t *bytes, size_t length, uint64_t place)
+{
+	for (size_t done = 0; done < length;) {
+		ssize_t written = pwrite(spool->fd, bytes + done, length - done,
+					 (off_t)(place - spool->file_place + done));
+
+		if (written < 0)
+			return file_failed(spool, errno);
+		done += written;
+	}
+	return 0;
+}
+
+static size_t item_size(const struct event *event)
+{
+	return roundup(sizeof(struct item) + event->payload_bytes, _Alignof(struct item));
+}
+
+/* Passes on the whole, decided items that `bytes` begins with. Returns their length. */
+static ssize_t pass_on(struct spool *spool, uint8_t *bytes, size_t length)
+{
+	size_t done = 0;
+
+	while (length - done >= sizeof(struct item)) {
+		struct item *item = (struct item *)(bytes + done);
+		int result;
+
+		if (length - done < item_size(&item->event) ||
+		    (item->fate == FATE_UNDECIDED && !spool->finishing))
+			break;
+		item->event.payload = item->payload;
+		result = spool->consume(spool->context, &item->event, item->fate == FATE_KEPT);
+		if (result)
+			return result;
+		done += item_size(&item->event);
+	}
+	spool->next_place += done;
+	return (ssize_t)done;
+}
+
+static int drain_file(struct spool *spool)
+{
+	ssize_t done = 1;
+
+	while (done > 0 && spool->next_place < spool->memory_place) {
+		ssize_t length = pread(spool->fd, spool->reread,
+				       MIN(REREAD_BYTES, spool->memory_place - spool->next_place),
+				       (off_t)(spool->next_place - spool->file_place));
+
+		if (length <= 0)
+			return file_failed(spool, length ? errno : EIO);
+		done = pass_on(spool, spool->reread, length);
+	}
+	return done < 0 ? (int)done : 0;
+}
+
+static int drain(struct spool *spool)
+{
+	ssize_t done = drain_file(spool);
+
+	if (done < 0 || spool->next_place < spool->memory_place)
+		return (int)done;
+	done = pass_on(spool, spool->memory, spool->used);
+	if (done < 0)
+		return (int)done;
+	spool->used -= done;
+	memmove(spool->memory, spool->memory + done, spool->used);
+	spool->file_place = spool->memory_place = spool->next_place;
+	return 0;
+}
+
+static int make_room(struct spool *spool)
+{
+	int result = drain(spool);
+
+	if (result || spool->used <= MEMORY_BYTES / 2)
+		return result;
+	if (spool->fd < 0)
+		result = open_file(spool);
+	if (!result)
+		result = write_file(spool, spool->memory, spool->used, spool->memory_place);
+	spool->memory_place += spool->used;
+	spool->used = 0;
+	return result;
+}
+
+int spool_add(struct spool *spool, const struct event *event, enum fate fate, uint64_t *place)
+{
+	int result = MEMORY_BYTES - spool->used < item_size(event) ? make_room(spool) : 0;
+	struct item *item = (struct item *)(spool->memory + spool->used);
+
+	if (result)
+		return result;
+	item->fate = fate;
+	item->event = *event;
+	if (event->payload_bytes)
+		memcpy(item->payload, event->payload, event->payload_bytes);
+	if (place)
+		*place = spool->memory_place + spool->used;
+	spool->used += item_size(event);
+	return 0;
+}
+
+int spool_decide(struct spool *spool, uint64_t place, bool kept)
+{
+	uint8_t fate = kept ? FATE_KEPT : FATE_DROPPED;
+
+	if (place < spool->memory_place)
+		return write_file(spool, &fate, sizeof(fate), place);
+	spool->memory[place - spool->memory_place] = fate;
+	return 0;
+}
+
+int spool_finish(struct spool *spool)
+{
+	spool->finishing = true;
+	return drain(spool);
+}
