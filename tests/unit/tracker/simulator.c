@@ -2,6 +2,8 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/units.h"
@@ -23,8 +25,8 @@
 struct episode {
 	struct history *history;
 	uint64_t shape; /* random state for ranges, which is the same in every burst */
-	int64_t now_ns, burst_ns;
-	uint32_t device, pid, flags;
+	int64_t now_ns, last_event_ns, burst_ns;
+	uint32_t device, cpu, pid, flags;
 	uint64_t sector;
 	bool has_fua, has_scheduler, on_partition;
 	bool *flush_was_sent;
@@ -59,15 +61,20 @@ static struct simulated_event *emit(struct episode *episode, int action, uint32_
 	struct history *history = episode->history;
 	struct simulated_event *simulated = &history->events[history->event_count];
 	bool submits = action != EVENT_ISSUE && action != EVENT_COMPLETE && action != EVENT_REQUEUE;
+	/* Work moves to another CPU only while it waits. */
+	bool moves = !submits && episode->now_ns != episode->last_event_ns;
 
 	assert(history->event_count < MOST_SIMULATED_EVENTS);
 	pause_up_to(episode, 4 * NS_PER_US);
+	if (submits || moves)
+		episode->cpu = submits ? episode->pid % SIMULATED_CPUS : random_between(&history->random, 0, SIMULATED_CPUS - 1);
 	*simulated = (struct simulated_event){ .episode = history->episodes, .order = history->event_count++ };
 	simulated->event = (struct event){
 		.time_ns = episode->now_ns, .sector = sector, .bytes = sectors * SECTOR_BYTES, .categories = flags,
 		.device = episode->device, .pid = submits ? episode->pid : 7, .action = action,
-		.cpu = submits ? episode->pid % SIMULATED_CPUS : random_between(&history->random, 0, SIMULATED_CPUS - 1),
+		.cpu = episode->cpu,
 	};
+	episode->last_event_ns = episode->now_ns;
 	return simulated;
 }
 
@@ -469,4 +476,19 @@ void history_simulate(struct history *history, uint64_t seed, bool with_timeouts
 	for (int burst = 0; burst < BURSTS; burst++)
 		simulate_burst(&machine, burst * BURST_PERIOD_NS);
 	history_seal(history, true);
+}
+
+void history_print_around(const struct history *history, const struct lifecycle *request)
+{
+	printf("request on %x: %" PRIu64 "+%u, pid %u, ended at %" PRId64 " after %" PRId64 "\n",
+	       request->device, request->sector, request->sectors, request->pid, request->ended_ns, request->total_ns);
+	for (size_t i = 0; i < history->event_count; i++) {
+		const struct event *event = &history->events[i].event;
+
+		if (event_is_note(event))
+			printf("%12" PRIu64 " cpu %u lost events\n", event->time_ns, event->cpu);
+		else if (event->sector - request->sector + REGION_SECTORS / 2 < REGION_SECTORS)
+			printf("%12" PRIu64 " cpu %u %x %c %5x %" PRIu64 "+%u pid %u error %d\n", event->time_ns, event->cpu, event->device,
+			       "?QMFGSRDCPUTIXBA"[event->action], event->categories, event->sector, event->bytes / SECTOR_BYTES, event->pid, event->error);
+	}
 }

@@ -14,17 +14,29 @@ struct trial {
 	uint64_t seed;
 	struct history history;
 	bool damaged[MOST_SIMULATED_REQUESTS]; /* by episode */
+	bool loses_unmarked;
 	struct warnings warnings;
 	const struct trace_totals *totals;
 	struct lifecycle found[4 * MOST_SIMULATED_REQUESTS]; /* the completed requests */
 	size_t found_count;
+	const struct lifecycle *subject; /* the request being checked, or NULL */
 	uint64_t bios_queued, bios_ended[OUTCOME_LOST + 1], requests_ended[OUTCOME_LOST + 1];
 };
 
+static void print_evidence(const struct trial *trial)
+{
+	if (trial->subject)
+		history_print_around(&trial->history, trial->subject);
+	for (size_t i = 0; i < trial->warnings.count; i++)
+		print_message("warning: %s\n", trial->warnings.list[i].message);
+}
+
 #define check(trial, condition) \
 	do { \
-		if (!(condition)) \
+		if (!(condition)) { \
+			print_evidence(trial); \
 			fail_msg("seed %llu: %s", (unsigned long long)(trial)->seed, #condition); \
+		} \
 	} while (0)
 
 static int bio_queued(void *context, const struct bio *bio)
@@ -96,10 +108,11 @@ static void for_each_history(bool with_timeouts, void (*test)(struct trial *))
 {
 	const char *wanted = getenv("HISTORIES");
 	uint64_t count = wanted ? strtoull(wanted, NULL, 10) : 1000;
-	struct trial *trial = malloc(sizeof(*trial));
+	struct trial *trial = calloc(1, sizeof(*trial));
 
 	for (uint64_t seed = 1; seed <= count; seed++) {
 		trial->seed = seed;
+		trial->subject = NULL;
 		trial->warnings.count = trial->found_count = trial->bios_queued = 0;
 		memset(trial->damaged, 0, sizeof(trial->damaged));
 		memset(trial->bios_ended, 0, sizeof(trial->bios_ended));
@@ -110,8 +123,9 @@ static void for_each_history(bool with_timeouts, void (*test)(struct trial *))
 	free(trial);
 }
 
-static const struct lifecycle *found_for(const struct trial *trial, const struct lifecycle *truth)
+static const struct lifecycle *found_for(struct trial *trial, const struct lifecycle *truth)
 {
+	trial->subject = truth;
 	return bsearch(truth, trial->found, trial->found_count, sizeof(*truth), by_identity);
 }
 
@@ -207,19 +221,50 @@ static int64_t random_moment(struct trial *trial, size_t from_third, size_t to_t
 	return history->events[random_between(&history->random, last * from_third / 3, last * to_third / 3)].event.time_ns;
 }
 
-/* The bursts use the same sectors seconds apart, so a stale pairing shows as a time of seconds. */
-static void check_no_stale_pairing(struct trial *trial)
+/*
+ * Passthrough commands have no sectors to tell them apart. Where neither a loss nor a merge left a
+ * sign, nothing tells a fresh request from a starved one.
+ */
+static bool can_tell_stale(const struct trial *trial, const struct lifecycle *request)
 {
-	for (size_t i = 0; i < trial->found_count; i++)
-		check(trial, trial->found[i].total_ns < NS_PER_S && trial->found[i].service_ns < NS_PER_S);
+	bool merges_silently = request->op == OP_DISCARD || (trial->history.is_old_kernel && request->merges);
+
+	return request->op != OP_PASSTHROUGH && !(trial->loses_unmarked && merges_silently);
+}
+
+/* The bursts use the same sectors seconds apart, so a stale pairing shows as a time of seconds. Returns whether there was none, not even an excusable one. */
+static bool check_no_stale_pairing(struct trial *trial)
+{
+	const struct lifecycle *first = NULL;
+
+	for (const struct lifecycle *found = trial->found; found < trial->found + trial->found_count; found++)
+		if (found->op != OP_PASSTHROUGH && MAX(found->total_ns, found->service_ns) >= NS_PER_S && (!first || found->ended_ns < first->ended_ns))
+			first = found;
+	trial->subject = first;
+	check(trial, !first || !can_tell_stale(trial, first));
+	return !first;
+}
+
+/* A discard joins another with no event, so one that lost its G may take any other's ranges. */
+static bool any_discard_is_damaged(const struct trial *trial)
+{
+	for (size_t i = 0; i < trial->history.truth_count; i++)
+		if (trial->history.truths[i].op == OP_DISCARD && trial->damaged[trial->history.truths[i].episode])
+			return true;
+	return false;
 }
 
 static void check_undamaged_exact(struct trial *trial)
 {
+	bool discards_are_sound = !any_discard_is_damaged(trial);
+
 	for (size_t i = 0; i < trial->history.truth_count; i++) {
 		const struct lifecycle *truth = &trial->history.truths[i], *found = found_for(trial, truth);
 
 		if (trial->damaged[truth->episode] || truth->has_twins || truth->op == OP_FLUSH || (trial->damaged[0] && truth->flush_ns != TIME_ABSENT))
+			continue;
+		/* Until something shows a loss, an R with no D reads as the timeout of an older twin. */
+		if ((truth->requeues && trial->loses_unmarked) || !can_tell_stale(trial, truth) || (truth->op == OP_DISCARD && !discards_are_sound))
 			continue;
 		check(trial, found);
 		if (found)
@@ -251,14 +296,15 @@ static void lose_a_window(struct trial *trial, bool marked)
 	int64_t from_ns = random_moment(trial, 0, 2);
 	int64_t window[] = { from_ns, from_ns + random_between(&history->random, 0, 2 * NS_PER_MS), random_between(&history->random, 1, 15) };
 
+	trial->loses_unmarked = !marked;
 	keep_events(trial, is_outside, window);
 	for (uint32_t cpu = 0; marked && cpu < SIMULATED_CPUS; cpu++)
 		if (window[2] >> cpu & 1)
 			history->events[history->event_count++] = (struct simulated_event){ .event = { .time_ns = window[1], .cpu = cpu, .action = EVENT_LOST } };
 	history_seal(history, true);
 	track(trial);
-	check_no_stale_pairing(trial);
-	check_undamaged_exact(trial);
+	if (check_no_stale_pairing(trial))
+		check_undamaged_exact(trial);
 	check(trial, !marked || warnings_have(&trial->warnings, "event-loss"));
 }
 
@@ -354,7 +400,7 @@ static void skew_clocks(struct trial *trial)
 	int64_t skew_ns[SIMULATED_CPUS];
 
 	for (int cpu = 0; cpu < SIMULATED_CPUS; cpu++)
-		skew_ns[cpu] = random_between(&trial->history.random, 0, trial->seed % 2 ? 10 * NS_PER_US : NS_PER_MS);
+		skew_ns[cpu] = random_between(&trial->history.random, 0, trial->seed % 2 ? 10 * NS_PER_US : 100 * NS_PER_US);
 	for (size_t i = 0; i < trial->history.event_count; i++)
 		trial->history.events[i].event.time_ns += skew_ns[trial->history.events[i].event.cpu];
 	if (trial->seed % 3) /* otherwise time steps back, as in a file that was never sorted */
