@@ -59,12 +59,14 @@ static struct entry *find_not_inserted(const struct step *step, struct entry *in
 	const struct list *oldest = &inserted->start.twins, *link = oldest->previous;
 	struct entry *twin = NULL;
 
-	for (int i = 0; i < MOST_INSERTED_AT_ONCE && !entry_at_start(range_twin(link))->is_inserted; i++, link = link->previous)
+	for (int i = 0; i < MOST_INSERTED_AT_ONCE && !entry_at_start(range_twin(link))->is_inserted;
+	     i++, link = link->previous)
 		twin = entry_at_start(range_twin(link));
 	if (twin || !op_has_bios(step->op))
 		return twin;
 	/* Old kernels insert a request again after its preflush. */
-	if (inserted->request.categories & CATEGORY_FLUSH || !loss_is_overdue(step->tracker, inserted))
+	if (inserted->request.categories & CATEGORY_FLUSH ||
+	    !loss_is_overdue(step->tracker, inserted))
 		return inserted;
 	loss_give_up(step->tracker, inserted);
 	return find_waiting(step);
@@ -141,13 +143,21 @@ void step_issue(const struct step *step)
 	tracker_tell(tracker, request_issued, request);
 }
 
+/* An R needs no D before it, so a fresh request that is only waiting can take it too. */
+static bool fresh_twin_waits(const struct step *step)
+{
+	const struct entry *twin = match_exact(step, STAGE_WAITING);
+
+	if (!twin)
+		twin = match_start(step, STAGE_WAITING);
+	return twin && !loss_is_overdue(step->tracker, twin);
+}
+
 void step_requeue(const struct step *step)
 {
 	struct entry *entry = match_exact(step, STAGE_IN_DEVICE);
 
-	/* An R needs no D before it, so a request that is only waiting is a candidate too. */
-	if (entry && loss_is_overdue(step->tracker, entry) && loss_is_evident(step->tracker, step->device) &&
-	    (match_exact(step, STAGE_WAITING) || match_start(step, STAGE_WAITING))) {
+	if (entry && loss_is_overdue(step->tracker, entry) && fresh_twin_waits(step)) {
 		loss_give_up(step->tracker, entry);
 		entry = NULL;
 	}

@@ -104,14 +104,16 @@ static bool has_fresh_twin_after_gap(const struct tracker *tracker, const struct
 }
 
 /* Merges and partial completions let a request of another length take the same event. */
-static bool has_fresh_rival(const struct tracker *tracker, const struct entry *entry, int64_t fresh_ns)
+static bool has_fresh_rival(const struct tracker *tracker, const struct entry *entry,
+			    int64_t fresh_ns)
 {
 	const struct range_index *index = &entry_device(entry)->starts;
 	uint32_t kinds = entry->start.kind;
 
 	if (entry->request.stage == STAGE_WAITING)
 		kinds |= kind_of(entry->request.op, STAGE_SUBMITTED);
-	for (struct range_node *node = NULL; (node = range_next_at(index, node, entry->start.sector, kinds));)
+	for (struct range_node *node = NULL;
+	     (node = range_next_at(index, node, entry->start.sector, kinds));)
 		if (twin_age(tracker, node->twins.previous) <= fresh_ns)
 			return true;
 	return false;
@@ -137,7 +139,8 @@ bool loss_is_stale(const struct tracker *tracker, const struct entry *entry)
 			return true;
 		if (twin_age(tracker, entry->start.twins.previous) <= fresh_ns)
 			return true;
-		return age_ns > overdue_ns && (entry->may_have_passed || has_fresh_rival(tracker, entry, fresh_ns));
+		return age_ns > overdue_ns &&
+		       (entry->may_have_passed || has_fresh_rival(tracker, entry, fresh_ns));
 	}
 	if (age_ns <= overdue_ns)
 		return false;
@@ -208,7 +211,8 @@ void loss_count_orphan(const struct step *step, enum orphan_kind kind)
 
 void loss_count_skipped_stage(const struct step *step)
 {
-	step->device->skipped_stages++;
+	/* At the start the event may be that of an older twin. */
+	step->device->skipped_stages += !loss_may_predate_trace(step);
 }
 
 static void settle_orphans(struct tracked_device *device)

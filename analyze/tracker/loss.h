@@ -31,7 +31,8 @@ static inline bool loss_is_fresh(const struct tracker *tracker, const struct ent
 }
 
 /* Whether anything so far shows that events of this device have gone missing. */
-static inline bool loss_is_evident(const struct tracker *tracker, const struct tracked_device *device)
+static inline bool loss_is_evident(const struct tracker *tracker,
+				   const struct tracked_device *device)
 {
 	return tracker->losses.count || device->losses.count || device->skipped_stages;
 }
@@ -43,7 +44,8 @@ bool loss_is_stale(const struct tracker *tracker, const struct entry *entry);
 /* For an event that does not name its exact range, a suspicion is enough to pass it over. */
 static inline bool loss_rules_out(const struct tracker *tracker, const struct entry *entry)
 {
-	return !loss_is_fresh(tracker, entry) && (tracker_suspects_lost(tracker, &entry->request) || loss_is_stale(tracker, entry));
+	return !loss_is_fresh(tracker, entry) &&
+	       (tracker_suspects_lost(tracker, &entry->request) || loss_is_stale(tracker, entry));
 }
 
 /* Ends it as lost, which is evidence against others of its time. */

@@ -111,7 +111,9 @@ struct entry *match_bio(const struct step *step)
 	struct entry *entry = match_exact(step, STAGE_SUBMITTED);
 
 	if (likely(entry))
-		return likely(entry->submitter_pid == step->event->pid) ? entry : twin_of_thread(step, entry);
+		return likely(entry->submitter_pid == step->event->pid)
+			       ? entry
+			       : twin_of_thread(step, entry);
 	if (step->device->remap_count && (entry = remap_adopt(step, true)))
 		return entry;
 	/* A split whose X was not recorded. */

@@ -6,18 +6,22 @@ void skew_note_hasty(const struct step *step)
 
 	device->hasty_until_ns = step->tracker->now_ns + LARGEST_SKEW_NS;
 	device->hasty[device->hasty_count++ % ARRAY_SIZE(device->hasty)] = (struct hasty_event){
-		step->sector, step->sectors, step->event->cpu, device->hasty_until_ns, step->event->action,
+		step->sector,           step->sectors,       step->event->cpu,
+		device->hasty_until_ns, step->event->action,
 	};
 }
 
-#define for_each_hasty(hasty, step) \
-	for (struct hasty_event *hasty = (step)->device->hasty; hasty < (step)->device->hasty + ARRAY_SIZE((step)->device->hasty); hasty++) \
+#define for_each_hasty(hasty, step)                                                                \
+	for (struct hasty_event *hasty = (step)->device->hasty;                                    \
+	     hasty < (step)->device->hasty + ARRAY_SIZE((step)->device->hasty); hasty++)           \
 		if ((step)->tracker->now_ns < hasty->until_ns && hasty->cpu != (step)->event->cpu)
 
 bool skew_follows_hasty(const struct step *step)
 {
-	for_each_hasty(hasty, step) {
-		if (hasty->sector - step->sector <= step->sectors || step->sector - hasty->sector < hasty->sectors)
+	for_each_hasty(hasty, step)
+	{
+		if (hasty->sector - step->sector <= step->sectors ||
+		    step->sector - hasty->sector < hasty->sectors)
 			return true;
 	}
 	return false;
@@ -25,8 +29,10 @@ bool skew_follows_hasty(const struct step *step)
 
 static bool follows_its_completion(const struct step *step)
 {
-	for_each_hasty(hasty, step) {
-		if (hasty->action != EVENT_COMPLETE || hasty->sector != step->sector || hasty->sectors != step->sectors)
+	for_each_hasty(hasty, step)
+	{
+		if (hasty->action != EVENT_COMPLETE || hasty->sector != step->sector ||
+		    hasty->sectors != step->sectors)
 			continue;
 		if (step->event->action == EVENT_ISSUE) {
 			hasty->action = EVENT_ISSUE;
@@ -55,7 +61,8 @@ static bool follows_its_issue(const struct step *step)
 
 bool skew_came_late(const struct step *step)
 {
-	bool late = op_has_bios(step->op) && (follows_its_completion(step) || follows_its_issue(step));
+	bool late =
+		op_has_bios(step->op) && (follows_its_completion(step) || follows_its_issue(step));
 
 	step->device->device.tally.reordered += late;
 	return late;

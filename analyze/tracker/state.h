@@ -35,12 +35,12 @@ struct entry {
 	uint64_t top_sector;
 	int64_t service_so_far_ns;
 	uint32_t submitter_pid; /* the thread of its Q or X, whoever that worked for */
-	bool is_remainder;    /* of a split, and no event has named it since */
-	bool is_stray;        /* merged into a request that the tracker has not found yet */
-	bool has_unseen_part; /* so its earliest Q is not known */
-	bool may_have_passed; /* clock skew may have put its later events before its Q */
-	bool is_inserted; /* it has had an I since it entered its stage */
-	bool was_remapped;    /* some of it has gone to the device beneath */
+	bool is_remainder;      /* of a split, and no event has named it since */
+	bool is_stray;          /* merged into a request that the tracker has not found yet */
+	bool has_unseen_part;   /* so its earliest Q is not known */
+	bool may_have_passed;   /* clock skew may have put its later events before its Q */
+	bool is_inserted;       /* it has had an I since it entered its stage */
+	bool was_remapped;      /* some of it has gone to the device beneath */
 };
 
 /* Times in which events are known or thought to have gone missing. */
