@@ -7,19 +7,15 @@
 
 struct iowait {
 	struct samples *samples;
-	const struct sample *current; /* the oldest that a later interval can overlap */
+	double waited_ticks, passed_ticks;
 };
 
 struct iowait *iowait_open(struct meta *meta)
 {
 	struct iowait *iowait = calloc(1, sizeof(*iowait));
 
-	if (!iowait)
-		return NULL;
-	iowait->samples = samples_open(meta, SAMPLE_WITHOUT_THREADS);
-	iowait->current = samples_next(iowait->samples);
-	if (!iowait->current) {
-		iowait_close(iowait);
+	if (iowait && !(iowait->samples = samples_open(meta, SAMPLE_WITHOUT_THREADS))) {
+		free(iowait);
 		return NULL;
 	}
 	return iowait;
@@ -32,19 +28,20 @@ void iowait_close(struct iowait *iowait)
 	free(iowait);
 }
 
+static int add_sample(void *context, const struct sample *sample, double share)
+{
+	struct iowait *iowait = context;
+
+	iowait->waited_ticks += share * (double)sample->iowait_ticks;
+	iowait->passed_ticks += share * (double)sample->cpu_ticks;
+	return 0;
+}
+
 double iowait_percent(struct iowait *iowait, uint64_t from_ns, uint64_t to_ns)
 {
-	double waited = 0, passed = 0;
-
-	while (iowait && iowait->current) {
-		const struct sample *sample = iowait->current;
-		double share = sample_share(sample, from_ns, to_ns);
-
-		waited += share * (double)sample->iowait_ticks;
-		passed += share * (double)sample->cpu_ticks;
-		if (sample->to_ns >= to_ns)
-			break;
-		iowait->current = samples_next(iowait->samples);
-	}
-	return passed > 0 ? 100 * waited / passed : NAN;
+	if (!iowait)
+		return NAN;
+	iowait->waited_ticks = iowait->passed_ticks = 0;
+	samples_visit(iowait->samples, from_ns, to_ns, add_sample, iowait);
+	return iowait->passed_ticks > 0 ? 100 * iowait->waited_ticks / iowait->passed_ticks : NAN;
 }

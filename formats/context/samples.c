@@ -12,6 +12,7 @@ struct samples {
 	struct side_file *file;
 	enum sample_detail detail;
 	struct sample current;
+	bool has_current; /* which a later span may still overlap */
 	size_t thread_capacity, disk_capacity;
 };
 
@@ -93,14 +94,11 @@ static bool close_sample(struct sample *sample, const json_t *record)
 	return true;
 }
 
-const struct sample *samples_next(struct samples *samples)
+static bool read_sample(struct samples *samples)
 {
-	const char *needed;
+	const char *needed = samples->detail == SAMPLE_WITH_THREADS ? NULL : "\"sample\"";
 	const json_t *record;
 
-	if (!samples)
-		return NULL;
-	needed = samples->detail == SAMPLE_WITH_THREADS ? NULL : "\"sample\"";
 	samples->current.thread_count = 0;
 	while ((record = side_file_next(samples->file, needed))) {
 		if (record_is(record, "io") && !add_thread(samples, record))
@@ -108,9 +106,28 @@ const struct sample *samples_next(struct samples *samples)
 		if (!record_is(record, "sample"))
 			continue;
 		if (close_sample(&samples->current, record) && add_disks(samples, record))
-			return &samples->current;
+			return true;
 		side_file_reject(samples->file, "the sample is out of order");
 		samples->current.thread_count = 0;
 	}
-	return NULL;
+	return false;
+}
+
+int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sample_visitor *visit,
+		  void *context)
+{
+	int result = 0;
+
+	while (!result && samples && (samples->has_current || read_sample(samples))) {
+		const struct sample *sample = &samples->current;
+		uint64_t first_ns = MAX(from_ns, sample->from_ns), last_ns = MIN(to_ns, sample->to_ns);
+
+		if (first_ns < last_ns)
+			result = visit(context, sample,
+				       (double)(last_ns - first_ns) / (double)(sample->to_ns - sample->from_ns));
+		samples->has_current = sample->to_ns > to_ns;
+		if (samples->has_current)
+			break;
+	}
+	return result;
 }

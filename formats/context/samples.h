@@ -21,22 +21,11 @@ struct sample {
 	uint64_t cpu_ticks;      /* that passed, on all CPUs together */
 	uint64_t iowait_ticks;
 	bool exits_missed; /* what threads did between their last sample and their end is unknown */
-	/* Only threads and disks whose counters changed. */
-	struct thread_io *threads;
+	struct thread_io *threads; /* only those whose counters changed */
 	size_t thread_count;
-	struct disk_state *disks;
+	struct disk_state *disks; /* only those with requests in flight */
 	size_t disk_count;
 };
-
-/* How much of the sample lies between two times, from 0 to 1. */
-static inline double sample_share(const struct sample *sample, uint64_t from_ns, uint64_t to_ns)
-{
-	from_ns = MAX(from_ns, sample->from_ns);
-	to_ns = MIN(to_ns, sample->to_ns);
-	if (to_ns <= from_ns)
-		return 0;
-	return (double)(to_ns - from_ns) / (double)(sample->to_ns - sample->from_ns);
-}
 
 enum sample_detail {
 	SAMPLE_WITHOUT_THREADS, /* much faster */
@@ -49,5 +38,12 @@ struct samples;
 struct samples *samples_open(struct meta *meta, enum sample_detail detail);
 void samples_close(struct samples *samples);
 
-/* The next sample, which lasts until the next call, or NULL at the end. */
-const struct sample *samples_next(struct samples *samples);
+/* `share` of the sample, above 0 and up to 1, lies in the span. Returns 0 to go on. */
+typedef int sample_visitor(void *context, const struct sample *sample, double share);
+
+/*
+ * Visits the samples that overlap a span on the trace's own clock. Spans must be asked for in
+ * order. Returns the visitor's first result that is not 0.
+ */
+int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sample_visitor *visit,
+		  void *context);
