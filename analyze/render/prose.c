@@ -1,5 +1,6 @@
 #include "analyze/render/prose.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -177,4 +178,13 @@ void prose_row(struct output *output, const int *widths, const char *const *cell
 void prose_header(struct output *output, const int *widths, const char *const *cells)
 {
 	print_row(output, EMPHASIS_FAINT, widths, cells);
+}
+
+struct bar prose_bar(double share, int longest)
+{
+	size_t length = lround(share * longest);
+	struct bar bar = { "" };
+
+	memset(bar.text, length ? '#' : '.', share > 0 ? MAX(length, 1) : 0);
+	return bar;
 }

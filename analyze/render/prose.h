@@ -39,3 +39,10 @@ void prose_row(struct output *output, const int *widths, const char *const *cell
 void prose_header(struct output *output, const int *widths, const char *const *cells);
 
 #define CELLS(...) ((const char *const[]){ __VA_ARGS__ })
+
+struct bar {
+	char text[PROSE_COLUMNS + 1];
+};
+
+/* `share` of `longest` marks. A share too small for one still shows, since tails matter most. */
+struct bar prose_bar(double share, int longest);

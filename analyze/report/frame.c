@@ -1,18 +1,31 @@
 /* What was read, and an object for each device that the other sections fill. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "analyze/report/report.h"
 #include "analyze/report/sections.h"
 #include "analyze/stats/json.h"
 #include "base/compare.h"
-#include "base/text.h"
 
-static json_t *describe_name(const char *typed)
+static json_t *describe_values(const struct filter_list *list)
 {
-	char name[1024];
+	json_t *values = json_array();
 
-	text_sanitize(name, sizeof(name), typed, strlen(typed));
-	return json_string(name);
+	for (unsigned i = 0; i < list->count; i++)
+		json_append(&values, json_typed(list->values[i]));
+	return values;
+}
+
+json_t *report_describe_filter(const struct filter *filter)
+{
+	json_t *pids = json_array(), *ops = json_array();
+
+	for (unsigned i = 0; i < filter->pid_count; i++)
+		json_append(&pids, json_count(filter->pids[i]));
+	for (int op = 0; op < OP_COUNT; op++)
+		if (filter->ops & 1u << op)
+			json_append(&ops, json_string(op_names[op]));
+	return json_pack("{so so so so}", "devices", describe_values(&filter->devices), "pids",
+			 pids, "processes", describe_values(&filter->names), "ops", ops);
 }
 
 static json_t *describe_trace(const struct analysis *analysis)
@@ -20,13 +33,17 @@ static json_t *describe_trace(const struct analysis *analysis)
 	const struct trace_totals *totals = tracker_totals(analysis->tracker);
 	const struct json_member members[] = {
 		{ "name",
-		  describe_name(analysis->options.name_count ? analysis->options.names[0] : "") },
+		  json_typed(analysis->options.name_count ? analysis->options.names[0] : "") },
 		{ "events", json_count(totals->events) },
 		{ "duration_ns", json_measure(totals->duration_ns) },
 		{ "start_ns", json_measure(analysis_window_start(analysis)) },
 		{ "end_ns", json_measure(analysis_window_end(analysis)) },
 		{ "wall_zero_ns", json_measure(totals->wall_zero_ns) },
+		{ "utc_offset_s", totals->wall_zero_ns == TIME_ABSENT
+					  ? json_null()
+					  : json_integer(analysis_utc_offset(analysis)) },
 		{ "filtered", json_boolean(analysis->filter.narrows) },
+		{ "filter", report_describe_filter(&analysis->filter) },
 		{ "loss_marks", json_count(totals->loss_marks) },
 		{ "events_lost", json_count(totals->events_lost) },
 		{ "sequence_gaps", json_count(totals->sequence_gaps) },
@@ -66,7 +83,10 @@ static int add_device(struct report_document *document, const struct device *dev
 	if (!traced)
 		return 0;
 	document->devices[device->index] = object;
-	return json_put(object, "events", describe_events(device));
+	return json_put_all(
+		object, json_pack("{sb so}", "bio_based",
+				  device_is_bio_based(device) && device_saw(device, EVENT_COMPLETE),
+				  "events", describe_events(device)));
 }
 
 static int compare_numbers(const void *left, const void *right)

@@ -1,50 +1,31 @@
 /* Requests worth a look of their own: the slowest, and the oldest of those that never finished. */
-#include <stdlib.h>
-
 #include "analyze/report/statistic.h"
 #include "analyze/stats/json.h"
-#include "base/array.h"
+#include "base/ranking.h"
 
 #define MOST_SLOWEST 10
 #define MOST_UNFINISHED 100
 
-struct outlier {
-	int64_t span_ns;
-	struct request request; /* its parts are gone */
-};
-
-/* Longest first; of equals, the one that came first. */
-struct ranking {
-	struct outlier *rows;
-	size_t count;
-	size_t capacity;
-};
-
+/* Of copies of requests, whose parts are gone. */
 struct outliers {
 	struct ranking slowest;
 	struct ranking unfinished;
 };
 
-static int insert(struct ranking *ranking, size_t most, const struct request *request,
-		  int64_t span_ns)
+static int offer(struct ranking *ranking, size_t limit, const struct request *request,
+		 int64_t span_ns)
 {
-	size_t at = MIN(ranking->count, most - 1);
+	struct request *copy;
 
-	if (array_reserve(ranking->rows, ranking->capacity, at + 1))
-		return -ENOMEM;
-	ranking->count = at + 1;
-	for (; at && ranking->rows[at - 1].span_ns < span_ns; at--)
-		ranking->rows[at] = ranking->rows[at - 1];
-	ranking->rows[at] = (struct outlier){ span_ns, *request };
-	return 0;
-}
-
-static inline int offer(struct ranking *ranking, size_t most, const struct request *request,
-			int64_t span_ns)
-{
-	if (span_ns < 0 || (ranking->count == most && span_ns <= ranking->rows[most - 1].span_ns))
+	ranking->limit = limit;
+	if (span_ns < 0 || !ranking_admits(ranking, span_ns))
 		return 0;
-	return insert(ranking, most, request, span_ns);
+	ranking->item_bytes = sizeof(*copy);
+	copy = ranking_add(ranking, span_ns);
+	if (!copy)
+		return -ENOMEM;
+	*copy = *request;
+	return 0;
 }
 
 static int64_t arrival_of(const struct request *request)
@@ -107,13 +88,14 @@ static json_t *describe_request(const struct request *request)
 	return json_object_of(members);
 }
 
-static int describe_ranking(json_t *object, const char *key, const struct ranking *ranking)
+static int describe_ranking(json_t *object, const char *key, struct ranking *ranking)
 {
 	json_t *rows = json_array();
 	int result = 0;
 
+	ranking_sort(ranking);
 	for (size_t i = 0; rows && i < ranking->count; i++) {
-		const struct request *request = &ranking->rows[i].request;
+		const struct request *request = ranking->places[i].item;
 		json_t *row = describe_request(request);
 
 		result |= json_put_all(row, request->outcome == OUTCOME_UNFINISHED
@@ -137,8 +119,8 @@ static void release_outliers(void *record)
 {
 	struct outliers *outliers = record;
 
-	free(outliers->slowest.rows);
-	free(outliers->unfinished.rows);
+	ranking_clear(&outliers->slowest);
+	ranking_clear(&outliers->unfinished);
 }
 
 const struct device_statistic outliers_statistic = {

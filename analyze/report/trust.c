@@ -1,4 +1,6 @@
 /* How far the report can be trusted: its warnings, and what the recorded events cannot show. */
+#include <string.h>
+
 #include "analyze/report/reading.h"
 #include "analyze/report/sections.h"
 #include "base/units.h"
@@ -22,23 +24,17 @@ static const char *find_limit(const json_t *device)
 		       "latency, depth, errors or what finished.";
 	if (!queues && !issues)
 		return "Only completions (C) were recorded: counts, sizes and errors are known, "
-		       "but "
-		       "not latency, depth, merges or processes.";
+		       "but not latency, depth, merges or processes.";
 	if (!queues)
 		return "No submissions (Q) were recorded: service time is known, but not queue "
-		       "time, "
-		       "total time or processes.";
-	if (!issues)
-		return "There are no issue (D) events, as on dm, md and other bio-based devices: "
-		       "total "
-		       "time is known, but not its split into queue and device.";
-	return NULL;
-}
-
-/* An upper layer never has D events, so their absence is no gap in the trace. */
-static bool is_upper_layer(const json_t *device)
-{
-	return json_at(device, "added_ns") && !report_device_saw(device, "D");
+		       "time, total time or processes.";
+	if (issues)
+		return NULL;
+	if (json_is_true(json_at(device, "bio_based")))
+		return "It is bio-based, as dm and md are, and has no queue of its own: only total "
+		       "time is known.";
+	return "No issues (D) were recorded: total time is known, but not its split into queue and "
+	       "device.";
 }
 
 static int add_device(struct account *account, json_t *device)
@@ -50,7 +46,7 @@ static int add_device(struct account *account, json_t *device)
 	account->lost += json_integer_at(device, "requests.lost");
 	account->orphans +=
 		json_integer_at(device, "orphans") - json_integer_at(device, "orphans_at_start");
-	account->limited_devices += limit && !is_upper_layer(device);
+	account->limited_devices += limit && !json_is_true(json_at(device, "bio_based"));
 	return json_put(device, "limits", json_name(limit));
 }
 
@@ -68,26 +64,44 @@ static json_t *judge_loss(const struct account *account, const struct trace_tota
 		return trust(rough ? "low" : "partial",
 			     json_sprintf("the capture lost %s events, so counts are too low.",
 					  format_count(totals->events_lost).text));
-	return trust(
-		rough ? "low" : "partial",
-		json_sprintf("events are missing (requests lost: %s of %s; events unmatched: %s).",
-			     format_count(account->lost).text, format_count(account->followed).text,
-			     format_count(account->orphans).text));
+	if (!account->lost && !account->orphans)
+		return trust("partial", json_string("events are missing or were filtered out, so "
+						    "counts may be too low."));
+	return trust(rough ? "low" : "partial",
+		     json_sprintf("events are missing, so counts are too low (%s of %s requests "
+				  "lost, %s orphans).",
+				  format_count(account->lost).text,
+				  format_count(account->followed).text,
+				  format_count(account->orphans).text));
+}
+
+/* A faulty side file, or a filter that matches nothing, loses no I/O. */
+static const struct warning *find_warning_about_events(const struct warnings *warnings)
+{
+	for (size_t i = 0; i < warnings->count; i++) {
+		const char *kind = warnings->list[i].kind;
+
+		if (strncmp(kind, "context-", strlen("context-")) != 0 &&
+		    strcmp(kind, "no-match") != 0)
+			return &warnings->list[i];
+	}
+	return NULL;
 }
 
 static json_t *judge(const struct account *account, const struct analysis *analysis)
 {
 	const struct trace_totals *totals = tracker_totals(analysis->tracker);
 	const struct warnings *warnings = &analysis->warnings;
+	const struct warning *warning = find_warning_about_events(warnings);
 
 	if (!totals->events)
 		return trust("low", json_string("the trace holds no events."));
 	if (warnings_have(warnings, "event-loss"))
 		return judge_loss(account, totals);
-	if (warnings->count)
+	if (warning)
 		return trust("partial",
-			     json_sprintf("there is a warning (%s), so some I/O may be missing.",
-					  warnings->list[0].kind));
+			     json_sprintf("there is a warning (%s), so the figures may be off.",
+					  warning->kind));
 	if (account->limited_devices)
 		return trust("partial",
 			     json_string("only some kinds of event were recorded, so some "

@@ -1,8 +1,11 @@
 #include "analyze/stats/json.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
+
+#include "base/text.h"
 
 #define LONGEST_KEY 63
 
@@ -24,6 +27,14 @@ json_t *json_ratio(double part, double whole)
 json_t *json_name(const char *text)
 {
 	return text && *text ? json_string(text) : json_null();
+}
+
+json_t *json_typed(const char *text)
+{
+	char clean[PATH_MAX];
+
+	text_sanitize(clean, sizeof(clean), text, strlen(text));
+	return json_string(clean);
 }
 
 json_t *json_build_object(const struct json_member *members, size_t count)

@@ -17,6 +17,8 @@ json_t *json_measure(int64_t value);
 json_t *json_ratio(double part, double whole);
 /* null if `text` is NULL or empty. It must be valid UTF-8. */
 json_t *json_name(const char *text);
+/* What the user typed, such as a path, made safe to show. */
+json_t *json_typed(const char *text);
 
 struct json_member {
 	const char *key;

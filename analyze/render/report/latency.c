@@ -148,16 +148,13 @@ static int64_t count_at(const json_t *rows, size_t at)
 
 static void render_bucket(struct output *output, const json_t *row, double tallest, double all)
 {
-	static const int widths[] = { 8, -2, 8, 13, 6, -(LONGEST_BAR + 1), 0 };
+	static const int widths[] = { 8, -2, 8, 13, 6, -LONGEST_BAR, 0 };
 	int64_t count = json_integer_at(row, "count");
-	size_t length = count / tallest * LONGEST_BAR + 0.5;
-	char bar[LONGEST_BAR + 2] = " ";
 
-	/* A rare bucket must still show, since the tail is what a reader looks for. */
-	memset(bar + 1, length ? '#' : '.', count ? MAX(length, 1) : 0);
 	prose_row(output, widths,
 		  CELLS(FIGURE("ns", row, "from"), "to", FIGURE("ns", row, "to"),
-			format_count(count).text, format_figure("share", count / all).text, bar));
+			format_count(count).text, format_figure("share", count / all).text,
+			prose_bar(count / tallest, LONGEST_BAR).text));
 }
 
 void render_histogram(struct output *output, const json_t *device)

@@ -1,5 +1,6 @@
 /* How much a device did, for whom, and what became of it. */
 #include <stdio.h>
+#include <string.h>
 
 #include "analyze/render/report/parts.h"
 
@@ -7,19 +8,21 @@
 
 static const int load_widths[] = { -20, 13, 11, 11, 11, 11, 9, 0 };
 
-static void render_operation(struct output *output, const char *label, const json_t *counts,
-			     const json_t *figures)
+/* With no C in the trace, what was seen stands in for what completed. */
+static void render_operation(struct output *output, const char *op, const json_t *operation,
+			     bool completes)
 {
-	bool has_data = json_integer_at(counts, "sectors") > 0;
-	bool completes = json_at(figures, "iops") || json_integer_at(counts, "requests") > 0;
+	bool has_data = json_integer_at(operation, "sectors") > 0;
+	bool moves_data = has_data && strcmp(op, "discard") != 0;
 
-	prose_row(output, load_widths,
-		  CELLS(label, FIGURE("count", counts, completes ? "requests" : "seen"),
-			FIGURE("per_second", figures, "iops"),
-			has_data ? FIGURE("sectors", counts, "sectors") : "-",
-			has_data ? FIGURE("bytes_per_second", figures, "bytes_per_second") : "-",
-			FIGURE("bytes", figures, "request_bytes.mean"),
-			completes ? FIGURE("count", counts, "errors") : "-"));
+	prose_row(
+		output, load_widths,
+		CELLS(op, FIGURE("count", operation, completes ? "requests" : "seen"),
+		      FIGURE("per_second", operation, "iops"),
+		      has_data ? FIGURE("sectors", operation, "sectors") : "-",
+		      moves_data ? FIGURE("bytes_per_second", operation, "bytes_per_second") : "-",
+		      FIGURE("bytes", operation, "request_bytes.mean"),
+		      completes ? FIGURE("count", operation, "errors") : "-"));
 }
 
 static void describe_depth(char *target, size_t size, const json_t *depth, const char *place)
@@ -54,6 +57,15 @@ static void render_depth(struct output *output, const json_t *device)
 			   FIGURE("share", device, "busy_share"), in_device);
 }
 
+static bool has_mix(const json_t *device)
+{
+	int64_t all = json_integer_at(device, "totals.requests");
+
+	return all > json_integer_at(device, "counters.reads") &&
+	       all > json_integer_at(device, "counters.writes") &&
+	       all > json_integer_at(device, "counters.discards");
+}
+
 void render_load(struct output *output, const json_t *device)
 {
 	json_t *operation;
@@ -66,8 +78,8 @@ void render_load(struct output *output, const json_t *device)
 		     CELLS("", "requests", "IOPS", "data", "throughput", "mean size", "errors"));
 	json_object_foreach(json_at(device, "operations"), op, operation)
 		if (report_operation_occurred(operation))
-			render_operation(output, op, operation, operation);
-	if (json_integer_at(device, "totals.requests") > 0)
+			render_operation(output, op, operation, report_device_saw(device, "C"));
+	if (has_mix(device))
 		prose_note(output, "In all %s IOPS and %s.", FIGURE("per_second", device, "iops"),
 			   FIGURE("bytes_per_second", device, "bytes_per_second"));
 	render_depth(output, device);

@@ -1,9 +1,12 @@
 /* The shape of a device's I/O: merges, sizes and seeks. */
+#include <math.h>
 #include <stdio.h>
 
 #include "analyze/render/report/parts.h"
 
 #define REGIONS_SHOWN 3
+#define HOT_SHARE 0.05
+#define HOT_BEYOND_CHANCE 4 /* standard deviations */
 #define MOST_ORDERS 2
 #define CELL_BYTES 128
 
@@ -95,21 +98,33 @@ static const struct {
 	{ " backward", "backward_sectors", show_distances },
 };
 
+/* Random I/O has a hottest region too, by chance. */
+static bool is_hot(const json_t *order, const json_t *region)
+{
+	double even = json_number_at(order, "ios") / json_number_at(order, "regions_touched");
+
+	return json_number_at(region, "share") >= HOT_SHARE ||
+	       json_number_at(region, "ios") >= 2 * even + HOT_BEYOND_CHANCE * sqrt(even);
+}
+
 static void render_hottest(struct output *output, const json_t *order)
 {
 	const json_t *regions = json_at(order, "hottest");
-	char list[REGIONS_SHOWN * CELL_BYTES] = "";
+	char list[REGIONS_SHOWN * CELL_BYTES] = "none stands out";
 	size_t used = 0;
 
 	for (size_t i = 0; i < MIN(json_array_size(regions), REGIONS_SHOWN); i++) {
 		const json_t *region = json_array_get(regions, i);
 
-		used += snprintf(list + used, sizeof(list) - used, "%s%s at sector %lld",
-				 i ? ", " : "", FIGURE("share", region, "share"),
-				 (long long)json_integer_at(region, "sector"));
+		if (is_hot(order, region))
+			used += snprintf(list + used, sizeof(list) - used, "%s%s at sector %lld",
+					 i ? ", " : "", FIGURE("share", region, "share"),
+					 (long long)json_integer_at(region, "sector"));
 	}
-	prose_paragraph(output, EMPHASIS_NONE, "  hottest    ", "%s (regions of %s)", list,
-			FIGURE("sectors", json_array_get(regions, 0), "sectors"));
+	prose_note(output, "regions    %s touched, of %s each",
+		   FIGURE("count", order, "regions_touched"),
+		   FIGURE("sectors", json_array_get(regions, 0), "sectors"));
+	prose_paragraph(output, EMPHASIS_NONE, "  hottest    ", "%s", list);
 }
 
 void render_seeks(struct output *output, const json_t *device)

@@ -16,6 +16,11 @@ static struct label format_plain(const json_t *row, const char *key)
 	return label;
 }
 
+static struct label format_size(const json_t *row)
+{
+	return format_figure("sectors", json_integer_at(row, "sectors") ?: -1);
+}
+
 static const char *short_op(const json_t *row)
 {
 	const char *op = json_string_at(row, "op");
@@ -40,7 +45,7 @@ void render_slowest(struct output *output, const json_t *root, const json_t *dev
 		prose_row(output, widths,
 			  CELLS(format_plain(row, "id").text,
 				format_moment(root, json_integer_at(row, "start_ns")).text,
-				short_op(row), FIGURE("sectors", row, "sectors"),
+				short_op(row), format_size(row).text,
 				json_string_at(row, "process") ?: "-",
 				FIGURE("ns", row, "total_ns"), FIGURE("ns", row, "queue_ns"),
 				FIGURE("ns", row, "service_ns"), FIGURE("ns", row, "flush_ns")));
@@ -66,11 +71,15 @@ void render_unfinished(struct output *output, const json_t *root, const json_t *
 		prose_row(output, widths,
 			  CELLS(format_plain(row, "id").text,
 				format_moment(root, json_integer_at(row, "start_ns")).text,
-				short_op(row), FIGURE("sectors", row, "sectors"),
+				short_op(row), format_size(row).text,
 				json_string_at(row, "process") ?: "-",
 				format_plain(row, "sector").text, FIGURE("ns", row, "age_ns"),
 				json_string_at(row, "stage")));
 	}
+	if (json_integer_at(json_array_get(rows, 0), "age_ns") <=
+	    json_integer_at(report_device_latency(device), "max"))
+		prose_note(output, "None is older than the slowest that finished: the capture "
+				   "stopped on a busy device.");
 	if (others > 0)
 		prose_note(output,
 			   "And %s younger; `ioparse requests --unfinished` lists them all.",

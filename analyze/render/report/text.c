@@ -1,4 +1,5 @@
 /* The text report: the short answers first, then a chapter for each device. */
+#include <ctype.h>
 #include <string.h>
 
 #include "analyze/render/report.h"
@@ -13,11 +14,41 @@ static void render_title(struct output *output, const json_t *root)
 		output, EMPHASIS_STRONG, "Trace    ", "%s: %s events in %s%s%s",
 		strcmp(name, "-") ? name : "standard input", FIGURE("count", root, "trace.events"),
 		FIGURE("ns", root, "trace.duration_ns"), date.text[0] ? ", from " : "", date.text);
-	if (json_is_true(json_at(root, "trace.filtered")))
-		prose_paragraph(output, EMPHASIS_STRONG, "Filter   ",
-				"Only the selected I/O, from %s to %s.",
-				format_moment(root, json_integer_at(root, "trace.start_ns")).text,
-				format_moment(root, json_integer_at(root, "trace.end_ns")).text);
+}
+
+static void list_values(FILE *list, const char *label, const json_t *values)
+{
+	const json_t *value;
+	size_t i;
+
+	json_array_foreach(values, i, value) {
+		fprintf(list, "%s ", i ? " or" : label);
+		if (json_is_string(value))
+			fputs(json_string_value(value), list);
+		else
+			fprintf(list, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	}
+	fputs(json_array_size(values) ? ", " : "", list);
+}
+
+static void render_filter(struct output *output, const json_t *root)
+{
+	char values[512] = "";
+	FILE *list;
+
+	if (!json_is_true(json_at(root, "trace.filtered")))
+		return;
+	list = fmemopen(values, sizeof(values) - 1, "w");
+	if (list) {
+		list_values(list, "device", json_at(root, "trace.filter.devices"));
+		list_values(list, "process", json_at(root, "trace.filter.processes"));
+		list_values(list, "pid", json_at(root, "trace.filter.pids"));
+		list_values(list, "operation", json_at(root, "trace.filter.ops"));
+		fclose(list);
+	}
+	prose_paragraph(output, EMPHASIS_STRONG, "Filter   ", "Only %sfrom %s to %s", values,
+			format_moment(root, json_integer_at(root, "trace.start_ns")).text,
+			format_moment(root, json_integer_at(root, "trace.end_ns")).text);
 }
 
 static void render_trust(struct output *output, const json_t *root)
@@ -25,7 +56,29 @@ static void render_trust(struct output *output, const json_t *root)
 	const char *level = json_string_at(root, "trust.level");
 
 	prose_paragraph(output, strcmp(level, "full") ? EMPHASIS_WARNING : EMPHASIS_STRONG,
-			"Trust    ", "%s", json_string_at(root, "trust.summary"));
+			"Trust    ", "%c%s: %s", toupper(level[0]), level + 1,
+			json_string_at(root, "trust.summary"));
+}
+
+static void render_verdict(struct output *output, const json_t *verdict)
+{
+	prose_note(output, "%s", json_string_at(verdict, "summary"));
+	if (json_at(verdict, "exception"))
+		prose_note(output, "%s", json_string_at(verdict, "exception"));
+}
+
+/* A report that is kept must hold its warnings. On a terminal they follow it anyway. */
+static void render_warnings(struct output *output, const json_t *root)
+{
+	const json_t *warnings = json_at(root, "warnings"), *warning;
+	size_t i;
+
+	if (output->is_terminal || !json_array_size(warnings))
+		return;
+	prose_heading(output, "Warnings");
+	json_array_foreach(warnings, i, warning)
+		prose_note(output, "%s: %s", json_string_at(warning, "kind"),
+			   json_string_at(warning, "message"));
 }
 
 static void render_device(struct output *output, const json_t *root, const json_t *device)
@@ -38,7 +91,7 @@ static void render_device(struct output *output, const json_t *root, const json_
 	else
 		prose_chapter(output, "Device %s", number);
 	if (json_array_size(json_at(root, "devices")) > 1)
-		prose_note(output, "%s", json_string_at(device, "verdict.summary"));
+		render_verdict(output, json_at(device, "verdict"));
 	if (json_at(device, "limits"))
 		prose_note(output, "%s", json_string_at(device, "limits"));
 	render_load(output, device);
@@ -53,18 +106,30 @@ static void render_device(struct output *output, const json_t *root, const json_
 	render_accounting(output, device);
 }
 
-int render_report_text(struct output *output, const json_t *root)
+/* The device that the verdict is about comes first. */
+static void render_devices(struct output *output, const json_t *root)
 {
-	const json_t *device;
+	const json_t *first = json_at(root, "verdict.device"), *device;
 	size_t i;
 
+	json_array_foreach(json_at(root, "devices"), i, device)
+		if (json_equal(json_at(device, "device"), first))
+			render_device(output, root, device);
+	json_array_foreach(json_at(root, "devices"), i, device)
+		if (!json_equal(json_at(device, "device"), first))
+			render_device(output, root, device);
+}
+
+int render_report_text(struct output *output, const json_t *root)
+{
 	render_title(output, root);
+	render_filter(output, root);
 	render_trust(output, root);
 	prose_heading(output, "Queue or device?");
-	prose_note(output, "%s", json_string_at(root, "verdict.summary"));
+	render_verdict(output, json_at(root, "verdict"));
 	render_overview(output, root);
 	render_stack(output, root);
-	json_array_foreach(json_at(root, "devices"), i, device)
-		render_device(output, root, device);
+	render_devices(output, root);
+	render_warnings(output, root);
 	return 0;
 }
