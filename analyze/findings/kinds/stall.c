@@ -1,0 +1,240 @@
+/* The device completed nothing though it had work, or a request took far longer than its peers. */
+#include "analyze/findings/kind.h"
+#include "analyze/findings/pace.h"
+
+#define MOST_STALLS 16
+/* Signs of loss come when recording resumes, which is a little after a false stall has ended. */
+#define DOUBT_REACH_NS (100 * NS_PER_MS)
+/* Below this, two requests that lost events made into one are likelier than a stall. */
+#define BEYOND_DOUBT_NS (5 * NS_PER_S)
+
+/* Stalled requests that overlap in time. */
+struct stall {
+	struct occurrences stalled;
+	uint64_t unfinished;
+	struct request worst; /* its parts are gone */
+	int64_t worst_ns, peers_ns;
+	int64_t silence_ns; /* the longest */
+	bool silent_to_the_end;
+	bool doubted;
+};
+
+struct stall_notes {
+	struct stall latest;
+	struct stall longest[MOST_STALLS];
+	size_t count;
+	uint64_t unlisted;
+	int64_t last_doubt_ns; /* 0 if there was none */
+};
+
+/* A requeue is the kernel's own word that it waited in vain. */
+static bool is_credible(const struct stall *stall)
+{
+	return !stall->doubted || stall->worst.requeues ||
+	       (stall->worst_ns >= BEYOND_DOUBT_NS && !stall->unfinished);
+}
+
+static void close_latest(struct stall_notes *notes)
+{
+	struct stall *shortest = notes->longest;
+
+	if (!notes->latest.stalled.count || !is_credible(&notes->latest))
+		return;
+	if (notes->count < MOST_STALLS) {
+		notes->longest[notes->count++] = notes->latest;
+		return;
+	}
+	for (size_t i = 1; i < MOST_STALLS; i++)
+		if (notes->longest[i].worst_ns < shortest->worst_ns)
+			shortest = &notes->longest[i];
+	if (shortest->worst_ns < notes->latest.worst_ns)
+		*shortest = notes->latest;
+	notes->unlisted++;
+}
+
+static void add_request(struct stall *stall, const struct sighting *sighting)
+{
+	bool unfinished = sighting->traits & TRAIT_UNFINISHED;
+
+	occurrences_add(&stall->stalled, sighting->request);
+	stall->unfinished += unfinished;
+	if (sighting->traits & TRAIT_SILENCED) {
+		stall->silence_ns = MAX(stall->silence_ns,
+					sighting->silence_end_ns - sighting->silence_start_ns);
+		stall->silent_to_the_end |= unfinished;
+	}
+	if (sighting->stalled_ns > stall->worst_ns) {
+		stall->worst = *sighting->request;
+		stall->worst_ns = sighting->stalled_ns;
+		stall->peers_ns = sighting->peers_ns;
+	}
+}
+
+static void observe(void *context, const struct sighting *sighting)
+{
+	struct stall_notes *notes = context;
+	struct stall *latest = &notes->latest;
+
+	if (sighting->traits & TRAIT_DOUBT) {
+		notes->last_doubt_ns = MAX(notes->last_doubt_ns, sighting->doubts.end_ns);
+		latest->doubted |=
+			sighting->doubts.start_ns <= latest->stalled.end_ns + DOUBT_REACH_NS &&
+			sighting->doubts.end_ns >= latest->stalled.start_ns;
+		return;
+	}
+	/* One that hangs while the device goes on is for the kind `unfinished`. */
+	if (sighting->traits & TRAIT_UNFINISHED && !(sighting->traits & TRAIT_SILENCED))
+		return;
+	if (request_began(sighting->request) > latest->stalled.end_ns) {
+		close_latest(notes);
+		*latest = (struct stall){ 0 };
+	}
+	add_request(latest, sighting);
+	latest->doubted |= notes->last_doubt_ns > latest->stalled.start_ns;
+}
+
+static enum seat find_seat(const struct request *request)
+{
+	if (request->outcome == OUTCOME_UNFINISHED)
+		return SEAT_NOWHERE_YET;
+	if (request->flush_ns > MAX(request->queue_ns, request->service_ns) ||
+	    request->op == OP_FLUSH)
+		return SEAT_FLUSH;
+	if (request->queue_ns > request->service_ns)
+		return SEAT_QUEUE;
+	return request->service_ns != TIME_ABSENT ? SEAT_DEVICE : SEAT_UNKNOWN;
+}
+
+static void summarize(struct finding *finding, const struct stall *stall)
+{
+	const char *title = device_title(finding->device);
+	const struct request *worst = &stall->worst;
+	struct label took = format_duration(request_waited(worst));
+
+	if (stall->silent_to_the_end)
+		finding_summary(finding,
+				"%s completed nothing in the last %s of the trace, with %s "
+				"outstanding.",
+				title, format_duration(stall->silence_ns).text,
+				say_count(stall->unfinished, "request").text);
+	else if (stall->silence_ns >= stall->worst_ns / 2)
+		finding_summary(finding, "%s completed nothing for %s, which held up %s.", title,
+				format_duration(stall->silence_ns).text,
+				say_count(stall->stalled.count, "request").text);
+	else if (stall->stalled.count == 1)
+		finding_summary(finding, "One %s on %s took %s while other requests completed.",
+				request_noun(worst), title, took.text);
+	else
+		finding_summary(finding, "%s on %s took far longer than usual, up to %s.",
+				say_count(stall->stalled.count, "request").text, title, took.text);
+}
+
+static void tell_of_worst(struct finding *finding, const struct stall *stall)
+{
+	const struct request *worst = &stall->worst;
+	const char *lead = stall->stalled.count > 1 ? "The worst was" : "It was";
+	struct phrase what = say_request(worst);
+	struct label took = format_duration(request_waited(worst));
+
+	if (finding->seat == SEAT_NOWHERE_YET)
+		finding_evidence(finding, "%s %s, still %s after %s.", lead, what.text,
+				 request_whereabouts(worst), took.text);
+	else if (finding->seat == SEAT_UNKNOWN || !op_has_bios(worst->op))
+		finding_evidence(finding, "%s %s, which took %s.", lead, what.text, took.text);
+	else
+		finding_evidence(finding, "%s %s, which spent %s %s.", lead, what.text,
+				 format_duration(MAX(worst->flush_ns,
+						     MAX(worst->queue_ns, worst->service_ns)))
+					 .text,
+				 finding->seat == SEAT_QUEUE   ? "in the queue"
+				 : finding->seat == SEAT_FLUSH ? "waiting for a cache flush"
+							       : "in the device");
+	if (stall->peers_ns)
+		finding_evidence(finding, "Just before, such requests took %s.",
+				 format_duration(stall->peers_ns).text);
+}
+
+static const char *advise(const struct finding *finding, const struct stall *stall)
+{
+	if (finding->seat == SEAT_QUEUE && stall->silence_ns < stall->worst_ns / 2)
+		return "The device served others meanwhile. Look at the I/O scheduler, I/O "
+		       "priorities and cgroup limits (io.max, io.latency).";
+	if (finding->seat == SEAT_QUEUE)
+		return "The kernel held the I/O back. Look for a cgroup limit (io.max), a frozen "
+		       "or "
+		       "suspended queue, or error recovery in the kernel log.";
+	if (finding->seat == SEAT_FLUSH)
+		return "The device was slow to empty its write cache. Look for a burst of writes "
+		       "just before, and check the state of the cache and its battery.";
+	if (finding->seat == SEAT_UNKNOWN)
+		return "Trace the disks beneath this device too, and read the kernel log for this "
+		       "time.";
+	return "Read the kernel log for timeouts and resets at this time, and check the device's "
+	       "health (smartctl) and its path. On a virtual machine, ask what the host was doing.";
+}
+
+static enum severity judge(const struct stall *stall)
+{
+	if (stall->worst_ns >= STALL_CRITICAL_NS && !stall->doubted)
+		return SEVERITY_CRITICAL;
+	return stall->worst_ns >= STALL_WARNING_NS ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t unlisted)
+{
+	struct finding *finding =
+		inquiry_add(inquiry, judge(stall), stall->stalled.start_ns, stall->stalled.end_ns);
+
+	if (!finding)
+		return -ENOMEM;
+	finding->latency_ns = stall->worst_ns;
+	finding->seat = find_seat(&stall->worst);
+	finding->unlisted = unlisted;
+	summarize(finding, stall);
+	tell_of_worst(finding, stall);
+	if (stall->worst.requeues && finding->seat == SEAT_DEVICE)
+		finding_evidence(finding, "The kernel took it back and sent it again, as it does "
+					  "after a timeout or a reset.");
+	if (stall->doubted)
+		finding_evidence(finding, "Events were lost at about this time, which can make two "
+					  "requests look like one long one.");
+	finding_advice(finding, advise(finding, stall));
+	finding_show_request(finding, inquiry->analysis, stall->worst.id);
+	return 0;
+}
+
+/* Before the first completion, lost events pass for I/O older than the trace and raise no doubt. */
+static bool can_tell_a_hang(const struct inquiry *inquiry, const struct stall *stall)
+{
+	return !inquiry_excuse_for_unfinished(inquiry) &&
+	       (stall->peers_ns || !inquiry_lost_events(inquiry));
+}
+
+static int find(struct inquiry *inquiry, void *context)
+{
+	struct stall_notes *notes = context;
+
+	/* With no C at all, a mask may have left them out. */
+	if (!device_saw(inquiry->device, EVENT_COMPLETE))
+		return 0;
+	close_latest(notes);
+	for (size_t i = 0; i < notes->count; i++) {
+		const struct stall *stall = &notes->longest[i];
+
+		if (stall->unfinished && !can_tell_a_hang(inquiry, stall))
+			continue;
+		if (report(inquiry, stall, notes->unlisted))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+const struct finding_kind stall_kind = {
+	.name = "stall",
+	.about_time = true,
+	.comes_in_episodes = true,
+	.traits = TRAITS_STALLED | TRAIT_DOUBT,
+	.notes_bytes = sizeof(struct stall_notes),
+	.observe = observe,
+	.find = find,
+};

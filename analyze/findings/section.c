@@ -1,0 +1,96 @@
+#include "analyze/findings/section.h"
+
+#include <stdlib.h>
+
+#include "analyze/findings/blame.h"
+#include "analyze/findings/stories.h"
+#include "analyze/findings/watch.h"
+#include "analyze/stats/slots.h"
+
+struct state {
+	const struct analysis *analysis;
+	struct watch_commons commons;
+	struct slots watches;
+	struct layers layers;
+};
+
+static int request_ended(void *context, const struct request *request)
+{
+	struct state *state = context;
+	struct watch *watch = slots_get(&state->watches, request->device->index, sizeof(*watch));
+
+	if (!watch || (request->origin.upper &&
+		       layers_link(&state->layers, request->origin.upper, request->device)))
+		return -ENOMEM;
+	return watch_request(watch, &state->commons, request);
+}
+
+static void destroy(void *context)
+{
+	struct state *state = context;
+
+	if (!state)
+		return;
+	slots_clear(&state->watches, watch_release);
+	programs_clear(&state->commons.programs);
+	ledger_clear(&state->commons.ledger);
+	map_clear(&state->layers.links, NULL);
+	free(state);
+}
+
+static void *create(struct analysis *analysis)
+{
+	struct state *state = calloc(1, sizeof(*state));
+	struct tracker_listener listener = { .context = state, .request_ended = request_ended };
+
+	if (!state || tracker_listen(analysis->tracker, &listener)) {
+		destroy(state);
+		return NULL;
+	}
+	state->analysis = analysis;
+	state->commons.filter = &analysis->filter;
+	state->commons.totals = tracker_totals(analysis->tracker);
+	return state;
+}
+
+static int find_all(struct state *state, const struct report_document *document,
+		    struct findings *findings)
+{
+	const struct tracker *tracker = state->analysis->tracker;
+
+	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
+		struct watch *watch = slots_find(&state->watches, i);
+		struct inquiry inquiry = {
+			.analysis = state->analysis,
+			.device = tracker_device(tracker, i),
+			.ledger = &state->commons.ledger,
+			.findings = findings,
+		};
+
+		if (!watch || !document->devices[i])
+			continue;
+		if (watch_conclude(watch, &inquiry))
+			return -ENOMEM;
+		stories_join(findings, inquiry.first_finding);
+	}
+	if (stories_join_layers(findings, &state->layers, tracker_device_count(tracker)))
+		return -ENOMEM;
+	stories_join_repeats(findings);
+	return 0;
+}
+
+static int describe(void *context, struct report_document *document)
+{
+	struct state *state = context;
+	struct findings findings = { 0 };
+	int result = find_all(state, document, &findings);
+
+	if (!result)
+		result = json_put(document->root, "findings", findings_describe(&findings));
+	if (!result)
+		result = json_put(document->root, "delays", blame_describe(&state->commons.ledger));
+	findings_clear(&findings);
+	return result;
+}
+
+const struct report_section findings_section = { create, describe, destroy };
