@@ -6,6 +6,7 @@
 #include "analyze/report/reading.h"
 
 /* Of the whole report. */
+void render_findings(struct output *output, const json_t *root);
 void render_overview(struct output *output, const json_t *root);
 void render_stack(struct output *output, const json_t *root);
 
@@ -17,6 +18,7 @@ void render_histogram(struct output *output, const json_t *device);
 void render_merges(struct output *output, const json_t *device);
 void render_seeks(struct output *output, const json_t *device);
 void render_processes(struct output *output, const json_t *device);
+void render_delays(struct output *output, const json_t *root, const json_t *device);
 void render_slowest(struct output *output, const json_t *root, const json_t *device);
 void render_unfinished(struct output *output, const json_t *root, const json_t *device);
 void render_accounting(struct output *output, const json_t *device);

@@ -101,6 +101,7 @@ static void render_device(struct output *output, const json_t *root, const json_
 	render_merges(output, device);
 	render_seeks(output, device);
 	render_processes(output, device);
+	render_delays(output, root, device);
 	render_slowest(output, root, device);
 	render_unfinished(output, root, device);
 	render_accounting(output, device);
@@ -127,6 +128,7 @@ int render_report_text(struct output *output, const json_t *root)
 	render_trust(output, root);
 	prose_heading(output, "Queue or device?");
 	render_verdict(output, json_at(root, "verdict"));
+	render_findings(output, root);
 	render_overview(output, root);
 	render_stack(output, root);
 	render_devices(output, root);
