@@ -41,7 +41,8 @@ const char *file_usage_title(const struct file_usage *usage)
 }
 
 /* "/usr/bin/postgres -D data" and "postgres: checkpointer" both give "postgres". */
-static size_t put_holder(char *target, size_t size, const char *lead, const struct file_holder *holder)
+static size_t put_holder(char *target, size_t size, const char *lead,
+			 const struct file_holder *holder)
 {
 	const char *command = holder->command ?: "?";
 	const char *end = command + strcspn(command, " :");
@@ -50,7 +51,8 @@ static size_t put_holder(char *target, size_t size, const char *lead, const stru
 
 	command = slash ? slash + 1 : command;
 	text_sanitize(program, sizeof(program), command, end - command);
-	text_sanitize(descriptor, sizeof(descriptor), holder->descriptor ?: "?", strlen(holder->descriptor ?: "?"));
+	text_sanitize(descriptor, sizeof(descriptor), holder->descriptor ?: "?",
+		      strlen(holder->descriptor ?: "?"));
 	return snprintf(target, size, "%s%s[%u] %s", lead, program, holder->pid, descriptor);
 }
 
@@ -66,7 +68,8 @@ struct holders_text file_usage_holders(const struct file_usage *usage,
 			used += put_holder(holders.text + used, sizeof(holders.text) - used,
 					   used ? ", " : "", &index->holders[at]);
 	if (count > HOLDERS_NAMED)
-		snprintf(holders.text + used, sizeof(holders.text) - used, " and %zu more", count - HOLDERS_NAMED);
+		snprintf(holders.text + used, sizeof(holders.text) - used, " and %zu more",
+			 count - HOLDERS_NAMED);
 	return holders;
 }
 
@@ -82,19 +85,23 @@ bool path_is_under(const char *path, const char *folder)
 static struct account *add_account(struct file_ledger *ledger, size_t number)
 {
 	struct account *account = slots_make(&ledger->accounts, number, sizeof(*account));
-	const struct known_file *file = number < KIND_FILE ? NULL : &ledger->index->files[number - KIND_FILE];
+	const struct known_file *file =
+		number < KIND_FILE ? NULL : &ledger->index->files[number - KIND_FILE];
 	const char *under = ledger->options.under;
 
 	if (account)
-		*account = (struct account){ .usage = { MIN(number, KIND_FILE), file },
-					     .number = number,
-					     .excluded = under && !(file && path_is_under(file->path, under)) };
+		*account =
+			(struct account){ .usage = { MIN(number, KIND_FILE), file },
+					  .number = number,
+					  .excluded = under &&
+						      !(file && path_is_under(file->path, under)) };
 	return account;
 }
 
 static struct account *activate(struct file_ledger *ledger, size_t number)
 {
-	struct account *account = slots_find(&ledger->accounts, number) ?: add_account(ledger, number);
+	struct account *account =
+		slots_find(&ledger->accounts, number) ?: add_account(ledger, number);
 
 	if (!account || account->active || account->excluded)
 		return account;
@@ -137,7 +144,8 @@ static int request_ended(void *context, const struct request *request)
 		return 0;
 	ledger->request = request;
 	if (!request->sectors)
-		return charge(ledger, request->categories & CATEGORY_FLUSH ? KIND_FLUSH : KIND_UNKNOWN, 0);
+		return charge(ledger,
+			      request->categories & CATEGORY_FLUSH ? KIND_FLUSH : KIND_UNKNOWN, 0);
 	return request_files_visit(ledger->analysis, request, charge_owner, ledger);
 }
 
@@ -167,11 +175,14 @@ static int close_period(void *context, const struct period *period)
 		if (!activate(ledger, KIND_FILE + i))
 			return -ENOMEM;
 	for (size_t i = 0; i < ledger->active_count; i++)
-		ledger->active[i]->score = io_tally_score(&ledger->active[i]->usage.tally, ledger->options.order);
+		ledger->active[i]->score =
+			io_tally_score(&ledger->active[i]->usage.tally, ledger->options.order);
 	if (ledger->active_count)
-		qsort(ledger->active, ledger->active_count, sizeof(struct account *), compare_accounts);
+		qsort(ledger->active, ledger->active_count, sizeof(struct account *),
+		      compare_accounts);
 	result = ledger->options.show(ledger->options.context, period,
-				      (const struct file_usage *const *)ledger->active, ledger->active_count);
+				      (const struct file_usage *const *)ledger->active,
+				      ledger->active_count);
 	while (ledger->active_count)
 		reset_account(ledger->active[--ledger->active_count]);
 	return result;
@@ -181,7 +192,8 @@ struct file_ledger *file_ledger_create(struct analysis *analysis,
 				       const struct file_ledger_options *options)
 {
 	struct file_ledger *ledger = malloc(sizeof(*ledger));
-	const struct tracker_listener listener = { .context = ledger, .request_ended = request_ended };
+	const struct tracker_listener listener = { .context = ledger,
+						   .request_ended = request_ended };
 
 	if (!ledger)
 		return NULL;

@@ -38,8 +38,8 @@ struct file_ledger_options {
 	const char *under;   /* only what is at or beneath this absolute path; may be NULL */
 	bool with_idle;      /* files with no I/O too */
 	/* The rows are sorted, and last only for the call. */
-	int (*show)(void *context, const struct period *period, const struct file_usage *const *rows,
-		    size_t count);
+	int (*show)(void *context, const struct period *period,
+		    const struct file_usage *const *rows, size_t count);
 	void *context;
 };
 

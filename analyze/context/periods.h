@@ -12,6 +12,9 @@ struct period {
 	uint64_t from_clock_ns, to_clock_ns;
 };
 
+/* All of the user's window, once the trace has been read. */
+struct period period_of_window(const struct analysis *analysis);
+
 struct periods {
 	/* Set these three in a zeroed struct. */
 	int64_t interval_ns; /* 0 for one period */

@@ -59,7 +59,8 @@ static struct account *activate(struct process_ledger *ledger, struct member *me
 	if (!account)
 		return NULL;
 	if (!account->active) {
-		if (array_reserve(ledger->active, ledger->active_capacity, ledger->active_count + 1))
+		if (array_reserve(ledger->active, ledger->active_capacity,
+				  ledger->active_count + 1))
 			return NULL;
 		ledger->active[ledger->active_count++] = account;
 		account->active = true;
@@ -132,7 +133,8 @@ static int add_wait(struct process_ledger *ledger, const struct request *request
 
 	if (to_ns <= ledger->periods.from_ns || !selects(filter, request) ||
 	    origin_is_counted_above(filter, &request->origin) ||
-	    !(device_saw(request->device, EVENT_COMPLETE) || device_saw(request->device, EVENT_ISSUE)))
+	    !(device_saw(request->device, EVENT_COMPLETE) ||
+	      device_saw(request->device, EVENT_ISSUE)))
 		return 0;
 	account = account_of(ledger, request->process);
 	if (!account)
@@ -182,7 +184,8 @@ static int request_ended(void *context, const struct request *request)
 	account = account_of(ledger, request->process);
 	if (!account)
 		return -ENOMEM;
-	account->usage.tally.bytes[request->op] += (uint64_t)io_tally_sectors(request) * SECTOR_BYTES;
+	account->usage.tally.bytes[request->op] +=
+		(uint64_t)io_tally_sectors(request) * SECTOR_BYTES;
 	return io_tally_count(&account->usage.tally, request);
 }
 
@@ -194,10 +197,12 @@ static int add_waits_in_flight(struct process_ledger *ledger, int64_t to_ns)
 	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
 		const struct device *device = tracker_device(tracker, i);
 
-		ledger->waits_known |= device_saw(device, EVENT_COMPLETE) || device_saw(device, EVENT_ISSUE);
+		ledger->waits_known |=
+			device_saw(device, EVENT_COMPLETE) || device_saw(device, EVENT_ISSUE);
 		for (const struct request *request = tracker_oldest(device); request;
 		     request = tracker_next_oldest(request))
-			if (!tracker_suspects_lost(tracker, request) && add_wait(ledger, request, to_ns))
+			if (!tracker_suspects_lost(tracker, request) &&
+			    add_wait(ledger, request, to_ns))
 				return -ENOMEM;
 	}
 	return 0;
@@ -211,7 +216,8 @@ static int add_sample(void *context, const struct sample *sample, double share)
 	ledger->missed_exits |= sample->exits_missed;
 	for (size_t i = 0; i < sample->thread_count; i++) {
 		const struct thread_io *io = &sample->threads[i];
-		struct process thread = sampled_thread(ledger->groups.meta, io->pid, sample->from_ns);
+		struct process thread =
+			sampled_thread(ledger->groups.meta, io->pid, sample->from_ns);
 		struct account *account;
 		struct member *member;
 
@@ -267,7 +273,9 @@ static bool is_notable(const struct process_usage *usage)
 	const double *counters = usage->counters;
 
 	return io_tally_requests(&usage->tally) || usage->wait_ns > 0 ||
-	       counters[IO_READ_BYTES] + counters[IO_WRITE_BYTES] + counters[IO_CANCELLED_WRITE_BYTES] >= 1 ||
+	       counters[IO_READ_BYTES] + counters[IO_WRITE_BYTES] +
+			       counters[IO_CANCELLED_WRITE_BYTES] >=
+		       1 ||
 	       counters[IO_RCHAR] + counters[IO_WCHAR] >= NOTABLE_BYTES;
 }
 
@@ -277,10 +285,12 @@ static void settle(const struct process_ledger *ledger, struct account *account)
 	double asked_bytes = usage->counters[IO_RCHAR];
 
 	usage->sampled = ledger->sampled;
-	usage->wait_ns = ledger->waits_known ? coverage_total(&account->waiting.spans) : TIME_ABSENT;
+	usage->wait_ns =
+		ledger->waits_known ? coverage_total(&account->waiting.spans) : TIME_ABSENT;
 	usage->device_share = share_of(account->device_ns, ledger->device_ns);
 	usage->sequential_share = share_of((double)account->sequential_bios, (double)account->bios);
-	usage->cache_share = share_of(MAX(asked_bytes - usage->counters[IO_READ_BYTES], 0), asked_bytes);
+	usage->cache_share =
+		share_of(MAX(asked_bytes - usage->counters[IO_READ_BYTES], 0), asked_bytes);
 	account->score = is_notable(usage) ? score(account, ledger->options.order) : -INFINITY;
 }
 
@@ -289,7 +299,8 @@ static int compare_accounts(const void *left, const void *right)
 	const struct account *one = *(struct account *const *)left;
 	const struct account *other = *(struct account *const *)right;
 
-	return COMPARE(other->score, one->score) ?: COMPARE(one->usage.group.order, other->usage.group.order);
+	return COMPARE(other->score, one->score)
+		       ?: COMPARE(one->usage.group.order, other->usage.group.order);
 }
 
 static void reset_account(struct account *account)
@@ -321,8 +332,9 @@ static int close_period(void *context, const struct period *period)
 	struct process_ledger *ledger = context;
 	int result = add_waits_in_flight(ledger, period->to_ns);
 
-	result = result ?: samples_visit(ledger->samples, period->from_clock_ns, period->to_clock_ns,
-					 add_sample, ledger);
+	result = result
+			 ?: samples_visit(ledger->samples, period->from_clock_ns,
+					  period->to_clock_ns, add_sample, ledger);
 	result = result ?: show_period(ledger, period);
 	while (ledger->active_count)
 		reset_account(ledger->active[--ledger->active_count]);
@@ -346,12 +358,14 @@ struct process_ledger *process_ledger_create(struct analysis *analysis,
 		.options = *options,
 		.analysis = analysis,
 		.totals = tracker_totals(analysis->tracker),
-		.devices = { .narrows = analysis->filter.devices.count, .devices = analysis->filter.devices },
+		.devices = { .narrows = analysis->filter.devices.count,
+			     .devices = analysis->filter.devices },
 		.periods = { options->interval_ns, close_period, ledger },
 		.groups = { options->grouping, analysis->meta, sizeof(struct account) },
 		.samples = samples_open(analysis->meta, SAMPLE_WITH_THREADS),
 	};
-	if (periods_listen(&ledger->periods, analysis) || tracker_listen(analysis->tracker, &listener)) {
+	if (periods_listen(&ledger->periods, analysis) ||
+	    tracker_listen(analysis->tracker, &listener)) {
 		process_ledger_destroy(ledger);
 		return NULL;
 	}

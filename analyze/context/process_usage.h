@@ -27,7 +27,8 @@ enum process_order {
 	ORDER_CANCELLED,
 };
 
-#define PROCESS_ORDER_NAMES IO_ORDER_NAMES, "device", "wait", "rchar", "wchar", "dirtied", "cancelled"
+#define PROCESS_ORDER_NAMES                                                                        \
+	IO_ORDER_NAMES, "device", "wait", "rchar", "wchar", "dirtied", "cancelled"
 
 static inline bool process_order_needs_samples(int order)
 {

@@ -46,7 +46,8 @@ static struct place place_of_part(const struct meta *meta, const struct part *pa
 
 	if (!bio->top)
 		return place_of(meta, bio->device, part->sector, part->sectors);
-	return place_of(meta, bio->top, bio->top_sector + (part->sector - bio->sector), part->sectors);
+	return place_of(meta, bio->top, bio->top_sector + (part->sector - bio->sector),
+			part->sectors);
 }
 
 int request_files_visit(const struct analysis *analysis, const struct request *request,
@@ -62,10 +63,12 @@ int request_files_visit(const struct analysis *analysis, const struct request *r
 	search.clock_ns = tracker_totals(analysis->tracker)->zero_ns + request->first_event_ns;
 	if (!request->parts)
 		return visit_place(&search,
-				   place_of(analysis->meta, request->device, request->sector, request->sectors),
+				   place_of(analysis->meta, request->device, request->sector,
+					    request->sectors),
 				   request->categories);
 	for (const struct part *part = request->parts; !result && part; part = part->next)
-		result = visit_place(&search, place_of_part(analysis->meta, part), part->bio->categories);
+		result = visit_place(&search, place_of_part(analysis->meta, part),
+				     part->bio->categories);
 	return result;
 }
 
@@ -99,7 +102,8 @@ const char *request_file_path(const struct analysis *analysis, const struct requ
 	struct contest contest;
 
 	contest.count = contest.leader = 0;
-	if (!op_has_bios(request->op) || request_files_visit(analysis, request, enter, &contest) || !contest.count)
+	if (!op_has_bios(request->op) || request_files_visit(analysis, request, enter, &contest) ||
+	    !contest.count)
 		return NULL;
 	return meta_file_index(analysis->meta)->files[contest.entrants[contest.leader].file].path;
 }

@@ -43,7 +43,8 @@ int file_rows_open(struct file_rows *files, struct output *output)
 	int result;
 
 	if (!files->by_holder)
-		return usage_rows_open(&files->rows, output, "files", file_columns, FILE_COLUMNS, TALLY);
+		return usage_rows_open(&files->rows, output, "files", file_columns, FILE_COLUMNS,
+				       TALLY);
 	memcpy(columns, file_columns, HOLDERS * sizeof(*columns));
 	columns[INODE].heading = "NODE";
 	result = usage_rows_open(&files->rows, output, "holders", columns, HOLDER_COLUMNS, TALLY);
@@ -59,7 +60,8 @@ static int add_holders(struct file_rows *files, union cell *cells, const struct 
 	int result;
 
 	do {
-		const struct file_holder *holder = at == NO_HOLDER ? NULL : &files->index->holders[at];
+		const struct file_holder *holder =
+			at == NO_HOLDER ? NULL : &files->index->holders[at];
 
 		cells[PID].integer = holder ? (int64_t)holder->pid : -1;
 		cells[USER].text = holder ? holder->user : NULL;
@@ -88,8 +90,10 @@ static int add_file(struct file_rows *files, const struct period *period,
 	};
 
 	if (file)
-		snprintf(device, sizeof(device), "%u,%u", device_major(file->device), device_minor(file->device));
-	snprintf(title, sizeof(title), "%s%s", file_usage_title(usage), file && file->deleted ? " (deleted)" : "");
+		snprintf(device, sizeof(device), "%u,%u", device_major(file->device),
+			 device_minor(file->device));
+	snprintf(title, sizeof(title), "%s%s", file_usage_title(usage),
+		 file && file->deleted ? " (deleted)" : "");
 	if (files->by_holder)
 		return add_holders(files, cells, period, usage);
 	holders = file_usage_holders(usage, files->index);

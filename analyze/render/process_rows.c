@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "formats/context/samples.h"
+
 enum {
 	PID = PERIOD_COLUMNS,
 	PRIORITY,
@@ -39,7 +41,8 @@ static const struct column columns[COLUMN_COUNT] = {
 	[COUNTERS + IO_SYSCW] = { "syscw", NULL, COLUMN_INTEGER },
 	[COUNTERS + IO_READ_BYTES] = { "read_bytes", NULL, COLUMN_BYTES },
 	[COUNTERS + IO_WRITE_BYTES] = { "write_bytes", "DIRTIED", COLUMN_BYTES },
-	[COUNTERS + IO_CANCELLED_WRITE_BYTES] = { "cancelled_write_bytes", "CANCELLED", COLUMN_BYTES },
+	[COUNTERS +
+		IO_CANCELLED_WRITE_BYTES] = { "cancelled_write_bytes", "CANCELLED", COLUMN_BYTES },
 };
 
 static bool is_in_text(int column, enum grouping grouping, bool with_samples, int order)
@@ -95,13 +98,15 @@ static int add_row(struct usage_rows *rows, const struct period *period,
 		[THREADS].integer = usage->threads,
 		[DEVICE].real = 100 * usage->device_share,
 		[WAIT].integer = usage->wait_ns,
-		[WAIT_PERCENT].real = usage->wait_ns >= 0 && length_ns > 0 ? 100 * (double)usage->wait_ns / length_ns : NAN,
+		[WAIT_PERCENT].real = usage->wait_ns >= 0 && length_ns > 0
+					      ? 100 * (double)usage->wait_ns / length_ns
+					      : NAN,
 		[SEQUENTIAL].real = 100 * usage->sequential_share,
 		[CACHE].real = 100 * usage->cache_share,
 	};
 
 	for (int i = 0; i < IO_COUNTERS; i++)
-		cells[COUNTERS + i].integer = usage->sampled ? llround(MIN(usage->counters[i], 0x1p62)) : -1;
+		cells[COUNTERS + i].integer = usage->sampled ? whole_count(usage->counters[i]) : -1;
 	return usage_rows_add(rows, cells, period, &usage->tally);
 }
 

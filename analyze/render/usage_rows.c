@@ -21,7 +21,8 @@ int usage_rows_open(struct usage_rows *rows, struct output *output, const char *
 {
 	memcpy(rows->columns, columns, column_count * sizeof(*columns));
 	memcpy(rows->columns + first_tally_column, tally_columns, sizeof(tally_columns));
-	rows->columns[PERIOD_START] = (struct column){ "start_ns", rows->by_interval ? "TIME(s)" : NULL, COLUMN_TIME };
+	rows->columns[PERIOD_START] =
+		(struct column){ "start_ns", rows->by_interval ? "TIME(s)" : NULL, COLUMN_TIME };
 	rows->columns[PERIOD_END] = (struct column){ "end_ns", NULL, COLUMN_TIME };
 	rows->first_tally_column = first_tally_column;
 	rows->table = table_open(output, &(struct table_options){ rows->format, key, rows->columns,
@@ -65,7 +66,8 @@ static int note_missing_completions(struct table *table, const struct analysis *
 		if (device_is_traced(device) && !device_saw(device, EVENT_COMPLETE) &&
 		    filter_selects_device(&analysis->filter, device))
 			return table_note(table,
-					  "No completion was recorded on %s: its figures are of what was submitted.",
+					  "No completion was recorded on %s: its figures are of "
+					  "what was submitted.",
 					  device_title(device));
 	}
 	return 0;
@@ -77,6 +79,7 @@ int usage_rows_finish(struct usage_rows *rows, const struct analysis *analysis)
 
 	if (!result && rows->most_left_out)
 		result = table_note(rows->table, "Rows left out: %s%s. --limit 0 shows all.",
-				    rows->by_interval ? "up to " : "", format_count(rows->most_left_out).text);
+				    rows->by_interval ? "up to " : "",
+				    format_count(rows->most_left_out).text);
 	return result ?: table_finish(rows->table, &analysis->warnings);
 }

@@ -137,9 +137,14 @@ bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t
 	return true;
 }
 
+const json_t *meta_device(const struct meta *meta, uint32_t device)
+{
+	return meta ? map_get(&meta->devices, device) : NULL;
+}
+
 static const char *device_string(const struct meta *meta, uint32_t device, const char *key)
 {
-	const char *text = meta ? field_string(map_get(&meta->devices, device), key) : "";
+	const char *text = field_string(meta_device(meta, device), key);
 
 	return text[0] ? text : NULL;
 }
@@ -156,7 +161,7 @@ const char *meta_device_kernel_name(const struct meta *meta, uint32_t device)
 
 void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sector)
 {
-	const json_t *description = meta ? map_get(&meta->devices, *device) : NULL;
+	const json_t *description = meta_device(meta, *device);
 	uint32_t disk = field_device(description, "partition_of");
 
 	if (!disk)

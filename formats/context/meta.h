@@ -22,6 +22,8 @@ void meta_close(struct meta *meta);
  */
 bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t count);
 
+/* Its object in NAME.meta.json, or NULL. */
+const json_t *meta_device(const struct meta *meta, uint32_t device);
 /* "sda1", or "vg-root" for a dm device that has a name; NULL if unknown. Sanitized. */
 const char *meta_device_name(const struct meta *meta, uint32_t device);
 /* The kernel's own name: "dm-0". NULL if unknown. Sanitized. */

@@ -120,11 +120,13 @@ int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sam
 
 	while (!result && samples && (samples->has_current || read_sample(samples))) {
 		const struct sample *sample = &samples->current;
-		uint64_t first_ns = MAX(from_ns, sample->from_ns), last_ns = MIN(to_ns, sample->to_ns);
+		uint64_t first_ns = MAX(from_ns, sample->from_ns),
+			 last_ns = MIN(to_ns, sample->to_ns);
 
 		if (first_ns < last_ns)
 			result = visit(context, sample,
-				       (double)(last_ns - first_ns) / (double)(sample->to_ns - sample->from_ns));
+				       (double)(last_ns - first_ns) /
+					       (double)(sample->to_ns - sample->from_ns));
 		samples->has_current = sample->to_ns > to_ns;
 		if (samples->has_current)
 			break;

@@ -27,6 +27,12 @@ struct sample {
 	size_t disk_count;
 };
 
+/* A sum of shares of counters, rounded, and capped since a damaged file may hold any number. */
+static inline int64_t whole_count(double sum)
+{
+	return (int64_t)(MIN(sum, 0x1p62) + 0.5);
+}
+
 enum sample_detail {
 	SAMPLE_WITHOUT_THREADS, /* much faster */
 	SAMPLE_WITH_THREADS,

@@ -33,7 +33,9 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 	if (key < RANKING_KEYS_END)
 		return ranking_options_apply(&view->ranking, key, argument, error);
 	if (key == UNDER && argument[0] != '/')
-		return error_set(error, EINVAL, "'%s' is not an absolute path, such as /var/lib/postgresql", argument);
+		return error_set(error, EINVAL,
+				 "'%s' is not an absolute path, such as /var/lib/postgresql",
+				 argument);
 	if (key == UNDER)
 		view->under = argument;
 	view->by_holder |= key == HOLDERS;
@@ -47,16 +49,19 @@ static void warn_if_nothing_is_under(const char *under, const struct file_index 
 	for (size_t i = 0; i < index->file_count; i++)
 		if (path_is_under(index->files[i].path, under))
 			return;
-	warnings_add(warnings, "no-match",
-		     "no recorded file is under %s; paths are stored with their symbolic links resolved", under);
+	warnings_add(
+		warnings, "no-match",
+		"no recorded file is under %s; paths are stored with their symbolic links resolved",
+		under);
 }
 
 static int show_files(const struct files_view *view, struct file_rows *files,
 		      struct analysis *analysis, struct error *error)
 {
 	struct file_ledger *ledger = file_ledger_create(
-		analysis, &(struct file_ledger_options){ view->ranking.order, view->ranking.interval_ns,
-							 view->under, view->with_idle, file_rows_show, files });
+		analysis, &(struct file_ledger_options){ view->ranking.order,
+							 view->ranking.interval_ns, view->under,
+							 view->with_idle, file_rows_show, files });
 	int result = ledger ? analysis_run(analysis, error) : -ENOMEM;
 
 	result = result ?: file_ledger_finish(ledger);
@@ -77,10 +82,11 @@ static int run(void *settings, const struct view_options *options, struct analys
 	int result;
 
 	if (!meta_has_files(analysis->meta))
-		return error_set(error, ENODATA,
-				 "%s has no record of open files: capture with `iocap --files`, and keep "
-				 "NAME.files.jsonl beside the trace or name it with --context NAME",
-				 analysis->options.names[0]);
+		return error_set(
+			error, ENODATA,
+			"%s has no record of open files: capture with `iocap --files`, and keep "
+			"NAME.files.jsonl beside the trace or name it with --context NAME",
+			analysis->options.names[0]);
 	result = file_rows_open(&files, output) ?: show_files(view, &files, analysis, error);
 	table_free(files.rows.table);
 	return result;

@@ -8,8 +8,12 @@ int ranking_options_apply(struct ranking_options *options, int key, const char *
 	if (key == RANKING_SORT)
 		return options->order = option_choice(argument, options->orders, error);
 	if (key == RANKING_INTERVAL) {
-		if (parse_duration(argument, &options->interval_ns) || options->interval_ns < NS_PER_MS)
-			return error_set(error, EINVAL, "'%s' is not a duration of 1ms or more, such as 100ms or 5s", argument);
+		if (parse_duration(argument, &options->interval_ns) ||
+		    options->interval_ns < NS_PER_MS)
+			return error_set(
+				error, EINVAL,
+				"'%s' is not a duration of 1ms or more, such as 100ms or 5s",
+				argument);
 		return 0;
 	}
 	options->has_limit = true;

@@ -11,8 +11,15 @@ enum {
 	RANKING_KEYS_END /* a view's own keys start here */
 };
 
-#define RANKING_INTERVAL_SPEC { RANKING_INTERVAL, "interval", "DURATION", "a table for each interval, from 1ms up" }
-#define RANKING_LIMIT_SPEC { RANKING_LIMIT, "limit", "N", "rows in each table; 0 for all (default: 20 in text, else all)" }
+#define RANKING_INTERVAL_SPEC                                                                      \
+	{                                                                                          \
+		RANKING_INTERVAL, "interval", "DURATION", "a table for each interval, from 1ms up" \
+	}
+#define RANKING_LIMIT_SPEC                                                                         \
+	{                                                                                          \
+		RANKING_LIMIT, "limit", "N",                                                       \
+			"rows in each table; 0 for all (default: 20 in text, else all)"            \
+	}
 
 struct ranking_options {
 	const char *const *orders; /* NULL-terminated; set this in a zeroed struct */

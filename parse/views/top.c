@@ -35,12 +35,15 @@ static int check_for_samples(const struct top_view *view, const struct analysis 
 {
 	bool for_grouping = view->grouping == GROUP_BY_USER || view->grouping == GROUP_BY_CGROUP;
 
-	if (meta_has_samples(analysis->meta) || !(for_grouping || process_order_needs_samples(view->ranking.order)))
+	if (meta_has_samples(analysis->meta) ||
+	    !(for_grouping || process_order_needs_samples(view->ranking.order)))
 		return 0;
 	return error_set(error, ENODATA,
-			 "--%s %s needs the NAME.samples.jsonl that iocap stores beside a trace, and %s has none",
+			 "--%s %s needs the NAME.samples.jsonl that iocap stores beside a trace, "
+			 "and %s has none",
 			 for_grouping ? "by" : "sort",
-			 for_grouping ? grouping_names[view->grouping] : orders[view->ranking.order],
+			 for_grouping ? grouping_names[view->grouping]
+				      : orders[view->ranking.order],
 			 analysis->options.names[0]);
 }
 
@@ -51,14 +54,20 @@ static int add_notes(const struct top_view *view, const struct analysis *analysi
 	int result;
 
 	if (!meta_has_samples(analysis->meta))
-		return table_note(table, "Without iocap's samples each PID is a thread, and buffered writes "
-					 "show as a kworker's.");
-	result = table_note(table, "CACHE%% to CANCELLED come from /proc/PID/io and cover all devices, traced or not.");
-	result = result ?: table_note(table, "DIRTIED is who really wrote: buffered writes reach the disk later, from a kworker.");
+		return table_note(
+			table, "Without iocap's samples each PID is a thread, and buffered writes "
+			       "show as a kworker's.");
+	result = table_note(table, "CACHE%% to CANCELLED come from /proc/PID/io and cover all "
+				   "devices, traced or not.");
+	result = result
+			 ?: table_note(table, "DIRTIED is who really wrote: buffered writes reach "
+					      "the disk later, from a kworker.");
 	if (!result && interval_ns && interval_ns < NS_PER_S)
-		result = table_note(table, "They are sampled about once a second, and spread evenly over shorter intervals.");
+		result = table_note(table, "They are sampled about once a second, and spread "
+					   "evenly over shorter intervals.");
 	if (!result && process_ledger_missed_exits(ledger))
-		result = table_note(table, "The kernel did not report every exit: a process may lack its last second.");
+		result = table_note(table, "The kernel did not report every exit: a process may "
+					   "lack its last second.");
 	return result;
 }
 
@@ -68,11 +77,15 @@ static int run(void *settings, const struct view_options *options, struct analys
 	const struct top_view *view = settings;
 	struct usage_rows rows = ranking_options_rows(&view->ranking, options->format);
 	const struct process_ledger_options wanted = { view->grouping, view->ranking.order,
-						       view->ranking.interval_ns, process_rows_show, &rows };
+						       view->ranking.interval_ns, process_rows_show,
+						       &rows };
 	struct process_ledger *ledger = NULL;
 	int result = check_for_samples(view, analysis, error);
 
-	result = result ?: process_rows_open(&rows, output, view->grouping, meta_has_samples(analysis->meta), view->ranking.order);
+	result =
+		result
+			?: process_rows_open(&rows, output, view->grouping,
+					     meta_has_samples(analysis->meta), view->ranking.order);
 	if (!result && !(ledger = process_ledger_create(analysis, &wanted)))
 		result = -ENOMEM;
 	result = result ?: analysis_run(analysis, error);

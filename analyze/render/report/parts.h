@@ -8,9 +8,13 @@
 /* Of the whole report. */
 void render_findings(struct output *output, const json_t *root);
 void render_overview(struct output *output, const json_t *root);
+void render_capture(struct output *output, const json_t *root);
+void render_dirtiers(struct output *output, const json_t *root);
+void render_files(struct output *output, const json_t *root);
 void render_stack(struct output *output, const json_t *root);
 
 /* Of one device. */
+void render_queue_settings(struct output *output, const json_t *device);
 void render_load(struct output *output, const json_t *device);
 void render_latency(struct output *output, const json_t *device);
 void render_stages(struct output *output, const json_t *device);

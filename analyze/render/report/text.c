@@ -94,6 +94,7 @@ static void render_device(struct output *output, const json_t *root, const json_
 		render_verdict(output, json_at(device, "verdict"));
 	if (json_at(device, "limits"))
 		prose_note(output, "%s", json_string_at(device, "limits"));
+	render_queue_settings(output, device);
 	render_load(output, device);
 	render_latency(output, device);
 	render_stages(output, device);
@@ -124,6 +125,7 @@ static void render_devices(struct output *output, const json_t *root)
 int render_report_text(struct output *output, const json_t *root)
 {
 	render_title(output, root);
+	render_capture(output, root);
 	render_filter(output, root);
 	render_trust(output, root);
 	prose_heading(output, "Queue or device?");
@@ -131,6 +133,8 @@ int render_report_text(struct output *output, const json_t *root)
 	render_findings(output, root);
 	render_overview(output, root);
 	render_stack(output, root);
+	render_dirtiers(output, root);
+	render_files(output, root);
 	render_devices(output, root);
 	render_warnings(output, root);
 	return 0;
