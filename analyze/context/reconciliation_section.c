@@ -5,6 +5,7 @@
 #include "analyze/report/reading.h"
 #include "formats/context/fields.h"
 #include "formats/context/layout.h"
+#include "formats/context/meta.h"
 
 /* From the best to the worst. */
 enum status {
