@@ -136,6 +136,8 @@ static int list_batch(struct listing *listing)
 				      &listing->error);
 	if (result)
 		return result;
+	if (listing->printer && wanted < (size_t)count)
+		printer_stop_at(listing->printer, &events[wanted]);
 	if (has_failed(listing, listing->text) && !carry_on_without_text(listing))
 		return 0;
 	if (has_failed(listing, listing->dump.output))

@@ -174,6 +174,7 @@ static inline int take_event(struct printer *printer, const struct event *event,
 	struct line line = { event, NULL, time_since(zero_ns, event), ELAPSED_UNKNOWN };
 	struct source *source;
 	int result = sections_get_source(&printer->sections, event, &source);
+	bool shown;
 
 	if (unlikely(result))
 		return result;
@@ -183,10 +184,11 @@ static inline int take_event(struct printer *printer, const struct event *event,
 		return 0;
 	}
 	source_check_sequence(source, event);
-	source_note_time(source, line.time_ns);
-	if (!mask_selects(settings->mask, event))
+	source->listed = true;
+	shown = mask_selects(settings->mask, event);
+	section_note_event(source->section, line.time_ns, shown);
+	if (!shown)
 		return 0;
-	source->section->events++;
 	if (likely(has_line(printer, event)))
 		return print_event(printer, source, &line);
 	print_other(printer, source, &line);
@@ -207,6 +209,14 @@ int printer_feed(struct printer *printer, const struct event *events, size_t cou
 				 "and a CPU, so it is probably damaged",
 				 MOST_PROGRAMS, MOST_SOURCES);
 	return result;
+}
+
+void printer_stop_at(struct printer *printer, const struct event *event)
+{
+	struct source *source;
+
+	if (!sections_get_source(&printer->sections, event, &source))
+		source->listed |= source->section->set != NULL;
 }
 
 int printer_finish(struct printer *printer, struct warnings *warnings)

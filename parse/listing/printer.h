@@ -17,6 +17,8 @@ void printer_destroy(struct printer *printer);
  */
 int printer_feed(struct printer *printer, const struct event *events, size_t count,
 		 uint64_t zero_ns, struct error *error);
+/* Takes the first event past -w, whose CPU has a place in blkparse's summary. */
+void printer_stop_at(struct printer *printer, const struct event *event);
 int printer_finish(struct printer *printer, struct warnings *warnings);
 
 /* Whether there was driver data, which has no line. */

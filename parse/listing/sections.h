@@ -13,7 +13,6 @@ struct section {
 	uint32_t device;
 	uint32_t index;
 	uint64_t events;
-	bool timed;
 	uint64_t first_ns, last_ns;
 	uint32_t depths[2], greatest_depths[2]; /* by write */
 	uint64_t gaps, missing;                 /* in the sequence numbers */
@@ -75,17 +74,13 @@ static inline void source_check_sequence(struct source *source, const struct eve
 	source->last_sequence = event->sequence;
 }
 
-/* For each event within -w, whether or not the mask shows it. */
-static inline void source_note_time(struct source *source, uint64_t time_ns)
+/* For each event within -w. Throughput is from the first that is shown to the last of all. */
+static inline void section_note_event(struct section *section, uint64_t time_ns, bool shown)
 {
-	struct section *section = source->section;
-
-	if (unlikely(!section->timed)) {
-		section->timed = true;
+	if (unlikely(!section->events))
 		section->first_ns = time_ns;
-	}
 	section->last_ns = time_ns;
-	source->listed = true;
+	section->events += shown;
 }
 
 static inline void source_count(struct source *source, enum tally_kind kind,
