@@ -40,6 +40,8 @@ static inline void *map_get(const struct map *map, uint64_t key)
 
 /* Adds or replaces. `value` must not be NULL. */
 int map_put(struct map *map, uint64_t key, void *value);
+/* Returns the value that `key` had, or NULL. */
+void *map_remove(struct map *map, uint64_t key);
 
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void map_clear(struct map *map, void (*release)(void *value));

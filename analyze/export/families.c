@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/map_remove.h"
 
 /* One id's part of a family. The parts form a tree, and each hands what it has up as it goes. */
 struct family {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/map_remove.h"
 
 /* A request can be requeued without end. Later attempts are drawn as queue time. */
 #define MOST_ATTEMPTS 4096

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/map_remove.h"
 #include "base/units.h"
 #include "formats/export/iolog.h"
 #include "formats/export/spool.h"
