@@ -6,7 +6,7 @@ static inline void put_record(struct output *output, const struct event *event, 
 {
 	uint8_t *record = (uint8_t *)output_reserve(output, record_room(event));
 
-	if (unlikely(event->flags & EVENT_HAS_CGROUP)) {
+	if (unlikely(event->flags & EVENT_HAS_CGROUP) && !event_is_note(event)) {
 		struct event plain = *event;
 
 		plain.flags &= ~EVENT_HAS_CGROUP;

@@ -16,5 +16,5 @@ struct dump {
 /* Fixes the time that is written as 0. Without this it is that of the first event written. */
 void dump_start(struct dump *dump, uint64_t zero_ns);
 
-/* Leaves out cgroup ids, because btt skips the records that have one. */
+/* Leaves out the cgroup ids of I/O, because btt skips the records that have one. */
 void dump_write(struct dump *dump, const struct event *events, size_t count);

@@ -54,10 +54,15 @@ static int open_listing(struct listing *listing)
 		      : printer_create(&listing->printer, settings, listing->trace, listing->text);
 }
 
+static bool is_listed(const struct listing *listing, const struct event *event)
+{
+	return event_starts_clock(event) && !is_withheld(listing->settings, event);
+}
+
 static void find_time_zero(struct listing *listing, const struct event *events, size_t count)
 {
 	for (size_t i = 0; i < count && !listing->started; i++) {
-		listing->started = event_starts_clock(&events[i]);
+		listing->started = is_listed(listing, &events[i]);
 		listing->zero_ns = events[i].time_ns;
 	}
 }
@@ -69,7 +74,7 @@ static size_t count_before_end(const struct listing *listing, const struct event
 	uint64_t last_ns = listing->settings->end_ns - trace_is_live(listing->trace);
 
 	for (size_t i = 0; listing->settings->end_ns != UINT64_MAX && i < count; i++)
-		if (event_starts_clock(&events[i]) &&
+		if (is_listed(listing, &events[i]) &&
 		    time_since(listing->zero_ns, &events[i]) > last_ns)
 			return i;
 	return count;

@@ -22,6 +22,7 @@ struct printer {
 	struct elapsed elapsed;
 	struct wall_clock wall_clock;
 	uint64_t unknown_actions;
+	uint64_t withheld_messages;
 	uint64_t loss_marks;
 	bool skipped_driver_data;
 };
@@ -200,9 +201,16 @@ int printer_feed(struct printer *printer, const struct event *events, size_t cou
 {
 	int result = 0;
 
-	for (const struct event *event = events; event < events + count && !result; event++)
-		result = likely(event_starts_clock(event)) ? take_event(printer, event, zero_ns)
-							   : take_note(printer, event);
+	for (const struct event *event = events; event < events + count && !result; event++) {
+		if (unlikely(!event_starts_clock(event)))
+			result = take_note(printer, event);
+		else if (unlikely(is_withheld(printer->settings, event)))
+			printer->withheld_messages +=
+				printer->settings->mask == MASK_EVERYTHING &&
+				time_since(zero_ns, event) >= printer->settings->start_ns;
+		else
+			result = take_event(printer, event, zero_ns);
+	}
 	if (result == -E2BIG)
 		return error_set(error, E2BIG,
 				 "the trace names more than %d processes or %d pairs of a device "
@@ -229,6 +237,11 @@ int printer_finish(struct printer *printer, struct warnings *warnings)
 			     " places, which are listed as messages; record with larger buffers "
 			     "(iocap -b)",
 			     printer->loss_marks);
+	if (printer->withheld_messages)
+		warnings_add(warnings, "messages",
+			     "left out %" PRIu64
+			     " that blkparse drops too; --all-messages shows them",
+			     printer->withheld_messages);
 	if (printer->unknown_actions)
 		warnings_add(warnings, "unknown-action",
 			     "%" PRIu64 " events are of a kind that has no line; -d keeps them",

@@ -73,7 +73,7 @@ static int walk_batch(struct window *window, struct read_ahead_file *file, uint3
 		if (record.action == (note | NOTE_PROCESS))
 			result =
 				programs_name(programs, record.pid, record.name, record.name_bytes);
-		else if (record.action != (note | NOTE_CLOCK))
+		else if (!(record.action & note) || record.action == (note | NOTE_MESSAGE))
 			batch--;
 	}
 	file->due_ns = batch ? FINISHED : record.time_ns;

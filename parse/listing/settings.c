@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/options.h"
@@ -11,6 +12,7 @@
 
 #define DEFAULT_BATCH 512
 #define LATEST_SECONDS 9e9
+#define ALL_MESSAGES OPTION_LONG_ONLY
 
 static const struct option_spec specs[] = {
 	{ 'i', "input", "TRACE", "read this trace, or - for standard input; may be repeated" },
@@ -21,6 +23,7 @@ static const struct option_spec specs[] = {
 	{ 'M', "no-msgs", NULL, "leave messages out of the -d file" },
 	{ 'a', "act-mask", "NAME", "show only this category: read, write, issue, complete, ..." },
 	{ 'A', "set-mask", "HEX", "show only the categories in this mask" },
+	{ ALL_MESSAGES, "all-messages", NULL, "show the scheduler's messages that blkparse drops" },
 	{ 'w', "stopwatch", "[START:]END", "show only these seconds of the trace" },
 	{ 'f', "format", "FORMAT", "lay out each event like this: '%T.%9t %a %S %n %C\\n'" },
 	{ 'F', "format-spec", "ACTION,FORMAT", "the same for one action: 'C,%S done\\n'" },
@@ -132,6 +135,7 @@ static void apply_switch(struct listing_settings *settings, int key)
 {
 	settings->no_text |= key == 'O';
 	settings->no_messages |= key == 'M';
+	settings->all_messages |= key == ALL_MESSAGES;
 	settings->track |= key == 't';
 	settings->quiet |= key == 'q';
 	settings->by_name |= key == 'h';
@@ -178,6 +182,24 @@ static int apply(void *context, int key, const char *argument, struct error *err
 	}
 }
 
+/* Neither need exist yet, so this goes by their folders. */
+static bool name_same_file(const char *one, const char *other)
+{
+	const char *const paths[] = { one, other };
+	struct stat folders[ARRAY_SIZE(paths)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		char folder[PATH_MAX];
+
+		snprintf(folder, sizeof(folder), "%.*s.", (int)(basename(paths[i]) - paths[i]),
+			 paths[i]);
+		if (stat(folder, &folders[i]))
+			return false;
+	}
+	return folders[0].st_dev == folders[1].st_dev && folders[0].st_ino == folders[1].st_ino &&
+	       !strcmp(basename(one), basename(other)) && strcmp(one, "/dev/null") != 0;
+}
+
 static int check_together(struct listing_settings *settings)
 {
 	bool dumps_to_stdout = settings->dump_path && !strcmp(settings->dump_path, "-");
@@ -191,7 +213,7 @@ static int check_together(struct listing_settings *settings)
 	if (dumps_to_stdout && !settings->text_path)
 		settings->no_text = true;
 	if (!settings->no_text && settings->text_path && settings->dump_path &&
-	    !strcmp(settings->text_path, settings->dump_path))
+	    name_same_file(settings->text_path, settings->dump_path))
 		return usage_error(&help, "-o and -d name the same file");
 	return STATUS_DONE;
 }
@@ -219,6 +241,7 @@ bool listing_settings_parse(struct listing_settings *settings, int argc, char **
 	}
 	while (operand < argc)
 		settings->names[settings->name_count++] = argv[operand++];
+	settings->all_messages |= !!(settings->mask & CATEGORY_NOTIFY);
 	*status = check_together(settings);
 	return *status == STATUS_DONE;
 }

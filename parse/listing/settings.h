@@ -19,7 +19,8 @@ struct listing_settings {
 	char program_order; /* a letter of PROGRAM_ORDERS, or 0 for no summary by program */
 	bool by_name;
 	bool no_text;
-	bool no_messages;
+	bool no_messages;  /* in the dump */
+	bool all_messages; /* in the text */
 	bool quiet;
 	bool track;
 	bool verbose;
@@ -32,6 +33,18 @@ struct listing_settings {
  */
 bool listing_settings_parse(struct listing_settings *settings, int argc, char **argv, int *status);
 void listing_settings_free(struct listing_settings *settings);
+
+/*
+ * Since Linux 5.10 messages carry this cgroup id when none was recorded, and blkparse drops them.
+ * With BFQ they outnumber the events, and scripts have never seen them.
+ */
+#define PLACEHOLDER_CGROUP 1
+
+static inline bool is_withheld(const struct listing_settings *settings, const struct event *event)
+{
+	return event->action == EVENT_MESSAGE && event->flags & EVENT_HAS_CGROUP &&
+	       event->cgroup_id == PLACEHOLDER_CGROUP && !settings->all_messages;
+}
 
 /* What -w compares. An event that is out of order cannot come before time zero. */
 static inline uint64_t time_since(uint64_t zero_ns, const struct event *event)
