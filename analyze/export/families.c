@@ -9,7 +9,8 @@ struct family {
 	struct family *parent;
 	uint32_t references; /* its id, its children and those that need it */
 	bool kept;
-	uint64_t *places; /* of its events in the spool */
+	bool only_remapped; /* it has no event but A so far */
+	uint64_t *places;   /* of its events in the spool */
 	size_t place_count, place_capacity;
 	struct family **needs;
 	size_t need_count, need_capacity;
@@ -55,7 +56,7 @@ static struct family *family_of(struct families *families, uint64_t id)
 		return NULL;
 	family->parent = NULL;
 	family->references = 1;
-	family->kept = false;
+	family->kept = family->only_remapped = false;
 	family->place_count = family->need_count = 0;
 	return family;
 }
@@ -76,13 +77,30 @@ static int add_need(struct family *family, struct family *needed)
 	return 0;
 }
 
+/* The tracker says nothing of a remap that no traced device takes up, so old ones are let go. */
+static int await_arrival(struct families *families, uint64_t id)
+{
+	uint64_t *slot = &families->remapped[families->remap_count++ % MOST_AWAITED_REMAPS];
+	const struct family *oldest = map_get(&families->by_id, *slot);
+	int result = oldest && oldest->only_remapped ? families_retire(families, *slot) : 0;
+
+	*slot = id;
+	return result;
+}
+
 int families_add_event(struct families *families, uint64_t id, const struct event *event)
 {
 	struct family *family = family_of(families, id);
+	bool is_remap = event->action == EVENT_REMAP;
 	uint64_t place;
 	int result = family ? spool_add(families->spool, event, FATE_UNDECIDED, &place) : -ENOMEM;
 
-	return result ? result : add_place(family, place);
+	if (!result && is_remap && !family->place_count)
+		result = await_arrival(families, id);
+	if (result)
+		return result;
+	family->only_remapped = is_remap && (family->only_remapped || !family->place_count);
+	return add_place(family, place);
 }
 
 static struct family *root_of(struct family *family)

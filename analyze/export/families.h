@@ -7,12 +7,16 @@
 #include "base/map.h"
 #include "formats/export/spool.h"
 
+#define MOST_AWAITED_REMAPS 16384
+
 /* Set `spool` and zero the rest. An id that is new to any call starts a family of its own. */
 struct families {
 	struct spool *spool;
 	struct map by_id;
 	struct family *all;
 	struct family *unused;
+	uint64_t remapped[MOST_AWAITED_REMAPS]; /* the latest ids that began with an A */
+	size_t remap_count;
 };
 
 void families_free(struct families *families);

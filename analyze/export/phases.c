@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/record_map.h"
 
 /* A request can be requeued without end. Later attempts are drawn as queue time. */
 #define MOST_ATTEMPTS 4096
@@ -31,17 +32,15 @@ void phases_free(struct phases *phases)
 
 int phases_note_requeue(struct phases *phases, const struct request *request)
 {
-	struct attempts *attempts = map_get(&phases->issues, request->id);
+	struct attempts *attempts;
 
-	if (request->stage != STAGE_IN_DEVICE || (attempts && attempts->count == MOST_ATTEMPTS))
+	if (request->stage != STAGE_IN_DEVICE)
 		return 0;
-	if (!attempts) {
-		attempts = calloc(1, sizeof(*attempts));
-		if (!attempts || map_put(&phases->issues, request->id, attempts)) {
-			free(attempts);
-			return -ENOMEM;
-		}
-	}
+	attempts = map_get_or_add(&phases->issues, request->id, sizeof(*attempts));
+	if (!attempts)
+		return -ENOMEM;
+	if (attempts->count == MOST_ATTEMPTS)
+		return 0;
 	if (array_reserve(attempts->list, attempts->capacity, attempts->count + 1))
 		return -ENOMEM;
 	attempts->list[attempts->count++] =

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/record_map.h"
 #include "base/units.h"
 #include "formats/export/iolog.h"
 #include "formats/export/spool.h"
@@ -41,12 +42,8 @@ static int submit(struct replay *replay, uint64_t key, const struct event *event
 
 	if (!replay->filter->start_ns && replay->filter->end_ns == INT64_MAX)
 		return iolog_write(&replay->iolog, event);
-	place = malloc(sizeof(*place));
-	if (!place || map_put(&replay->places, key, place)) {
-		free(place);
-		return -ENOMEM;
-	}
-	return spool_add(replay->spool, event, FATE_UNDECIDED, place);
+	place = map_get_or_add(&replay->places, key, sizeof(*place));
+	return place ? spool_add(replay->spool, event, FATE_UNDECIDED, place) : -ENOMEM;
 }
 
 static int decide(struct replay *replay, uint64_t key, int64_t ended_ns)
@@ -119,6 +116,18 @@ static int consume(void *context, const struct event *event, bool kept)
 	return kept ? iolog_write(&replay->iolog, event) : 0;
 }
 
+static void add_warnings(struct warnings *warnings, const struct iolog *iolog)
+{
+	if (!iolog->files.count)
+		warnings_add(warnings, "no-match",
+			     "no I/O was selected, so fio has nothing to replay");
+	if (iolog->trims)
+		warnings_add(warnings, "trims",
+			     "the log holds %s discards, which fio 3.33 skips as 'bad ddir'; it "
+			     "does replay them from --format blktrace",
+			     format_count(iolog->trims).text);
+}
+
 int replay_export(struct analysis *analysis, struct output *output, struct error *error)
 {
 	struct replay replay = { &analysis->filter, spool_create(consume, &replay, error) };
@@ -136,9 +145,8 @@ int replay_export(struct analysis *analysis, struct output *output, struct error
 		result = analysis_run(analysis, error);
 	if (!result)
 		result = spool_finish(replay.spool);
-	if (!result && !replay.iolog.files.count)
-		warnings_add(&analysis->warnings, "no-match",
-			     "no I/O was selected, so fio has nothing to replay");
+	if (!result)
+		add_warnings(&analysis->warnings, &replay.iolog);
 	iolog_end(&replay.iolog);
 	map_clear(&replay.places, free);
 	spool_destroy(replay.spool);

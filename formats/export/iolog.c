@@ -71,6 +71,7 @@ int iolog_write(struct iolog *iolog, const struct event *event)
 		file = add_file(iolog, event->device);
 	if (!file)
 		return -ENOMEM;
+	iolog->trims += event->bytes && event->categories & CATEGORY_DISCARD;
 	if (event->categories & CATEGORY_FLUSH)
 		put_io(iolog, file, " sync ", 0, 0);
 	if (event->bytes)

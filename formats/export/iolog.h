@@ -10,6 +10,7 @@ struct iolog {
 	struct map files; /* the name of each device's */
 	uint64_t zero_ns;
 	uint64_t latest_us;
+	uint64_t trims;
 };
 
 void iolog_begin(struct iolog *iolog, struct output *output);
