@@ -9,9 +9,9 @@
 /* Empty flushes have no size, and are left out of the histograms. */
 struct merges {
 	uint64_t back, front, request, silent;
-	struct histogram bios_per_request;
-	struct histogram bio_bytes[OPS_WITH_BIOS];
-	struct histogram request_bytes[OPS_WITH_BIOS];
+	struct repeating_histogram bios_per_request;
+	struct repeating_histogram bio_bytes[OPS_WITH_BIOS];
+	struct repeating_histogram request_bytes[OPS_WITH_BIOS];
 };
 
 static int size_bio(void *record, const struct bio *bio)
@@ -20,7 +20,7 @@ static int size_bio(void *record, const struct bio *bio)
 
 	if (!bio->sectors || !op_has_bios(bio->op))
 		return 0;
-	return histogram_add(&merges->bio_bytes[bio->op], (int64_t)bio->sectors * SECTOR_BYTES);
+	return repeating_histogram_add(&merges->bio_bytes[bio->op], (int64_t)bio->sectors * SECTOR_BYTES);
 }
 
 static int size_request(void *record, const struct request *request)
@@ -33,22 +33,25 @@ static int size_request(void *record, const struct request *request)
 	merges->front += request->front_merges;
 	merges->request += request->request_merges;
 	merges->silent += request->silent_merges;
-	if (request->parts && histogram_add(&merges->bios_per_request, request->bios))
+	if (request->parts && repeating_histogram_add(&merges->bios_per_request, request->bios))
 		return -ENOMEM;
-	return histogram_add(&merges->request_bytes[request->op],
+	return repeating_histogram_add(&merges->request_bytes[request->op],
 			     (int64_t)request->sectors * SECTOR_BYTES);
 }
 
 /* The overall size is of reads and writes: a discard moves no data, and would swamp the mean. */
-static int describe_sizes(const struct histogram *sizes, const char *key,
+static int describe_sizes(struct repeating_histogram *sizes, const char *key,
 			  const struct device_report *report, json_t *histograms)
 {
 	struct histogram overall = { 0 };
-	int result = histogram_merge(&overall, &sizes[OP_READ]);
+	int result = 0;
 
-	result |= histogram_merge(&overall, &sizes[OP_WRITE]);
-	for (int op = 0; op < OPS_WITH_BIOS; op++)
-		result |= json_put(report->operations[op], key, histogram_summary(&sizes[op]));
+	for (int op = 0; op < OPS_WITH_BIOS; op++) {
+		result |= repeating_histogram_settle(&sizes[op]);
+		result |= json_put(report->operations[op], key, histogram_summary(&sizes[op].histogram));
+		if (op != OP_DISCARD)
+			result |= histogram_merge(&overall, &sizes[op].histogram);
+	}
 	result |= json_put(report->object, key, histogram_summary(&overall));
 	result |= json_put(histograms, key, histogram_octaves(&overall));
 	histogram_clear(&overall);
@@ -57,7 +60,7 @@ static int describe_sizes(const struct histogram *sizes, const char *key,
 
 static json_t *describe_kinds(const struct merges *merges)
 {
-	const struct histogram *bios = &merges->bios_per_request;
+	const struct histogram *bios = &merges->bios_per_request.histogram;
 	const struct json_member members[] = {
 		{ "back", json_count(merges->back) },
 		{ "front", json_count(merges->front) },
@@ -72,10 +75,11 @@ static json_t *describe_kinds(const struct merges *merges)
 
 static int describe_merges(void *record, const struct device_report *report)
 {
-	const struct merges *merges = record;
+	struct merges *merges = record;
 	json_t *histograms = json_object();
-	int result = json_put(report->object, "merges", describe_kinds(merges));
+	int result = repeating_histogram_settle(&merges->bios_per_request);
 
+	result |= json_put(report->object, "merges", describe_kinds(merges));
 	result |= describe_sizes(merges->bio_bytes, "bio_bytes", report, histograms);
 	result |= describe_sizes(merges->request_bytes, "request_bytes", report, histograms);
 	return result | json_put(report->object, "size_histograms", histograms);
@@ -85,10 +89,10 @@ static void release_merges(void *record)
 {
 	struct merges *merges = record;
 
-	histogram_clear(&merges->bios_per_request);
+	histogram_clear(&merges->bios_per_request.histogram);
 	for (int op = 0; op < OPS_WITH_BIOS; op++) {
-		histogram_clear(&merges->bio_bytes[op]);
-		histogram_clear(&merges->request_bytes[op]);
+		histogram_clear(&merges->bio_bytes[op].histogram);
+		histogram_clear(&merges->request_bytes[op].histogram);
 	}
 }
 

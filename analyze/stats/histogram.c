@@ -43,8 +43,31 @@ int histogram_widen(struct histogram *histogram, int64_t value)
 {
 	if (cover_bucket(histogram, histogram_bucket_of(value)))
 		return -ENOMEM;
-	histogram->min = histogram->count ? MIN(histogram->min, value) : value;
+	histogram->min = histogram->range ? MIN(histogram->min, value) : value;
 	histogram->max = MAX(histogram->max, value);
+	histogram->range = (uint64_t)(histogram->max - histogram->min) + 1;
+	return 0;
+}
+
+static void add_to_sum(struct histogram *histogram, uint64_t addend)
+{
+	histogram->sum_low += addend;
+	histogram->sum_high += histogram->sum_low < addend;
+}
+
+int repeating_histogram_settle(struct repeating_histogram *repeating)
+{
+	struct histogram *histogram = &repeating->histogram;
+	uint64_t times = repeating->times;
+
+	repeating->times = 0;
+	if (!times)
+		return 0;
+	if (histogram_add(histogram, repeating->value))
+		return -ENOMEM;
+	histogram->buckets[histogram_bucket_of(repeating->value) - histogram->first_bucket] += times - 1;
+	histogram->count += times - 1;
+	add_to_sum(histogram, repeating->value * (times - 1));
 	return 0;
 }
 
@@ -54,15 +77,14 @@ int histogram_merge(struct histogram *histogram, const struct histogram *other)
 
 	if (!other->count)
 		return 0;
-	if (cover_bucket(histogram, last) || histogram_widen(histogram, other->min))
+	if (histogram_widen(histogram, other->max) || histogram_widen(histogram, other->min))
 		return -ENOMEM;
 	for (uint32_t bucket = first; bucket <= last; bucket++)
 		histogram->buckets[bucket - histogram->first_bucket] +=
 			other->buckets[bucket - other->first_bucket];
-	histogram->max = MAX(histogram->max, other->max);
 	histogram->count += other->count;
-	histogram->sum_low += other->sum_low;
-	histogram->sum_high += other->sum_high + (histogram->sum_low < other->sum_low);
+	histogram->sum_high += other->sum_high;
+	add_to_sum(histogram, other->sum_low);
 	return 0;
 }
 

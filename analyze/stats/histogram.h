@@ -23,6 +23,7 @@ struct histogram {
 	uint64_t count;
 	uint64_t sum_low, sum_high;
 	int64_t min, max; /* 0 while empty */
+	uint64_t range;   /* max - min + 1, or 0 while empty: one comparison tests all three */
 };
 
 /* `value` is at most INT64_MAX. */
@@ -43,17 +44,39 @@ int histogram_widen(struct histogram *histogram, int64_t value);
  */
 static inline int histogram_add(struct histogram *histogram, int64_t value)
 {
-	if (value < 0)
-		return 0;
-	if (unlikely(value < histogram->min || value > histogram->max || !histogram->count) &&
-	    histogram_widen(histogram, value))
-		return -ENOMEM;
+	if (unlikely((uint64_t)value - histogram->min >= histogram->range)) {
+		if (value < 0)
+			return 0;
+		if (histogram_widen(histogram, value))
+			return -ENOMEM;
+	}
 	histogram->buckets[histogram_bucket_of(value) - histogram->first_bucket]++;
 	histogram->count++;
 	if (unlikely(__builtin_add_overflow(histogram->sum_low, (uint64_t)value,
 					    &histogram->sum_low)))
 		histogram->sum_high++;
 	return 0;
+}
+
+/* For values under 2^48 that mostly repeat, as sizes do: it counts them until another comes. */
+struct repeating_histogram {
+	struct histogram histogram; /* complete after repeating_histogram_settle() */
+	int64_t value;
+	uint16_t times;
+};
+
+int repeating_histogram_settle(struct repeating_histogram *repeating);
+
+static inline int repeating_histogram_add(struct repeating_histogram *repeating, int64_t value)
+{
+	int result = 0;
+
+	if (unlikely(value != repeating->value || repeating->times == UINT16_MAX)) {
+		result = repeating_histogram_settle(repeating);
+		repeating->value = value;
+	}
+	repeating->times++;
+	return result;
 }
 
 int histogram_merge(struct histogram *histogram, const struct histogram *other);
