@@ -20,7 +20,8 @@ static int size_bio(void *record, const struct bio *bio)
 
 	if (!bio->sectors || !op_has_bios(bio->op))
 		return 0;
-	return repeating_histogram_add(&merges->bio_bytes[bio->op], (int64_t)bio->sectors * SECTOR_BYTES);
+	return repeating_histogram_add(&merges->bio_bytes[bio->op],
+				       (int64_t)bio->sectors * SECTOR_BYTES);
 }
 
 static int size_request(void *record, const struct request *request)
@@ -36,7 +37,7 @@ static int size_request(void *record, const struct request *request)
 	if (request->parts && repeating_histogram_add(&merges->bios_per_request, request->bios))
 		return -ENOMEM;
 	return repeating_histogram_add(&merges->request_bytes[request->op],
-			     (int64_t)request->sectors * SECTOR_BYTES);
+				       (int64_t)request->sectors * SECTOR_BYTES);
 }
 
 /* The overall size is of reads and writes: a discard moves no data, and would swamp the mean. */
@@ -48,7 +49,8 @@ static int describe_sizes(struct repeating_histogram *sizes, const char *key,
 
 	for (int op = 0; op < OPS_WITH_BIOS; op++) {
 		result |= repeating_histogram_settle(&sizes[op]);
-		result |= json_put(report->operations[op], key, histogram_summary(&sizes[op].histogram));
+		result |= json_put(report->operations[op], key,
+				   histogram_summary(&sizes[op].histogram));
 		if (op != OP_DISCARD)
 			result |= histogram_merge(&overall, &sizes[op].histogram);
 	}

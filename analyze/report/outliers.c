@@ -1,4 +1,7 @@
 /* Requests worth a look of their own: the slowest, and the oldest of those that never finished. */
+#include <inttypes.h>
+
+#include "analyze/findings/command.h"
 #include "analyze/report/statistic.h"
 #include "analyze/stats/json.h"
 #include "base/ranking.h"
@@ -106,11 +109,24 @@ static int describe_ranking(json_t *object, const char *key, struct ranking *ran
 	return result | json_put(object, key, rows);
 }
 
+static json_t *describe_command(const struct ranking *slowest, const struct analysis *analysis)
+{
+	const struct request *request = slowest->count ? slowest->places[0].item : NULL;
+	char id[24];
+
+	if (!request)
+		return json_null();
+	snprintf(id, sizeof(id), "%" PRIu64, request->id);
+	return command_line(analysis, "explain", id);
+}
+
 static int describe_outliers(void *record, const struct device_report *report)
 {
 	struct outliers *outliers = record;
 
-	if (describe_ranking(report->object, "slowest", &outliers->slowest))
+	if (describe_ranking(report->object, "slowest", &outliers->slowest) ||
+	    json_put(report->object, "explain_command",
+		     describe_command(&outliers->slowest, report->analysis)))
 		return -ENOMEM;
 	return describe_ranking(report->object, "unfinished", &outliers->unfinished);
 }

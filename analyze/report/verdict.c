@@ -48,11 +48,13 @@ static json_t *describe_exception(const json_t *device)
 		return json_sprintf(
 			"That leaves out a request still unfinished after %s (last stage: %s).",
 			FIGURE("ns", oldest, "age_ns"), json_string_at(oldest, "stage"));
-	for (size_t i = 0; is_far_beyond(device, total_ns) && i < ARRAY_SIZE(places); i++)
+	if (!is_far_beyond(device, total_ns))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		if (spans_ns[i] >= MOST_OF_THE_TIME * total_ns)
 			return json_sprintf("The slowest took %s, mostly %s.",
 					    FIGURE("ns", slowest, "total_ns"), places[i].phrase);
-	return NULL;
+	return json_sprintf("The slowest took %s.", FIGURE("ns", slowest, "total_ns"));
 }
 
 static json_t *verdict(const json_t *device, const char *where, json_t *summary)

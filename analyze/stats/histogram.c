@@ -65,7 +65,8 @@ int repeating_histogram_settle(struct repeating_histogram *repeating)
 		return 0;
 	if (histogram_add(histogram, repeating->value))
 		return -ENOMEM;
-	histogram->buckets[histogram_bucket_of(repeating->value) - histogram->first_bucket] += times - 1;
+	histogram->buckets[histogram_bucket_of(repeating->value) - histogram->first_bucket] +=
+		times - 1;
 	histogram->count += times - 1;
 	add_to_sum(histogram, repeating->value * (times - 1));
 	return 0;

@@ -50,8 +50,8 @@ void render_slowest(struct output *output, const json_t *root, const json_t *dev
 				FIGURE("ns", row, "total_ns"), FIGURE("ns", row, "queue_ns"),
 				FIGURE("ns", row, "service_ns"), FIGURE("ns", row, "flush_ns")));
 	}
-	prose_note(output, "`ioparse explain TRACE %s` says why.",
-		   format_plain(json_array_get(rows, 0), "id").text);
+	/* Not wrapped, so that it can be pasted. */
+	output_printf(output, PROSE_INDENT "$ %s\n", json_string_at(device, "explain_command"));
 }
 
 void render_unfinished(struct output *output, const json_t *root, const json_t *device)

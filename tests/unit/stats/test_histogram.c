@@ -44,6 +44,20 @@ static void percentiles_of_merged_halves_are_within_one_percent(void **state)
 	histogram_clear(&halves[1]);
 }
 
+static void repeated_values_are_all_counted(void **state)
+{
+	struct repeating_histogram sizes = { 0 };
+
+	(void)state;
+	for (int i = 0; i < 200000; i++)
+		assert_int_equal(repeating_histogram_add(&sizes, i < 150000 ? 4096 : 8192), 0);
+	assert_int_equal(repeating_histogram_settle(&sizes), 0);
+	assert_int_equal(sizes.histogram.count, 200000);
+	assert_int_equal(histogram_mean(&sizes.histogram), 5120);
+	assert_int_equal(histogram_count_below(&sizes.histogram, 8192), 150000);
+	histogram_clear(&sizes.histogram);
+}
+
 static void the_mean_survives_a_sum_beyond_64_bits(void **state)
 {
 	struct histogram histogram = { 0 };
@@ -108,6 +122,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(percentiles_of_merged_halves_are_within_one_percent),
+		cmocka_unit_test(repeated_values_are_all_counted),
 		cmocka_unit_test(the_mean_survives_a_sum_beyond_64_bits),
 		cmocka_unit_test(usual_sizes_come_back_exactly),
 		cmocka_unit_test(absent_values_leave_a_summary_of_nulls),
