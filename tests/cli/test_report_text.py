@@ -1,0 +1,75 @@
+"""How the text report reads."""
+import os
+import pty
+import subprocess
+
+import pytest
+
+from support import CASES, CORPUS, IOPARSE, ioparse
+from support.traces import MS, S, Trace
+
+RECORDINGS = sorted(path for folder in (CORPUS, CASES) for path in folder.iterdir() if path.is_dir())
+
+
+def text_of(trace, *flags):
+    return ioparse("report", trace.name, *flags, cwd=trace.parent).stdout
+
+
+def words_of(trace, *flags):
+    return " ".join(text_of(trace, *flags).split())
+
+
+def on_a_terminal(trace, **environment):
+    ours, theirs = pty.openpty()
+    inherited = {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
+    with subprocess.Popen([IOPARSE, "report", trace], stdout=theirs, env=inherited | {"TERM": "xterm"} | environment):
+        shown = b""
+        while b"orphans" not in shown:
+            shown += os.read(ours, 65536)
+    os.close(ours)
+    os.close(theirs)
+    return shown
+
+
+@pytest.mark.parametrize("trace", RECORDINGS, ids=lambda path: path.name)
+def test_fits_100_columns_and_answers_on_the_first_screen(trace):
+    lines = text_of(trace).splitlines()
+    assert max(map(len, lines)) <= 100
+    assert "Queue or device?" in lines[:12]
+    assert not [line for line in lines if "\033" in line or "(null)" in line or "nan" in line.split()]
+
+
+def test_known_figures_are_shown_with_units(tmp_path):
+    trace = Trace()
+    trace.process(100, "reader")
+    for number in range(4):
+        trace.request(number * 40 * MS, 35 * MS, 5 * MS, sector=number * 8)
+    words = words_of(trace.save(tmp_path))
+    assert "The queue: requests on 8,0 took 40 ms on average, 88% in the queue and 12% in the device." in words
+    assert "read 4 25 16 KiB 100 KiB/s 4 KiB 0" in words
+    assert "reader 100 4 100% 16 KiB 0 B 40 ms 40 ms" in words
+
+
+def test_the_filter_is_stated():
+    assert "Only process postgres, pid 1 or 2, operation read, from" in words_of(
+        CORPUS / "noisy-neighbour", "--process", "postgres", "--pid", "1,2", "--op", "read")
+
+
+def test_a_saved_report_keeps_its_warnings():
+    assert "Warnings event-loss:" in words_of(CASES / "false-match")
+
+
+def test_many_processes_and_unfinished_requests_are_cut_short(tmp_path):
+    trace = Trace()
+    for pid in range(1, 13):
+        trace.process(pid, f"\033[2J{pid}")
+        trace.request(pid * MS, 0, MS, sector=pid * 100, pid=pid)
+        for action in "QG":
+            trace.event(S + pid * MS, action, sector=pid * 100, pid=pid)
+    words = words_of(trace.save(tmp_path))
+    assert "And 4 more" in words and "And 2 younger" in words and "\033" not in words
+
+
+def test_colour_only_on_a_terminal_that_wants_it():
+    assert b"\033[1m" in on_a_terminal(CASES / "two-cpus")
+    assert b"\033" not in on_a_terminal(CASES / "two-cpus", NO_COLOR="1")
