@@ -1,5 +1,6 @@
 /* C: all or part of a request is done, or a flush sequence ends, or a bio does. */
 #include "analyze/tracker/match.h"
+#include "analyze/tracker/skew.h"
 #include "analyze/tracker/steps.h"
 
 /* Zones are a power of two in size; these are 4 MiB and 8 GiB, in sectors. */
@@ -76,9 +77,12 @@ static void complete_unseen(const struct step *step)
 {
 	struct entry *entry = entry_create(step, STAGE_SUBMITTED);
 
-	if (step->op != OP_PASSTHROUGH &&
-	    (op_has_bios(step->op) || device_saw(&step->device->device, EVENT_ISSUE)))
+	if (op_has_bios(step->op)) /* an empty flush never has a D */
+		loss_count_orphan(step, step->sectors ? ORPHAN_OF_ISSUE : ORPHAN_OF_QUEUE);
+	else if (step->op == OP_FLUSH && device_saw(&step->device->device, EVENT_ISSUE))
 		loss_count_orphan(step, ORPHAN_OF_ISSUE);
+	if (op_has_bios(step->op))
+		skew_note_hasty(step);
 	entry->request.categories &= ~CATEGORY_FUA;
 	complete_data(step, entry);
 }
@@ -125,16 +129,22 @@ static struct entry *match_zone_append(const struct step *step)
 /* A request that completes with no D: it failed, the trace has no D, or that D is lost or late. */
 static struct entry *match_unissued(const struct step *step)
 {
-	struct entry *entry = match_undispatched(step);
+	struct entry *entry;
 
-	if (!entry || step->event->error || !device_saw(&step->device->device, EVENT_ISSUE))
-		return entry;
+	if (step->event->error || !device_saw(&step->device->device, EVENT_ISSUE))
+		return match_undispatched(step);
+	/* It is then an older twin's C, and the one that waits will have its own. */
+	if (loss_likely_predates_trace(step))
+		return NULL;
+	entry = match_undispatched(step);
+	if (!entry)
+		return NULL;
 	if (loss_is_overdue(step->tracker, entry)) {
 		loss_give_up(step->tracker, entry);
 		return NULL;
 	}
 	loss_count_skipped_stage(step);
-	match_note_hasty(step);
+	skew_note_hasty(step);
 	return entry;
 }
 

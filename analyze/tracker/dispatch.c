@@ -1,6 +1,9 @@
 /* I, D and R: a request goes into the queue, to the driver and back. */
 #include "analyze/tracker/match.h"
+#include "analyze/tracker/skew.h"
 #include "analyze/tracker/steps.h"
+
+#define MOST_INSERTED_AT_ONCE 64 /* a full plug */
 
 void note_preflush_done(struct tracker *tracker, struct entry *entry)
 {
@@ -19,8 +22,7 @@ void note_preflush_done(struct tracker *tracker, struct entry *entry)
 /* A bio is named by an I or D although the device's other requests had a G. */
 static bool lacks_its_get(const struct step *step, const struct entry *entry)
 {
-	return entry->request.stage == STAGE_SUBMITTED &&
-	       device_saw(&step->device->device, EVENT_GET_REQUEST) &&
+	return device_saw(&step->device->device, EVENT_GET_REQUEST) &&
 	       entry->request.last_event_ns != step->tracker->now_ns;
 }
 
@@ -28,7 +30,10 @@ static struct entry *find_waiting(const struct step *step)
 {
 	struct entry *entry = match_undispatched(step);
 
-	if (likely(!entry || !lacks_its_get(step, entry)))
+	if (likely(!entry || entry->request.stage != STAGE_SUBMITTED))
+		return entry;
+	skew_note_hasty(step);
+	if (!lacks_its_get(step, entry))
 		return entry;
 	if (loss_is_overdue(step->tracker, entry)) {
 		loss_give_up(step->tracker, entry);
@@ -38,26 +43,46 @@ static struct entry *find_waiting(const struct step *step)
 	return entry;
 }
 
-/* An entry for a request of which nothing was seen before; NULL if the event only came late. */
+/* An entry for a request of which nothing was seen before. */
 static struct entry *first_seen(const struct step *step)
 {
 	if (op_has_bios(step->op)) {
-		if (match_came_late(step))
-			return NULL;
 		loss_count_orphan(step, ORPHAN_OF_QUEUE);
+		skew_note_hasty(step);
 	}
 	return entry_create(step, STAGE_SUBMITTED);
+}
+
+/* A second I is another request's. Returns that one, or NULL if nothing of it has been seen. */
+static struct entry *find_not_inserted(const struct step *step, struct entry *inserted)
+{
+	const struct list *oldest = &inserted->start.twins, *link = oldest->previous;
+	struct entry *twin = NULL;
+
+	for (int i = 0; i < MOST_INSERTED_AT_ONCE && !entry_at_start(range_twin(link))->is_inserted;
+	     i++, link = link->previous)
+		twin = entry_at_start(range_twin(link));
+	if (twin || !op_has_bios(step->op))
+		return twin;
+	/* Old kernels insert a request again after its preflush. */
+	if (inserted->request.categories & CATEGORY_FLUSH ||
+	    !loss_is_overdue(step->tracker, inserted))
+		return inserted;
+	loss_give_up(step->tracker, inserted);
+	return find_waiting(step);
 }
 
 void step_insert(const struct step *step)
 {
 	struct entry *entry = find_waiting(step);
 
-	/* Device flushes and passthrough commands all look alike, so a second I is a second one. */
-	if (entry && !op_has_bios(step->op) && !entry->request.requeues)
-		entry = NULL;
-	if (unlikely(!entry) && !(entry = first_seen(step)))
-		return;
+	if (unlikely(entry && entry->is_inserted))
+		entry = find_not_inserted(step, entry);
+	if (unlikely(!entry)) {
+		if (skew_came_late(step))
+			return;
+		entry = first_seen(step);
+	}
 	/* Old kernels trace an I with the preflush still to come. */
 	if (unlikely(entry->request.categories & ~step->event->categories & CATEGORY_FLUSH))
 		note_preflush_done(step->tracker, entry);
@@ -67,6 +92,7 @@ void step_insert(const struct step *step)
 	step->tracker->subject_id = entry->request.id;
 	if (entry->request.stage != STAGE_WAITING)
 		entry_advance(step->tracker, entry, STAGE_WAITING);
+	entry->is_inserted = true;
 }
 
 static void stop_service(const struct tracker *tracker, struct entry *entry)
@@ -97,8 +123,11 @@ void step_issue(const struct step *step)
 	struct entry *entry = find_waiting(step);
 	struct request *request;
 
-	if (unlikely(!entry) && !(entry = find_reissued(step)) && !(entry = first_seen(step)))
-		return;
+	if (unlikely(!entry) && !(entry = find_reissued(step))) {
+		if (skew_came_late(step))
+			return;
+		entry = first_seen(step);
+	}
 	request = &entry->request;
 	if (unlikely((request->categories | step->event->categories) &
 		     (CATEGORY_FLUSH | CATEGORY_FUA))) {
@@ -108,23 +137,37 @@ void step_issue(const struct step *step)
 	if (request->issued_ns == TIME_ABSENT)
 		request->issued_ns = tracker->now_ns;
 	request->last_issued_ns = tracker->now_ns;
+	entry->may_have_passed = false;
 	entry_advance(tracker, entry, STAGE_IN_DEVICE);
 	request->in_device_on_issue = step->device->device.in_device;
 	tracker_tell(tracker, request_issued, request);
+}
+
+/* An R needs no D before it, so a fresh request that is only waiting can take it too. */
+static bool fresh_twin_waits(const struct step *step)
+{
+	const struct entry *twin = match_exact(step, STAGE_WAITING);
+
+	if (!twin)
+		twin = match_start(step, STAGE_WAITING);
+	return twin && !loss_is_overdue(step->tracker, twin);
 }
 
 void step_requeue(const struct step *step)
 {
 	struct entry *entry = match_exact(step, STAGE_IN_DEVICE);
 
+	if (entry && loss_is_overdue(step->tracker, entry) && fresh_twin_waits(step)) {
+		loss_give_up(step->tracker, entry);
+		entry = NULL;
+	}
 	if (entry) {
 		stop_service(step->tracker, entry);
 	} else if (!(entry = match_undispatched(step))) {
-		if (op_has_bios(step->op))
-			loss_count_orphan(step, ORPHAN_OF_QUEUE);
-		entry = entry_create(step, STAGE_SUBMITTED);
+		entry = first_seen(step);
 	}
 	note_preflush_done(step->tracker, entry);
+	entry->may_have_passed |= skew_may_have_passed(step);
 	entry->request.requeues++;
 	entry->request.last_event_ns = step->tracker->now_ns;
 	tracker_tell(step->tracker, request_requeued, &entry->request);

@@ -45,9 +45,9 @@ static inline void admit(struct tracked_device *device, struct entry *entry, str
 	entry->end.kind = 0;
 	entry->last_part = NULL;
 	entry->upper = NULL;
-	entry->service_so_far_ns = 0;
-	entry->is_remainder = entry->is_stray = entry->has_unseen_part = entry->was_remapped =
-		false;
+	entry->service_so_far_ns = entry->submitter_pid = 0;
+	entry->is_remainder = entry->is_stray = entry->has_unseen_part = false;
+	entry->may_have_passed = entry->is_inserted = entry->was_remapped = false;
 	range_add(&device->starts, &entry->start, request->sector, request->sectors,
 		  kind_of(request->op, request->stage));
 	list_insert_before(place, &entry->age);
@@ -120,7 +120,7 @@ void entry_advance(struct tracker *tracker, struct entry *entry, enum stage stag
 	range_change_kind(&device->starts, &entry->start, kind_of(entry->request.op, stage));
 	enter_stage(device, entry, stage);
 	entry->request.last_event_ns = tracker->now_ns;
-	entry->is_remainder = false;
+	entry->is_remainder = entry->is_inserted = false;
 	tracker->subject_id = entry->request.id;
 }
 
@@ -217,6 +217,8 @@ struct entry *entry_split(struct tracker *tracker, struct entry *entry, uint32_t
 		request->silent_merges = 0;
 	admit(entry_device(entry), rest, entry->age.next);
 	rest->has_unseen_part = entry->has_unseen_part;
+	rest->submitter_pid = entry->submitter_pid;
+	rest->may_have_passed = entry->may_have_passed;
 	/* A cut between two bios undoes a merge that was credited to the wrong neighbour. */
 	if (!share_parts(tracker, entry, rest) && entry->request.back_merges)
 		entry->request.back_merges--;
@@ -253,6 +255,7 @@ void entry_absorb(struct tracker *tracker, struct entry *entry, struct entry *ot
 	request->silent_merges += absorbed->silent_merges;
 	request->requeues += absorbed->requeues;
 	entry->has_unseen_part |= other->has_unseen_part || !absorbed->parts || !request->parts;
+	entry->may_have_passed |= other->may_have_passed;
 	if (absorbed->parts) {
 		*(entry->last_part ? &entry->last_part->next : &request->parts) = absorbed->parts;
 		entry->last_part = other->last_part;

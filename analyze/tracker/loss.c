@@ -103,6 +103,22 @@ static bool has_fresh_twin_after_gap(const struct tracker *tracker, const struct
 	return false;
 }
 
+/* Merges and partial completions let a request of another length take the same event. */
+static bool has_fresh_rival(const struct tracker *tracker, const struct entry *entry,
+			    int64_t fresh_ns)
+{
+	const struct range_index *index = &entry_device(entry)->starts;
+	uint32_t kinds = entry->start.kind;
+
+	if (entry->request.stage == STAGE_WAITING)
+		kinds |= kind_of(entry->request.op, STAGE_SUBMITTED);
+	for (struct range_node *node = NULL;
+	     (node = range_next_at(index, node, entry->start.sector, kinds));)
+		if (twin_age(tracker, node->twins.previous) <= fresh_ns)
+			return true;
+	return false;
+}
+
 bool loss_is_stale(const struct tracker *tracker, const struct entry *entry)
 {
 	const struct tracked_device *device = entry_device(entry);
@@ -110,6 +126,7 @@ bool loss_is_stale(const struct tracker *tracker, const struct entry *entry)
 	int64_t age_ns = entry_age(tracker, entry), overdue_ns = overdue_after(device);
 	int64_t plausible_ns =
 		history->ops_completed ? SUSPECT_FACTOR * history->peak_ns : overdue_ns;
+	int64_t fresh_ns = MAX(plausible_ns, age_ns / FAR_FACTOR);
 
 	if (age_ns <= plausible_ns)
 		return false;
@@ -120,16 +137,20 @@ bool loss_is_stale(const struct tracker *tracker, const struct entry *entry)
 		    lost_events_between(tracker, device, tracker->now_ns - overdue_ns,
 					tracker->now_ns))
 			return true;
-		return twin_age(tracker, entry->start.twins.previous) <=
-		       MAX(plausible_ns, age_ns / FAR_FACTOR);
+		if (twin_age(tracker, entry->start.twins.previous) <= fresh_ns)
+			return true;
+		return age_ns > overdue_ns &&
+		       (entry->may_have_passed || has_fresh_rival(tracker, entry, fresh_ns));
 	}
+	if (age_ns <= overdue_ns)
+		return false;
 	/* Passthrough commands all look alike, and some rightly take seconds. */
-	if (age_ns <= overdue_ns || entry->request.op == OP_PASSTHROUGH)
+	if (entry->request.op == OP_PASSTHROUGH && !loss_is_evident(tracker, device))
 		return false;
 	if (history->latest_start_ns <= entry->request.last_event_ns &&
 	    age_ns <= LEAST_OVERDUE_IN_PAUSE_NS)
 		return false;
-	return has_fresh_twin_after_gap(tracker, entry, MAX(plausible_ns, age_ns / FAR_FACTOR));
+	return entry->may_have_passed || has_fresh_twin_after_gap(tracker, entry, fresh_ns);
 }
 
 void loss_give_up(struct tracker *tracker, struct entry *entry)
@@ -154,15 +175,19 @@ static int64_t drained_by(const struct tracked_device *device)
 	return MAX(LEAST_DRAIN_NS, SUSPECT_FACTOR * device->history.longest_ns);
 }
 
+bool loss_likely_predates_trace(const struct step *step)
+{
+	const struct latency_history *history = &step->device->history;
+
+	/* While nothing of its kind has got through, a backlog or a stall may hold older I/O. */
+	if (!(history->ops_completed & 1u << step->op))
+		return step->tracker->now_ns <= LONGEST_DRAIN_NS;
+	return step->tracker->now_ns <= SUSPECT_FACTOR * history->longest_ns;
+}
+
 bool loss_may_predate_trace(const struct step *step)
 {
-	int64_t now_ns = step->tracker->now_ns;
-
-	/* While nothing of its kind has got through, a backlog or a stall may be holding older I/O.
-	 */
-	if (!(step->device->history.ops_completed & 1u << step->op) && now_ns <= LONGEST_DRAIN_NS)
-		return true;
-	return now_ns <= drained_by(step->device);
+	return step->tracker->now_ns <= LEAST_DRAIN_NS || loss_likely_predates_trace(step);
 }
 
 static bool had_history(const struct device *device, enum orphan_kind kind)
@@ -186,7 +211,8 @@ void loss_count_orphan(const struct step *step, enum orphan_kind kind)
 
 void loss_count_skipped_stage(const struct step *step)
 {
-	step->device->skipped_stages++;
+	/* At the start the event may be that of an older twin. */
+	step->device->skipped_stages += !loss_may_predate_trace(step);
 }
 
 static void settle_orphans(struct tracked_device *device)

@@ -11,7 +11,7 @@ static inline void loss_learn_latency(struct tracked_device *device, const struc
 	struct latency_history *history = &device->history;
 	int64_t latency_ns = request_latency(request);
 
-	if (latency_ns == TIME_ABSENT)
+	if (latency_ns == TIME_ABSENT || request->op == OP_PASSTHROUGH)
 		return;
 	history->next_peak_ns = MAX(history->next_peak_ns, latency_ns);
 	history->peak_ns = MAX(history->peak_ns, latency_ns);
@@ -30,15 +30,31 @@ static inline bool loss_is_fresh(const struct tracker *tracker, const struct ent
 	return entry_age(tracker, entry) <= entry_device(entry)->history.peak_ns;
 }
 
+/* Whether anything so far shows that events of this device have gone missing. */
+static inline bool loss_is_evident(const struct tracker *tracker,
+				   const struct tracked_device *device)
+{
+	return tracker->losses.count || device->losses.count || device->skipped_stages;
+}
+
 /* Whether its age is far beyond the device's recent latencies. */
 bool loss_is_overdue(const struct tracker *tracker, const struct entry *entry);
 /* Whether the event that names this entry, the oldest of its twins, is another request's. */
 bool loss_is_stale(const struct tracker *tracker, const struct entry *entry);
+/* For an event that does not name its exact range, a suspicion is enough to pass it over. */
+static inline bool loss_rules_out(const struct tracker *tracker, const struct entry *entry)
+{
+	return !loss_is_fresh(tracker, entry) &&
+	       (tracker_suspects_lost(tracker, &entry->request) || loss_is_stale(tracker, entry));
+}
+
 /* Ends it as lost, which is evidence against others of its time. */
 void loss_give_up(struct tracker *tracker, struct entry *entry);
 
 /* Whether an event with no history may belong to I/O that is older than the trace. */
 bool loss_may_predate_trace(const struct step *step);
+/* The same, with no margin for a latency longer than any seen so far. */
+bool loss_likely_predates_trace(const struct step *step);
 void loss_count_orphan(const struct step *step, enum orphan_kind kind);
 /* The entry's next event shows that its G or D was not recorded, though the device's others were.
  */

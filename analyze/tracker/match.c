@@ -5,7 +5,6 @@
 /* Searches that no index serves look at this many entries, which keeps time linear. */
 #define MOST_SCANNED 256
 #define MOST_SCANNED_FOR_DISCARD 4096
-#define LARGEST_SKEW_NS (10 * NS_PER_MS)
 
 struct entry *match_past_stale(const struct step *step, enum stage stage)
 {
@@ -41,8 +40,7 @@ static struct entry *live_at(const struct step *step, uint64_t sector, uint32_t 
 {
 	struct entry *entry;
 
-	while ((entry = best_at(step, sector, kinds)) &&
-	       tracker_suspects_lost(step->tracker, &entry->request))
+	while ((entry = best_at(step, sector, kinds)) && loss_rules_out(step->tracker, entry))
 		loss_give_up(step->tracker, entry);
 	return entry;
 }
@@ -97,12 +95,25 @@ static struct entry *cut_to(const struct step *step, struct entry *entry, uint32
 	return entry;
 }
 
+/* A bio's G or M comes from the thread that queued it, which tells equal ranges apart. */
+static struct entry *twin_of_thread(const struct step *step, struct entry *oldest)
+{
+	const struct list *link = oldest->start.twins.next;
+
+	for (int i = 0; i < MOST_SCANNED && link != &oldest->start.twins; i++, link = link->next)
+		if (entry_at_start(range_twin(link))->submitter_pid == step->event->pid)
+			return entry_at_start(range_twin(link));
+	return oldest;
+}
+
 struct entry *match_bio(const struct step *step)
 {
 	struct entry *entry = match_exact(step, STAGE_SUBMITTED);
 
 	if (likely(entry))
-		return entry;
+		return likely(entry->submitter_pid == step->event->pid)
+			       ? entry
+			       : twin_of_thread(step, entry);
 	if (step->device->remap_count && (entry = remap_adopt(step, true)))
 		return entry;
 	/* A split whose X was not recorded. */
@@ -226,55 +237,4 @@ struct entry *match_undispatched(const struct step *step)
 		return fill_out(step, cut_to(step, entry, step->sectors));
 	entry = stray_within(step, NULL);
 	return entry ? fill_out(step, entry) : NULL;
-}
-
-static bool follows_its_completion(const struct step *step)
-{
-	struct tracked_device *device = step->device;
-
-	for (unsigned i = 0; i < MIN(device->hasty_count, ARRAY_SIZE(device->hasty)); i++) {
-		struct hasty_completion *hasty = &device->hasty[i];
-
-		if (hasty->sector != step->sector || hasty->sectors != step->sectors ||
-		    step->tracker->now_ns - hasty->time_ns > LARGEST_SKEW_NS)
-			continue;
-		if (step->event->action == EVENT_ISSUE) {
-			hasty->time_ns = -LARGEST_SKEW_NS - 1;
-			device->skipped_stages -= device->skipped_stages > 0;
-		}
-		return true;
-	}
-	return false;
-}
-
-static bool follows_its_issue(const struct step *step)
-{
-	struct range_node *oldest = range_find(&step->device->starts, step->sector, step->sectors,
-					       kind_of(step->op, STAGE_IN_DEVICE));
-	struct entry *newest = oldest ? entry_at_start(range_twin(oldest->twins.previous)) : NULL;
-
-	if (!newest || entry_age(step->tracker, newest) > LARGEST_SKEW_NS || !newest->request.parts)
-		return false;
-	if (step->event->action == EVENT_INSERT)
-		return newest->request.inserted_ns == TIME_ABSENT;
-	if (step->event->action != EVENT_GET_REQUEST || newest->request.allocated_ns != TIME_ABSENT)
-		return false;
-	step->device->skipped_stages -= step->device->skipped_stages > 0;
-	return true;
-}
-
-bool match_came_late(const struct step *step)
-{
-	bool late = follows_its_completion(step) || follows_its_issue(step);
-
-	step->device->device.tally.reordered += late;
-	return late;
-}
-
-void match_note_hasty(const struct step *step)
-{
-	struct tracked_device *device = step->device;
-
-	device->hasty[device->hasty_count++ % ARRAY_SIZE(device->hasty)] =
-		(struct hasty_completion){ step->sector, step->sectors, step->tracker->now_ns };
 }

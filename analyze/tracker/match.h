@@ -33,8 +33,3 @@ struct entry *match_bio(const struct step *step);
  * seen.
  */
 struct entry *match_undispatched(const struct step *step);
-
-/* Whether clock skew put this G, I or D after a later event of its request. If so it is counted. */
-bool match_came_late(const struct step *step);
-/* Notes that a request is completing with no D, in case that is still to come. */
-void match_note_hasty(const struct step *step);

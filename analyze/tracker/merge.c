@@ -19,10 +19,13 @@ static struct entry *request_ending_at_start(const struct step *step)
 	while ((node = range_find(&device->ends, step->sector, 0,
 				  kind_of(step->op, STAGE_WAITING)))) {
 		struct entry *entry = container_of(node, struct entry, end);
+		struct entry *newest =
+			container_of(range_twin(node->twins.previous), struct entry, end);
 
-		if (loss_is_fresh(step->tracker, entry) ||
-		    !tracker_suspects_lost(step->tracker, &entry->request))
+		if (loss_is_fresh(step->tracker, entry))
 			return entry;
+		if (!loss_rules_out(step->tracker, entry))
+			return loss_is_overdue(step->tracker, entry) ? newest : entry;
 		loss_give_up(step->tracker, entry);
 	}
 	return NULL;

@@ -194,13 +194,13 @@ static struct entry *find_fresh_pending(const struct step *step,
 	return pending;
 }
 
-bool remap_arrive(const struct step *step)
+struct entry *remap_arrive(const struct step *step)
 {
 	struct entry *pending = find_fresh_pending(step, step->device);
 
 	if (!pending && step->device->device.disk)
 		pending = find_fresh_pending(step, tracked_device(step->device->device.disk));
-	return pending && claim(step, pending);
+	return pending ? claim(step, pending) : NULL;
 }
 
 struct entry *remap_adopt(const struct step *step, bool same_bio)

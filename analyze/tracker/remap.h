@@ -3,8 +3,8 @@
 
 #include "analyze/tracker/state.h"
 
-/* Handles a Q that follows a remap. False if there was none. */
-bool remap_arrive(const struct step *step);
+/* Handles a Q that follows a remap. NULL if there was none. */
+struct entry *remap_arrive(const struct step *step);
 /*
  * Multipath's lower devices have no Q: the A stands for it. Returns the bio that the step names, or
  * NULL. `same_bio` is for NVMe, which passes the bio itself down, where dm passes a request's

@@ -34,11 +34,13 @@ struct entry {
 	const struct device *top; /* of a remap, as in struct bio */
 	uint64_t top_sector;
 	int64_t service_so_far_ns;
-	uint32_t splitter_pid;
-	bool is_remainder;    /* of a split, and no event has named it since */
-	bool is_stray;        /* merged into a request that the tracker has not found yet */
-	bool has_unseen_part; /* so its earliest Q is not known */
-	bool was_remapped;    /* some of it has gone to the device beneath */
+	uint32_t submitter_pid; /* the thread of its Q or X, whoever that worked for */
+	bool is_remainder;      /* of a split, and no event has named it since */
+	bool is_stray;          /* merged into a request that the tracker has not found yet */
+	bool has_unseen_part;   /* so its earliest Q is not known */
+	bool may_have_passed;   /* clock skew may have put its later events before its Q */
+	bool is_inserted;       /* it has had an I since it entered its stage */
+	bool was_remapped;      /* some of it has gone to the device beneath */
 };
 
 /* Times in which events are known or thought to have gone missing. */
@@ -71,11 +73,13 @@ struct latency_history {
 	uint32_t ops_completed; /* a bit for each enum op */
 };
 
-/* A request that completed before its D was seen. */
-struct hasty_completion {
+/* A D or C that came without the event before it. */
+struct hasty_event {
 	uint64_t sector;
 	uint32_t sectors;
-	int64_t time_ns;
+	uint32_t cpu;
+	int64_t until_ns; /* how long clock skew could still deliver that event */
+	uint8_t action;
 };
 
 struct tracked_device {
@@ -99,8 +103,9 @@ struct tracked_device {
 	uint64_t early_orphans[ORPHAN_KINDS], late_orphans[ORPHAN_KINDS];
 	int64_t last_orphan_ns;
 	uint64_t skipped_stages; /* a G or D was missing on a device whose trace has them */
-	struct hasty_completion hasty[8];
+	struct hasty_event hasty[16];
 	unsigned hasty_count;
+	int64_t hasty_until_ns;
 };
 
 struct bio_hooks {

@@ -2,6 +2,7 @@
 #include "analyze/tracker/match.h"
 #include "analyze/tracker/remap.h"
 #include "analyze/tracker/roster.h"
+#include "analyze/tracker/skew.h"
 #include "analyze/tracker/steps.h"
 
 /* Before Linux 4.12 the thread that split a bio queued the remainder again. */
@@ -11,7 +12,7 @@ static bool requeues_remainder(const struct step *step)
 					       kind_of(step->op, STAGE_SUBMITTED));
 	struct entry *newest = oldest ? entry_at_start(range_twin(oldest->twins.previous)) : NULL;
 
-	if (!newest || !newest->is_remainder || newest->splitter_pid != step->event->pid ||
+	if (!newest || !newest->is_remainder || newest->submitter_pid != step->event->pid ||
 	    tracker_suspects_lost(step->tracker, &newest->request))
 		return false;
 	entry_advance(step->tracker, newest, STAGE_SUBMITTED);
@@ -25,11 +26,14 @@ void step_queue(const struct step *step)
 
 	if (device_saw(&device->device, EVENT_SPLIT) && requeues_remainder(step))
 		return;
-	if ((device->remap_count || device->device.disk) && remap_arrive(step))
-		return;
-	entry = entry_create(step, STAGE_SUBMITTED);
-	entry->request.process = roster_process(step->tracker, step->event->pid);
-	entry_add_bio(step->tracker, entry);
+	entry = device->remap_count || device->device.disk ? remap_arrive(step) : NULL;
+	if (!entry) {
+		entry = entry_create(step, STAGE_SUBMITTED);
+		entry->request.process = roster_process(step->tracker, step->event->pid);
+		entry_add_bio(step->tracker, entry);
+	}
+	entry->submitter_pid = step->event->pid;
+	entry->may_have_passed = skew_may_have_passed(step);
 }
 
 /* Old kernels trace the allocation of a passthrough command, with no bio and no mark. */
@@ -43,7 +47,7 @@ void step_get_request(const struct step *step)
 	struct entry *entry = match_bio(step);
 
 	if (unlikely(!entry)) {
-		if (may_be_passthrough(step) || match_came_late(step))
+		if (may_be_passthrough(step) || skew_came_late(step))
 			return;
 		loss_count_orphan(step, ORPHAN_OF_QUEUE);
 		entry = entry_create(step, STAGE_SUBMITTED);
@@ -95,5 +99,5 @@ void step_split(const struct step *step)
 	entry->is_remainder = false;
 	rest = entry_split(step->tracker, entry, front_sectors);
 	rest->is_remainder = true;
-	rest->splitter_pid = step->event->pid;
+	rest->submitter_pid = step->event->pid;
 }

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/units.h"
@@ -23,8 +25,8 @@
 struct episode {
 	struct history *history;
 	uint64_t shape; /* random state for ranges, which is the same in every burst */
-	int64_t now_ns, burst_ns;
-	uint32_t device, pid, flags;
+	int64_t now_ns, last_event_ns, burst_ns;
+	uint32_t device, cpu, pid, flags;
 	uint64_t sector;
 	bool has_fua, has_scheduler, on_partition;
 	bool *flush_was_sent;
@@ -54,29 +56,45 @@ static void pause_up_to(struct episode *episode, int64_t most_ns)
 	episode->now_ns += random_between(&episode->history->random, most_ns / 4, most_ns);
 }
 
-static struct simulated_event *emit(struct episode *episode, int action, uint32_t flags, uint64_t sector, uint32_t sectors)
+static struct simulated_event *emit(struct episode *episode, int action, uint32_t flags,
+				    uint64_t sector, uint32_t sectors)
 {
 	struct history *history = episode->history;
 	struct simulated_event *simulated = &history->events[history->event_count];
 	bool submits = action != EVENT_ISSUE && action != EVENT_COMPLETE && action != EVENT_REQUEUE;
+	/* Work moves to another CPU only while it waits. */
+	bool moves = !submits && episode->now_ns != episode->last_event_ns;
 
 	assert(history->event_count < MOST_SIMULATED_EVENTS);
 	pause_up_to(episode, 4 * NS_PER_US);
-	*simulated = (struct simulated_event){ .episode = history->episodes, .order = history->event_count++ };
+	if (submits || moves)
+		episode->cpu = submits ? episode->pid % SIMULATED_CPUS
+				       : random_between(&history->random, 0, SIMULATED_CPUS - 1);
+	*simulated = (struct simulated_event){ .episode = history->episodes,
+					       .order = history->event_count++ };
 	simulated->event = (struct event){
-		.time_ns = episode->now_ns, .sector = sector, .bytes = sectors * SECTOR_BYTES, .categories = flags,
-		.device = episode->device, .pid = submits ? episode->pid : 7, .action = action,
-		.cpu = submits ? episode->pid % SIMULATED_CPUS : random_between(&history->random, 0, SIMULATED_CPUS - 1),
+		.time_ns = episode->now_ns,
+		.sector = sector,
+		.bytes = sectors * SECTOR_BYTES,
+		.categories = flags,
+		.device = episode->device,
+		.pid = submits ? episode->pid : 7,
+		.action = action,
+		.cpu = episode->cpu,
 	};
+	episode->last_event_ns = episode->now_ns;
 	return simulated;
 }
 
-static struct simulated_event *emit_whole(struct episode *episode, int action, const struct lifecycle *request)
+static struct simulated_event *emit_whole(struct episode *episode, int action,
+					  const struct lifecycle *request)
 {
-	return emit(episode, action, episode->flags | CATEGORY_FS, request->sector, request->sectors);
+	return emit(episode, action, episode->flags | CATEGORY_FS, request->sector,
+		    request->sectors);
 }
 
-static void emit_remap(struct episode *episode, uint32_t from, uint64_t from_sector, uint64_t sector, uint32_t sectors)
+static void emit_remap(struct episode *episode, uint32_t from, uint64_t from_sector,
+		       uint64_t sector, uint32_t sectors)
 {
 	struct simulated_event *remap = emit(episode, EVENT_REMAP, episode->flags, sector, sectors);
 
@@ -96,9 +114,18 @@ static int64_t queue_bio(struct episode *episode, uint64_t sector, uint32_t sect
 static struct lifecycle begin(const struct episode *episode, uint64_t sector, uint32_t sectors)
 {
 	return (struct lifecycle){
-		.device = episode->device, .pid = episode->pid, .sector = sector, .sectors = sectors, .bios = 1,
-		.op = episode->flags & CATEGORY_DISCARD ? OP_DISCARD : episode->flags & CATEGORY_WRITE ? OP_WRITE : OP_READ,
-		.total_ns = TIME_ABSENT, .queue_ns = TIME_ABSENT, .service_ns = TIME_ABSENT, .flush_ns = TIME_ABSENT,
+		.device = episode->device,
+		.pid = episode->pid,
+		.sector = sector,
+		.sectors = sectors,
+		.bios = 1,
+		.op = episode->flags & CATEGORY_DISCARD ? OP_DISCARD
+		      : episode->flags & CATEGORY_WRITE ? OP_WRITE
+							: OP_READ,
+		.total_ns = TIME_ABSENT,
+		.queue_ns = TIME_ABSENT,
+		.service_ns = TIME_ABSENT,
+		.flush_ns = TIME_ABSENT,
 		.episode = episode->history->episodes,
 	};
 }
@@ -124,19 +151,24 @@ static void finish(struct episode *episode, struct lifecycle request, int64_t qu
 }
 
 /* A D, and the C or R that ends it. A driver may complete `done` sectors on the way. */
-static void attempt(struct episode *episode, struct lifecycle *request, struct lifecycle *left, int ending, uint32_t done)
+static void attempt(struct episode *episode, struct lifecycle *request, struct lifecycle *left,
+		    int ending, uint32_t done)
 {
 	int64_t issued_ns;
 
 	emit_whole(episode, EVENT_ISSUE, left);
 	issued_ns = episode->now_ns;
-	pause_up_to(episode, ending == EVENT_REQUEUE && episode->history->with_timeouts && one_in(episode, 4) ? 2 * NS_PER_S : 400 * NS_PER_US);
+	pause_up_to(episode,
+		    ending == EVENT_REQUEUE && episode->history->with_timeouts && one_in(episode, 4)
+			    ? 2 * NS_PER_S
+			    : 400 * NS_PER_US);
 	if (done) {
 		emit(episode, EVENT_COMPLETE, episode->flags | CATEGORY_FS, left->sector, done);
 		left->sector += done;
 		left->sectors -= done;
 	}
-	emit_whole(episode, ending, left)->event.error = ending == EVENT_COMPLETE ? request->error : 0;
+	emit_whole(episode, ending, left)->event.error =
+		ending == EVENT_COMPLETE ? request->error : 0;
 	request->service_ns = MAX(request->service_ns, 0) + episode->now_ns - issued_ns;
 	request->requeues += ending == EVENT_REQUEUE;
 }
@@ -165,7 +197,8 @@ static void serve(struct episode *episode, struct lifecycle *request)
 			emit_whole(episode, EVENT_REQUEUE, &left);
 			request->requeues++;
 		} else {
-			attempt(episode, request, &left, EVENT_REQUEUE, partial_progress(episode, &left));
+			attempt(episode, request, &left, EVENT_REQUEUE,
+				partial_progress(episode, &left));
 		}
 		wait_in_queue(episode, &left);
 	}
@@ -203,14 +236,16 @@ static void merge_bio(struct episode *episode, struct lifecycle *request, bool i
 	uint64_t sector = in_front ? request->sector - sectors : request->sector + request->sectors;
 
 	queue_bio(episode, sector, sectors);
-	emit(episode, in_front ? EVENT_FRONT_MERGE : EVENT_BACK_MERGE, episode->flags, sector, sectors);
+	emit(episode, in_front ? EVENT_FRONT_MERGE : EVENT_BACK_MERGE, episode->flags, sector,
+	     sectors);
 	request->sector = MIN(request->sector, sector);
 	request->sectors += sectors;
 	request->bios++;
 	request->merges++;
 }
 
-/* A second thread fills the gap before a request that is already waiting, and the two become one. */
+/* A second thread fills the gap before a request that is already waiting, and the two become one.
+ */
 static void merges(struct episode *episode)
 {
 	int64_t queued_ns = queue_bio(episode, episode->sector, 8);
@@ -252,7 +287,8 @@ static void splits(struct episode *episode)
 		if (left > 256) {
 			emit_split(episode, sector, sector + 256, 256);
 			if (episode->history->is_old_kernel)
-				emit(episode, EVENT_QUEUE, episode->flags, sector + 256, left - 256);
+				emit(episode, EVENT_QUEUE, episode->flags, sector + 256,
+				     left - 256);
 		}
 		piece = allocate(episode, sector, MIN(left, 256));
 		driver = *episode;
@@ -271,7 +307,9 @@ static void discard_ranges(struct episode *episode)
 	for (unsigned count = shape(episode, 1, 12); count; count--) {
 		uint32_t sectors = 8 * shape(episode, 1, 64);
 
-		queue_bio(episode, episode->sector + (count % 2 ? count * 4096 : -(uint64_t)count * 4096), sectors);
+		queue_bio(episode,
+			  episode->sector + (count % 2 ? count * 4096 : -(uint64_t)count * 4096),
+			  sectors);
 		request.sectors += sectors;
 		request.bios++;
 		request.merges++;
@@ -287,10 +325,14 @@ static void await_flush(struct episode *episode)
 
 	assert(slot < FLUSHES_PER_BURST);
 	if (!episode->flush_was_sent[slot]) {
-		struct lifecycle flush = { episode->device, .op = OP_FLUSH, .total_ns = TIME_ABSENT, .queue_ns = TIME_ABSENT, .service_ns = FLUSH_NS, .flush_ns = TIME_ABSENT };
+		struct lifecycle flush = { episode->device,         .op = OP_FLUSH,
+					   .total_ns = TIME_ABSENT, .queue_ns = TIME_ABSENT,
+					   .service_ns = FLUSH_NS,  .flush_ns = TIME_ABSENT };
 
 		for (int done = 0; done < 2; done++) {
-			struct simulated_event *sent = emit(episode, done ? EVENT_COMPLETE : EVENT_ISSUE, CATEGORY_FLUSH | CATEGORY_READ | CATEGORY_FS, 0, 0);
+			struct simulated_event *sent =
+				emit(episode, done ? EVENT_COMPLETE : EVENT_ISSUE,
+				     CATEGORY_FLUSH | CATEGORY_READ | CATEGORY_FS, 0, 0);
 
 			sent->event.time_ns = episode->now_ns = start_ns + done * FLUSH_NS;
 			sent->episode = 0;
@@ -320,7 +362,8 @@ static void empty_flush(struct episode *episode)
 
 static void flushed_write(struct episode *episode)
 {
-	uint32_t asked = (uint32_t[]){ CATEGORY_FLUSH, CATEGORY_FUA, CATEGORY_FLUSH | CATEGORY_FUA }[shape(episode, 0, 2)];
+	uint32_t asked = (uint32_t[]){ CATEGORY_FLUSH, CATEGORY_FUA,
+				       CATEGORY_FLUSH | CATEGORY_FUA }[shape(episode, 0, 2)];
 	bool flushes_after = asked & CATEGORY_FUA && !episode->has_fua;
 	struct lifecycle request, left;
 	int64_t queued_ns, since_ns, before_ns = 0;
@@ -333,7 +376,8 @@ static void flushed_write(struct episode *episode)
 		await_flush(episode);
 		before_ns = episode->now_ns - since_ns;
 	}
-	episode->flags = CATEGORY_WRITE | CATEGORY_SYNC | (episode->has_fua ? asked & CATEGORY_FUA : 0);
+	episode->flags =
+		CATEGORY_WRITE | CATEGORY_SYNC | (episode->has_fua ? asked & CATEGORY_FUA : 0);
 	wait_in_queue(episode, &left);
 	attempt(episode, &request, &left, EVENT_COMPLETE, 0);
 	since_ns = episode->now_ns;
@@ -393,7 +437,8 @@ static void mirrored(struct episode *episode)
 		below.pid = 9;
 		below.device = leg ? MIRROR : DISK;
 		below.on_partition &= !leg;
-		emit_remap(&below, VOLUME, whole.sector, below.sector - (below.on_partition ? PARTITION_START : 0), 16);
+		emit_remap(&below, VOLUME, whole.sector,
+			   below.sector - (below.on_partition ? PARTITION_START : 0), 16);
 		leg_queued_ns = queue_bio(&below, below.sector, 16);
 		request = allocate(&below, below.sector, 16);
 		request.pid = episode->pid;
@@ -406,8 +451,9 @@ static void mirrored(struct episode *episode)
 }
 
 static void (*const kinds[])(struct episode *) = {
-	plain, plain, plain, merges, merges, splits, discard_ranges, empty_flush, flushed_write, flushed_write,
-	equal_ranges, passthrough, zone_operation, mirrored,
+	plain,        plain,          plain,          merges,        merges,
+	splits,       discard_ranges, empty_flush,    flushed_write, flushed_write,
+	equal_ranges, passthrough,    zone_operation, mirrored,
 };
 
 static void simulate_burst(const struct episode *machine, int64_t burst_ns)
@@ -425,7 +471,8 @@ static void simulate_burst(const struct episode *machine, int64_t burst_ns)
 		episode.now_ns = burst_ns + random_between(&history->random, 0, 3 * NS_PER_MS);
 		episode.pid = 100 + count;
 		/* Some regions lie past 32 bits, where the kernel cuts the sector in an X. */
-		episode.sector = (uint64_t)count * REGION_SECTORS + 8 + ((uint64_t)shape(&episode, 0, 1) << 32);
+		episode.sector = (uint64_t)count * REGION_SECTORS + 8 +
+				 ((uint64_t)shape(&episode, 0, 1) << 32);
 		episode.flags = shape(&episode, 0, 1) ? CATEGORY_WRITE : CATEGORY_READ;
 		episode.flush_was_sent = flush_was_sent;
 		kinds[shape(&episode, 0, ARRAY_SIZE(kinds) - 1)](&episode);
@@ -451,7 +498,8 @@ void history_seal(struct history *history, bool renumber)
 
 		event->payload = history->events[i].payload;
 		if (renumber && !event_is_note(event))
-			event->sequence = ++sequences[(event->device == MIRROR) + 2 * (event->device == VOLUME)][event->cpu];
+			event->sequence = ++sequences[(event->device == MIRROR) +
+						      2 * (event->device == VOLUME)][event->cpu];
 	}
 }
 
@@ -469,4 +517,23 @@ void history_simulate(struct history *history, uint64_t seed, bool with_timeouts
 	for (int burst = 0; burst < BURSTS; burst++)
 		simulate_burst(&machine, burst * BURST_PERIOD_NS);
 	history_seal(history, true);
+}
+
+void history_print_around(const struct history *history, const struct lifecycle *request)
+{
+	printf("request on %x: %" PRIu64 "+%u, pid %u, ended at %" PRId64 " after %" PRId64 "\n",
+	       request->device, request->sector, request->sectors, request->pid, request->ended_ns,
+	       request->total_ns);
+	for (size_t i = 0; i < history->event_count; i++) {
+		const struct event *event = &history->events[i].event;
+
+		if (event_is_note(event))
+			printf("%12" PRIu64 " cpu %u lost events\n", event->time_ns, event->cpu);
+		else if (event->sector - request->sector + REGION_SECTORS / 2 < REGION_SECTORS)
+			printf("%12" PRIu64 " cpu %u %x %c %5x %" PRIu64 "+%u pid %u error %d\n",
+			       event->time_ns, event->cpu, event->device,
+			       "?QMFGSRDCPUTIXBA"[event->action], event -> categories,
+			       event -> sector, event -> bytes / SECTOR_BYTES, event -> pid,
+			       event -> error);
+	}
 }

@@ -43,5 +43,7 @@ struct history {
 void history_simulate(struct history *history, uint64_t seed, bool with_timeouts);
 /* Puts the events in time order, and numbers them anew if asked. */
 void history_seal(struct history *history, bool renumber);
+/* For a failing test: the request, and the events on its sectors and their neighbours. */
+void history_print_around(const struct history *history, const struct lifecycle *request);
 /* From `low` to `high`, both included. */
 uint64_t random_between(uint64_t *state, uint64_t low, uint64_t high);

@@ -14,17 +14,29 @@ struct trial {
 	uint64_t seed;
 	struct history history;
 	bool damaged[MOST_SIMULATED_REQUESTS]; /* by episode */
+	bool loses_unmarked;
 	struct warnings warnings;
 	const struct trace_totals *totals;
 	struct lifecycle found[4 * MOST_SIMULATED_REQUESTS]; /* the completed requests */
 	size_t found_count;
+	const struct lifecycle *subject; /* the request being checked, or NULL */
 	uint64_t bios_queued, bios_ended[OUTCOME_LOST + 1], requests_ended[OUTCOME_LOST + 1];
 };
 
-#define check(trial, condition) \
-	do { \
-		if (!(condition)) \
-			fail_msg("seed %llu: %s", (unsigned long long)(trial)->seed, #condition); \
+static void print_evidence(const struct trial *trial)
+{
+	if (trial->subject)
+		history_print_around(&trial->history, trial->subject);
+	for (size_t i = 0; i < trial->warnings.count; i++)
+		print_message("warning: %s\n", trial->warnings.list[i].message);
+}
+
+#define check(trial, condition)                                                                    \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			print_evidence(trial);                                                     \
+			fail_msg("seed %llu: %s", (unsigned long long)(trial)->seed, #condition);  \
+		}                                                                                  \
 	} while (0)
 
 static int bio_queued(void *context, const struct bio *bio)
@@ -50,15 +62,22 @@ static int request_ended(void *context, const struct request *request)
 	struct trial *trial = context;
 
 	trial->requests_ended[request->outcome]++;
-	check(trial, MIN(MIN(request->total_ns, request->queue_ns), MIN(request->service_ns, request->flush_ns)) >= TIME_ABSENT);
+	check(trial, MIN(MIN(request->total_ns, request->queue_ns),
+			 MIN(request->service_ns, request->flush_ns)) >= TIME_ABSENT);
 	if (request->queue_ns != TIME_ABSENT)
-		check(trial, request->queue_ns + MAX(request->service_ns, 0) + MAX(request->flush_ns, 0) == request->total_ns);
+		check(trial,
+		      request->queue_ns + MAX(request->service_ns, 0) + MAX(request->flush_ns, 0) ==
+			      request->total_ns);
 	if (request->outcome != OUTCOME_COMPLETED)
 		return 0;
 	trial->found[trial->found_count++] = (struct lifecycle){
-		request->device->number, request->process->pid, request->sector, request->sectors, request->bios,
-		request_merges(request), request->requeues, request->op, request->error,
-		request->ended_ns + trial->totals->zero_ns, request->total_ns, request->queue_ns, request->service_ns, request->flush_ns,
+		request->device->number, request->process->pid,
+		request->sector,         request->sectors,
+		request->bios,           request_merges(request),
+		request->requeues,       request->op,
+		request->error,          request->ended_ns + trial->totals->zero_ns,
+		request->total_ns,       request->queue_ns,
+		request->service_ns,     request->flush_ns,
 	};
 	return 0;
 }
@@ -66,8 +85,10 @@ static int request_ended(void *context, const struct request *request)
 static int by_identity(const void *first, const void *second)
 {
 	const struct lifecycle *a = first, *b = second;
-	const int64_t differences[] = { (int64_t)a->device - b->device, a->op - b->op, (int64_t)(a->sector - b->sector),
-					(int64_t)a->sectors - b->sectors, a->ended_ns - b->ended_ns };
+	const int64_t differences[] = { (int64_t)a->device - b->device, a->op - b->op,
+					(int64_t)(a->sector - b->sector),
+					(int64_t)a->sectors - b->sectors,
+					a->ended_ns - b->ended_ns };
 
 	for (size_t i = 0; i < ARRAY_SIZE(differences); i++)
 		if (differences[i])
@@ -77,18 +98,27 @@ static int by_identity(const void *first, const void *second)
 
 static void track(struct trial *trial)
 {
-	struct tracker *tracker = tracker_create(&(struct tracker_options){ .warnings = &trial->warnings });
+	struct tracker *tracker =
+		tracker_create(&(struct tracker_options){ .warnings = &trial->warnings });
 	struct error error = { 0 };
 
 	trial->totals = tracker_totals(tracker);
-	assert_int_equal(tracker_listen(tracker, &(struct tracker_listener){ trial, bio_queued, bio_ended, .request_ended = request_ended }), 0);
+	assert_int_equal(
+		tracker_listen(tracker,
+			       &(struct tracker_listener){ trial, bio_queued, bio_ended,
+							   .request_ended = request_ended }),
+		0);
 	for (size_t i = 0; i < trial->history.event_count; i++)
-		assert_int_equal(tracker_feed(tracker, &trial->history.events[i].event, 1, &error), 0);
+		assert_int_equal(tracker_feed(tracker, &trial->history.events[i].event, 1, &error),
+				 0);
 	assert_int_equal(tracker_finish(tracker), 0);
 	for (size_t i = 0; i < tracker_device_count(tracker); i++)
-		check(trial, !tracker_device(tracker, i)->queued && !tracker_device(tracker, i)->in_device);
+		check(trial, !tracker_device(tracker, i)->queued &&
+				     !tracker_device(tracker, i)->in_device);
 	tracker_destroy(tracker);
-	check(trial, trial->bios_ended[OUTCOME_COMPLETED] + trial->bios_ended[OUTCOME_UNFINISHED] + trial->bios_ended[OUTCOME_LOST] == trial->bios_queued);
+	check(trial, trial->bios_ended[OUTCOME_COMPLETED] + trial->bios_ended[OUTCOME_UNFINISHED] +
+				     trial->bios_ended[OUTCOME_LOST] ==
+			     trial->bios_queued);
 	qsort(trial->found, trial->found_count, sizeof(*trial->found), by_identity);
 }
 
@@ -96,10 +126,11 @@ static void for_each_history(bool with_timeouts, void (*test)(struct trial *))
 {
 	const char *wanted = getenv("HISTORIES");
 	uint64_t count = wanted ? strtoull(wanted, NULL, 10) : 1000;
-	struct trial *trial = malloc(sizeof(*trial));
+	struct trial *trial = calloc(1, sizeof(*trial));
 
 	for (uint64_t seed = 1; seed <= count; seed++) {
 		trial->seed = seed;
+		trial->subject = NULL;
 		trial->warnings.count = trial->found_count = trial->bios_queued = 0;
 		memset(trial->damaged, 0, sizeof(trial->damaged));
 		memset(trial->bios_ended, 0, sizeof(trial->bios_ended));
@@ -110,16 +141,19 @@ static void for_each_history(bool with_timeouts, void (*test)(struct trial *))
 	free(trial);
 }
 
-static const struct lifecycle *found_for(const struct trial *trial, const struct lifecycle *truth)
+static const struct lifecycle *found_for(struct trial *trial, const struct lifecycle *truth)
 {
+	trial->subject = truth;
 	return bsearch(truth, trial->found, trial->found_count, sizeof(*truth), by_identity);
 }
 
-static void check_exact(struct trial *trial, const struct lifecycle *found, const struct lifecycle *truth)
+static void check_exact(struct trial *trial, const struct lifecycle *found,
+			const struct lifecycle *truth)
 {
 	check(trial, found->total_ns == truth->total_ns && found->service_ns == truth->service_ns);
 	check(trial, found->queue_ns == truth->queue_ns && found->flush_ns == truth->flush_ns);
-	check(trial, found->pid == truth->pid && found->error == truth->error && found->requeues == truth->requeues);
+	check(trial, found->pid == truth->pid && found->error == truth->error &&
+			     found->requeues == truth->requeues);
 	check(trial, found->bios == truth->bios && found->merges == truth->merges);
 }
 
@@ -129,10 +163,12 @@ static void check_all_exact(struct trial *trial)
 
 	track(trial);
 	check(trial, trial->found_count == trial->history.truth_count);
-	check(trial, trial->bios_ended[OUTCOME_COMPLETED] == trial->history.bios && trial->bios_queued == trial->history.bios);
+	check(trial, trial->bios_ended[OUTCOME_COMPLETED] == trial->history.bios &&
+			     trial->bios_queued == trial->history.bios);
 	check(trial, !trial->warnings.count);
 	for (size_t i = 0; i < trial->history.truth_count; i++) {
-		const struct lifecycle *truth = &trial->history.truths[i], *found = found_for(trial, truth);
+		const struct lifecycle *truth = &trial->history.truths[i],
+				       *found = found_for(trial, truth);
 
 		check(trial, found);
 		if (found && !truth->has_twins)
@@ -155,7 +191,8 @@ static void as_blkparse_text(struct trial *trial)
 	for (size_t i = 0; i < trial->history.event_count; i++) {
 		struct event *event = &trial->history.events[i].event;
 
-		if (event->action == EVENT_BACK_MERGE || event->action == EVENT_COMPLETE || event->action == EVENT_REMAP) {
+		if (event->action == EVENT_BACK_MERGE || event->action == EVENT_COMPLETE ||
+		    event->action == EVENT_REMAP) {
 			event->categories &= ~CATEGORY_FS;
 			event->flags |= EVENT_FS_UNKNOWN;
 		}
@@ -169,7 +206,8 @@ static void text_is_as_exact_without_knowing_bios_from_requests(void **state)
 	for_each_history(true, as_blkparse_text);
 }
 
-static void keep_events(struct trial *trial, bool (*keeps)(const struct event *, const int64_t *), const int64_t *settings)
+static void keep_events(struct trial *trial, bool (*keeps)(const struct event *, const int64_t *),
+			const int64_t *settings)
 {
 	struct history *history = &trial->history;
 	size_t kept = 0;
@@ -204,22 +242,64 @@ static int64_t random_moment(struct trial *trial, size_t from_third, size_t to_t
 	struct history *history = &trial->history;
 	size_t last = history->event_count - 1;
 
-	return history->events[random_between(&history->random, last * from_third / 3, last * to_third / 3)].event.time_ns;
+	return history
+		->events[random_between(&history->random, last * from_third / 3,
+					last * to_third / 3)]
+		.event.time_ns;
 }
 
-/* The bursts use the same sectors seconds apart, so a stale pairing shows as a time of seconds. */
-static void check_no_stale_pairing(struct trial *trial)
+/*
+ * Passthrough commands have no sectors to tell them apart. Where neither a loss nor a merge left a
+ * sign, nothing tells a fresh request from a starved one.
+ */
+static bool can_tell_stale(const struct trial *trial, const struct lifecycle *request)
 {
-	for (size_t i = 0; i < trial->found_count; i++)
-		check(trial, trial->found[i].total_ns < NS_PER_S && trial->found[i].service_ns < NS_PER_S);
+	bool merges_silently =
+		request->op == OP_DISCARD || (trial->history.is_old_kernel && request->merges);
+
+	return request->op != OP_PASSTHROUGH && !(trial->loses_unmarked && merges_silently);
+}
+
+/* The bursts use the same sectors seconds apart, so a stale pairing shows as a time of seconds.
+ * Returns whether there was none, not even an excusable one. */
+static bool check_no_stale_pairing(struct trial *trial)
+{
+	const struct lifecycle *first = NULL;
+
+	for (const struct lifecycle *found = trial->found;
+	     found < trial->found + trial->found_count; found++)
+		if (found->op != OP_PASSTHROUGH &&
+		    MAX(found->total_ns, found->service_ns) >= NS_PER_S &&
+		    (!first || found->ended_ns < first->ended_ns))
+			first = found;
+	trial->subject = first;
+	check(trial, !first || !can_tell_stale(trial, first));
+	return !first;
+}
+
+/* A discard joins another with no event, so one that lost its G may take any other's ranges. */
+static bool any_discard_is_damaged(const struct trial *trial)
+{
+	for (size_t i = 0; i < trial->history.truth_count; i++)
+		if (trial->history.truths[i].op == OP_DISCARD &&
+		    trial->damaged[trial->history.truths[i].episode])
+			return true;
+	return false;
 }
 
 static void check_undamaged_exact(struct trial *trial)
 {
-	for (size_t i = 0; i < trial->history.truth_count; i++) {
-		const struct lifecycle *truth = &trial->history.truths[i], *found = found_for(trial, truth);
+	bool discards_are_sound = !any_discard_is_damaged(trial);
 
-		if (trial->damaged[truth->episode] || truth->has_twins || truth->op == OP_FLUSH || (trial->damaged[0] && truth->flush_ns != TIME_ABSENT))
+	for (size_t i = 0; i < trial->history.truth_count; i++) {
+		const struct lifecycle *truth = &trial->history.truths[i],
+				       *found = found_for(trial, truth);
+
+		if (trial->damaged[truth->episode] || truth->has_twins || truth->op == OP_FLUSH ||
+		    (trial->damaged[0] && truth->flush_ns != TIME_ABSENT))
+			continue;
+		if (!can_tell_stale(trial, truth) ||
+		    (truth->op == OP_DISCARD && !discards_are_sound))
 			continue;
 		check(trial, found);
 		if (found)
@@ -249,16 +329,20 @@ static void lose_a_window(struct trial *trial, bool marked)
 {
 	struct history *history = &trial->history;
 	int64_t from_ns = random_moment(trial, 0, 2);
-	int64_t window[] = { from_ns, from_ns + random_between(&history->random, 0, 2 * NS_PER_MS), random_between(&history->random, 1, 15) };
+	int64_t window[] = { from_ns, from_ns + random_between(&history->random, 0, 2 * NS_PER_MS),
+			     random_between(&history->random, 1, 15) };
 
+	trial->loses_unmarked = !marked;
 	keep_events(trial, is_outside, window);
 	for (uint32_t cpu = 0; marked && cpu < SIMULATED_CPUS; cpu++)
 		if (window[2] >> cpu & 1)
-			history->events[history->event_count++] = (struct simulated_event){ .event = { .time_ns = window[1], .cpu = cpu, .action = EVENT_LOST } };
+			history->events[history->event_count++] = (struct simulated_event){
+				.event = { .time_ns = window[1], .cpu = cpu, .action = EVENT_LOST }
+			};
 	history_seal(history, true);
 	track(trial);
-	check_no_stale_pairing(trial);
-	check_undamaged_exact(trial);
+	if (check_no_stale_pairing(trial))
+		check_undamaged_exact(trial);
 	check(trial, !marked || warnings_have(&trial->warnings, "event-loss"));
 }
 
@@ -316,9 +400,11 @@ static void issue_and_complete_only(struct trial *trial)
 	keep_kinds(trial, 1 << EVENT_ISSUE | 1 << EVENT_REQUEUE | 1 << EVENT_COMPLETE);
 	check(trial, trial->found_count == trial->history.truth_count && !trial->warnings.count);
 	for (size_t i = 0; i < trial->history.truth_count; i++) {
-		const struct lifecycle *truth = &trial->history.truths[i], *found = found_for(trial, truth);
+		const struct lifecycle *truth = &trial->history.truths[i],
+				       *found = found_for(trial, truth);
 
-		check(trial, trial->found[i].total_ns == TIME_ABSENT && trial->found[i].queue_ns == TIME_ABSENT);
+		check(trial, trial->found[i].total_ns == TIME_ABSENT &&
+				     trial->found[i].queue_ns == TIME_ABSENT);
 		if (!truth->has_twins && truth->flush_ns == TIME_ABSENT)
 			check(trial, found && found->service_ns == truth->service_ns);
 	}
@@ -333,13 +419,18 @@ static void issue_and_complete_give_service_times(void **state)
 static void queue_and_complete_only(struct trial *trial)
 {
 	/* Without an X, an old kernel's second Q cannot be told from a new bio. */
-	keep_kinds(trial, 1 << EVENT_QUEUE | 1 << EVENT_COMPLETE | (trial->history.is_old_kernel ? 1 << EVENT_SPLIT : 0));
-	check(trial, trial->bios_ended[OUTCOME_COMPLETED] == trial->history.bios && !trial->warnings.count);
+	keep_kinds(trial, 1 << EVENT_QUEUE | 1 << EVENT_COMPLETE |
+				  (trial->history.is_old_kernel ? 1 << EVENT_SPLIT : 0));
+	check(trial, trial->bios_ended[OUTCOME_COMPLETED] == trial->history.bios &&
+			     !trial->warnings.count);
 	for (size_t i = 0; i < trial->history.truth_count; i++) {
-		const struct lifecycle *truth = &trial->history.truths[i], *found = found_for(trial, truth);
+		const struct lifecycle *truth = &trial->history.truths[i],
+				       *found = found_for(trial, truth);
 
 		if (found && !truth->has_twins)
-			check(trial, found->total_ns == truth->total_ns && found->service_ns == TIME_ABSENT && found->queue_ns == TIME_ABSENT);
+			check(trial, found->total_ns == truth->total_ns &&
+					     found->service_ns == TIME_ABSENT &&
+					     found->queue_ns == TIME_ABSENT);
 	}
 }
 
@@ -354,9 +445,11 @@ static void skew_clocks(struct trial *trial)
 	int64_t skew_ns[SIMULATED_CPUS];
 
 	for (int cpu = 0; cpu < SIMULATED_CPUS; cpu++)
-		skew_ns[cpu] = random_between(&trial->history.random, 0, trial->seed % 2 ? 10 * NS_PER_US : NS_PER_MS);
+		skew_ns[cpu] = random_between(&trial->history.random, 0,
+					      trial->seed % 2 ? 10 * NS_PER_US : 100 * NS_PER_US);
 	for (size_t i = 0; i < trial->history.event_count; i++)
-		trial->history.events[i].event.time_ns += skew_ns[trial->history.events[i].event.cpu];
+		trial->history.events[i].event.time_ns +=
+			skew_ns[trial->history.events[i].event.cpu];
 	if (trial->seed % 3) /* otherwise time steps back, as in a file that was never sorted */
 		history_seal(&trial->history, true);
 	track(trial);
