@@ -1,11 +1,14 @@
 #include "analyze/analysis.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/context/layout.h"
 #include "formats/context/meta.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
@@ -118,10 +121,20 @@ static int create_tracker(struct analysis *analysis)
 							  .alarm_ns = &analysis->window_alarm_ns });
 }
 
+static const char *context_base(const struct analysis *analysis)
+{
+	const char *name = analysis->options.context_name;
+
+	return name ? name : trace_base_path(analysis->trace);
+}
+
 /* The first events tell whether the side files are of this capture. */
 static int open_meta(struct analysis *analysis, struct error *error)
 {
-	analysis->meta = meta_open(trace_base_path(analysis->trace), &analysis->warnings);
+	analysis->meta = meta_open(context_base(analysis), &analysis->warnings);
+	if (!analysis->meta && analysis->options.context_name)
+		return error_set(error, ENOENT, "cannot use %s%s; give --context the name that iocap's -o had",
+				 analysis->options.context_name, context_suffixes[CONTEXT_META]);
 	if (!analysis->meta)
 		return 0;
 	analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
@@ -251,8 +264,25 @@ void analysis_close(struct analysis *analysis)
 	free(analysis);
 }
 
+static bool is_context_file(const char *base, const char *suffix, const struct stat *wanted)
+{
+	char path[PATH_MAX];
+	struct stat found;
+
+	return snprintf(path, sizeof(path), "%s%s", base, suffix) < (int)sizeof(path) && !stat(path, &found) &&
+	       found.st_dev == wanted->st_dev && found.st_ino == wanted->st_ino;
+}
+
 bool analysis_reads_file(const struct analysis *analysis, const char *path)
 {
+	const char *base = context_base(analysis);
+	struct stat wanted;
+
+	if (stat(path, &wanted))
+		return false;
+	for (const char *const *suffix = context_suffixes; base && *suffix; suffix++)
+		if (is_context_file(base, *suffix, &wanted))
+			return true;
 	return trace_reads_file(analysis->trace, path);
 }
 

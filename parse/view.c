@@ -7,7 +7,8 @@ const char *const page_formats[] = { "text", "json", "csv", "html", NULL };
 
 enum {
 	FORMAT = OPTION_LONG_ONLY,
-	STRICT
+	STRICT,
+	CONTEXT
 };
 
 static int apply(void *settings, int key, const char *argument, struct error *error)
@@ -18,6 +19,8 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 		return options->format = option_choice(argument, options->formats, error);
 	if (key == STRICT)
 		options->strict = true;
+	else if (key == CONTEXT)
+		options->analysis.context_name = argument;
 	else
 		options->output_path = argument;
 	return 0;
@@ -56,6 +59,7 @@ bool view_parse(const struct view *view, int argc, char **argv, struct view_opti
 		{ FORMAT, "format", "FORMAT", formats },
 		{ 'o', "output", "FILE", "write to this file, not to standard output" },
 		{ STRICT, "strict", NULL, "exit with 3 if there is any warning" },
+		{ CONTEXT, "context", "NAME", "take names and files from NAME.meta.json, as for a pipe" },
 		{ 0 },
 	};
 	struct option_group groups[] = { view->options,

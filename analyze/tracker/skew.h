@@ -11,7 +11,7 @@ void skew_note_hasty(const struct step *step);
 bool skew_came_late(const struct step *step);
 bool skew_follows_hasty(const struct step *step);
 
-/* Whether the later events of this Q or R may have gone by already. */
+/* Whether the later events of this Q, G or R may have gone by already. */
 static inline bool skew_may_have_passed(const struct step *step)
 {
 	return unlikely(step->tracker->now_ns < step->device->hasty_until_ns) &&

@@ -52,6 +52,7 @@ void step_get_request(const struct step *step)
 		loss_count_orphan(step, ORPHAN_OF_QUEUE);
 		entry = entry_create(step, STAGE_SUBMITTED);
 	}
+	entry->may_have_passed |= skew_may_have_passed(step);
 	entry->request.allocated_ns = step->tracker->now_ns;
 	entry_advance(step->tracker, entry, STAGE_WAITING);
 }
