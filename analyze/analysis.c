@@ -133,7 +133,8 @@ static int open_meta(struct analysis *analysis, struct error *error)
 {
 	analysis->meta = meta_open(context_base(analysis), &analysis->warnings);
 	if (!analysis->meta && analysis->options.context_name)
-		return error_set(error, ENOENT, "cannot use %s%s; give --context the name that iocap's -o had",
+		return error_set(error, ENOENT,
+				 "cannot use %s%s; give --context the name that iocap's -o had",
 				 analysis->options.context_name, context_suffixes[CONTEXT_META]);
 	if (!analysis->meta)
 		return 0;
@@ -269,8 +270,9 @@ static bool is_context_file(const char *base, const char *suffix, const struct s
 	char path[PATH_MAX];
 	struct stat found;
 
-	return snprintf(path, sizeof(path), "%s%s", base, suffix) < (int)sizeof(path) && !stat(path, &found) &&
-	       found.st_dev == wanted->st_dev && found.st_ino == wanted->st_ino;
+	return snprintf(path, sizeof(path), "%s%s", base, suffix) < (int)sizeof(path) &&
+	       !stat(path, &found) && found.st_dev == wanted->st_dev &&
+	       found.st_ino == wanted->st_ino;
 }
 
 bool analysis_reads_file(const struct analysis *analysis, const char *path)

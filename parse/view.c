@@ -59,7 +59,8 @@ bool view_parse(const struct view *view, int argc, char **argv, struct view_opti
 		{ FORMAT, "format", "FORMAT", formats },
 		{ 'o', "output", "FILE", "write to this file, not to standard output" },
 		{ STRICT, "strict", NULL, "exit with 3 if there is any warning" },
-		{ CONTEXT, "context", "NAME", "take names and files from NAME.meta.json, as for a pipe" },
+		{ CONTEXT, "context", "NAME",
+		  "take names and files from NAME.meta.json, as for a pipe" },
 		{ 0 },
 	};
 	struct option_group groups[] = { view->options,

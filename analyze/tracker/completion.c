@@ -6,6 +6,7 @@
 /* Zones are a power of two in size; these are 4 MiB and 8 GiB, in sectors. */
 #define SMALLEST_ZONE (UINT64_C(1) << 13)
 #define LARGEST_ZONE (UINT64_C(1) << 24)
+#define MOST_REISSUES 16
 
 static bool is_of_request(const struct step *step)
 {
@@ -201,16 +202,36 @@ static void complete_bio(const struct step *step)
 	}
 }
 
+/* With no Q and no R, two Ds for one range may be one request. Only time can tell. */
+static void complete_maybe_reissued(const struct step *step, struct entry *entry)
+{
+	const struct list *twin = entry->start.twins.next;
+
+	for (int i = 0; i < MOST_REISSUES && twin != &entry->start.twins; i++, twin = twin->next)
+		entry_at_start(range_twin(twin))->may_be_reissue = true;
+	complete_data(step, entry);
+	loss_sweep_reissue(step->tracker, step->device);
+}
+
+static void complete_issued(const struct step *step)
+{
+	const struct device *device = &step->device->device;
+	struct entry *entry = match_exact(step, STAGE_IN_DEVICE);
+
+	if (unlikely(!entry))
+		complete_inexact(step);
+	else if (likely(device_saw(device, EVENT_QUEUE) || device_saw(device, EVENT_REQUEUE)))
+		complete_data(step, entry);
+	else
+		complete_maybe_reissued(step, entry);
+}
+
 void step_complete(const struct step *step)
 {
-	struct entry *entry;
-
 	if (unlikely(!is_of_request(step)) && op_has_bios(step->op))
 		complete_bio(step);
 	else if (unlikely(!step->sectors))
 		complete_empty(step);
-	else if (likely(entry = match_exact(step, STAGE_IN_DEVICE)))
-		complete_data(step, entry);
 	else
-		complete_inexact(step);
+		complete_issued(step);
 }

@@ -47,7 +47,8 @@ static inline void admit(struct tracked_device *device, struct entry *entry, str
 	entry->upper = NULL;
 	entry->service_so_far_ns = entry->submitter_pid = 0;
 	entry->is_remainder = entry->is_stray = entry->has_unseen_part = false;
-	entry->may_have_passed = entry->is_inserted = entry->was_remapped = false;
+	entry->may_have_passed = entry->may_be_reissue = entry->is_inserted = entry->was_remapped =
+		false;
 	range_add(&device->starts, &entry->start, request->sector, request->sectors,
 		  kind_of(request->op, request->stage));
 	list_insert_before(place, &entry->age);

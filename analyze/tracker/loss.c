@@ -52,7 +52,8 @@ static bool lost_events_between(const struct tracker *tracker, const struct trac
 				int64_t from_ns, int64_t to_ns)
 {
 	return log_overlaps(&tracker->losses, from_ns, to_ns) ||
-	       log_overlaps(&device->losses, from_ns, to_ns);
+	       log_overlaps(&device->losses, from_ns, to_ns) ||
+	       (!loss_looks_filtered(tracker) && log_overlaps(&device->gaps, from_ns, to_ns));
 }
 
 void loss_note_window(struct tracker *tracker, struct loss_log *log, int64_t from_ns)
@@ -158,8 +159,11 @@ void loss_give_up(struct tracker *tracker, struct entry *entry)
 	struct tracked_device *device = entry_device(entry);
 	int64_t last_ns = entry->request.last_event_ns;
 
-	log_window(&device->losses, last_ns,
-		   MIN(last_ns + device->history.peak_ns, tracker->now_ns));
+	if (entry->may_be_reissue)
+		device->reissued++;
+	else
+		log_window(&device->losses, last_ns,
+			   MIN(last_ns + device->history.peak_ns, tracker->now_ns));
 	entry_end(tracker, entry, OUTCOME_LOST);
 }
 
@@ -167,7 +171,20 @@ bool tracker_suspects_lost(const struct tracker *tracker, const struct request *
 {
 	const struct entry *entry = container_of(request, struct entry, request);
 
-	return loss_is_overdue(tracker, entry) && was_due_during_loss(tracker, entry);
+	return loss_is_overdue(tracker, entry) &&
+	       (entry->may_be_reissue || was_due_during_loss(tracker, entry));
+}
+
+void loss_sweep_reissue(struct tracker *tracker, struct tracked_device *device)
+{
+	while (!list_is_empty(&device->by_age)) {
+		struct entry *oldest = entry_by_age(device->by_age.next);
+
+		if (!oldest->may_be_reissue || !loss_is_overdue(tracker, oldest) ||
+		    entry_age(tracker, oldest) <= LEAST_OVERDUE_IN_PAUSE_NS)
+			return;
+		loss_give_up(tracker, oldest);
+	}
 }
 
 static int64_t drained_by(const struct tracked_device *device)
@@ -179,15 +196,18 @@ bool loss_likely_predates_trace(const struct step *step)
 {
 	const struct latency_history *history = &step->device->history;
 
-	/* While nothing of its kind has got through, a backlog or a stall may hold older I/O. */
-	if (!(history->ops_completed & 1u << step->op))
-		return step->tracker->now_ns <= LONGEST_DRAIN_NS;
-	return step->tracker->now_ns <= SUSPECT_FACTOR * history->longest_ns;
+	return step->tracker->now_ns <=
+	       (history->ops_completed ? SUSPECT_FACTOR * history->longest_ns : LONGEST_DRAIN_NS);
 }
 
 bool loss_may_predate_trace(const struct step *step)
 {
-	return step->tracker->now_ns <= LEAST_DRAIN_NS || loss_likely_predates_trace(step);
+	int64_t now_ns = step->tracker->now_ns;
+
+	/* While nothing of its kind has got through, a backlog or a stall may hold older I/O. */
+	if (!(step->device->history.ops_completed & 1u << step->op) && now_ns <= LONGEST_DRAIN_NS)
+		return true;
+	return now_ns <= drained_by(step->device);
 }
 
 static bool had_history(const struct device *device, enum orphan_kind kind)
@@ -235,7 +255,7 @@ static void warn_of_device(struct warnings *warnings, const struct tracked_devic
 {
 	const struct device_tally *tally = &device->device.tally;
 	uint64_t orphans = tally->orphans - tally->orphans_at_start,
-		 lost = tally->lost - tally->pushed_out;
+		 lost = tally->lost - tally->pushed_out - device->reissued;
 
 	if (orphans || lost || device->skipped_stages)
 		warnings_add(warnings, "event-loss",

@@ -30,11 +30,18 @@ static inline bool loss_is_fresh(const struct tracker *tracker, const struct ent
 	return entry_age(tracker, entry) <= entry_device(entry)->history.peak_ns;
 }
 
+/* With gaps in the sequence this often, the trace was filtered, not damaged. */
+static inline bool loss_looks_filtered(const struct tracker *tracker)
+{
+	return tracker->gap_places > 2 + tracker->totals.events / 32;
+}
+
 /* Whether anything so far shows that events of this device have gone missing. */
 static inline bool loss_is_evident(const struct tracker *tracker,
 				   const struct tracked_device *device)
 {
-	return tracker->losses.count || device->losses.count || device->skipped_stages;
+	return tracker->losses.count || device->losses.count || device->skipped_stages ||
+	       (device->gaps.count && !loss_looks_filtered(tracker));
 }
 
 /* Whether its age is far beyond the device's recent latencies. */
@@ -50,6 +57,9 @@ static inline bool loss_rules_out(const struct tracker *tracker, const struct en
 
 /* Ends it as lost, which is evidence against others of its time. */
 void loss_give_up(struct tracker *tracker, struct entry *entry);
+/* Gives up on the device's oldest entries if they were only second Ds of requests that have ended.
+ */
+void loss_sweep_reissue(struct tracker *tracker, struct tracked_device *device);
 
 /* Whether an event with no history may belong to I/O that is older than the trace. */
 bool loss_may_predate_trace(const struct step *step);

@@ -4,8 +4,6 @@
 #include "base/array.h"
 
 #define MOST_CPUS 8192 /* the kernel's own limit */
-/* With a gap more often than once in this many events, the trace was filtered, not damaged. */
-#define EVENTS_PER_REAL_GAP 32
 
 /*
  * blkparse prints a remap under its target, which need not be the traced device whose sequence
@@ -31,8 +29,9 @@ static void count_gap(struct tracker *tracker, struct tracked_device *device,
 	if (missing == excused)
 		return;
 	tracker->totals.sequence_gaps += missing - excused;
-	if (++tracker->gap_places <= tracker->totals.events / EVENTS_PER_REAL_GAP)
-		loss_note_window(tracker, &device->losses, position->time_ns);
+	tracker->gap_places++;
+	if (!loss_looks_filtered(tracker))
+		loss_note_window(tracker, &device->gaps, position->time_ns);
 }
 
 void sequence_resume(struct tracker *tracker, struct tracked_device *device,

@@ -18,8 +18,7 @@ void skew_note_hasty(const struct step *step)
 
 bool skew_follows_hasty(const struct step *step)
 {
-	for_each_hasty(hasty, step)
-	{
+	for_each_hasty(hasty, step) {
 		if (hasty->sector - step->sector <= step->sectors ||
 		    step->sector - hasty->sector < hasty->sectors)
 			return true;
@@ -29,8 +28,7 @@ bool skew_follows_hasty(const struct step *step)
 
 static bool follows_its_completion(const struct step *step)
 {
-	for_each_hasty(hasty, step)
-	{
+	for_each_hasty(hasty, step) {
 		if (hasty->action != EVENT_COMPLETE || hasty->sector != step->sector ||
 		    hasty->sectors != step->sectors)
 			continue;

@@ -39,6 +39,7 @@ struct entry {
 	bool is_stray;          /* merged into a request that the tracker has not found yet */
 	bool has_unseen_part;   /* so its earliest Q is not known */
 	bool may_have_passed;   /* clock skew may have put its later events before its Q */
+	bool may_be_reissue;    /* in a trace with no Q and no R, its twin took a C */
 	bool is_inserted;       /* it has had an I since it entered its stage */
 	bool was_remapped;      /* some of it has gone to the device beneath */
 };
@@ -100,6 +101,8 @@ struct tracked_device {
 	size_t remap_count;
 
 	struct loss_log losses;
+	struct loss_log gaps; /* in the sequence numbers */
+	uint64_t reissued;    /* counted as lost, though nothing is missing but an R */
 	uint64_t early_orphans[ORPHAN_KINDS], late_orphans[ORPHAN_KINDS];
 	int64_t last_orphan_ns;
 	uint64_t skipped_stages; /* a G or D was missing on a device whose trace has them */

@@ -70,10 +70,10 @@ static void end_in_flight(struct tracker *tracker, struct tracked_device *device
 {
 	while (!list_is_empty(&device->by_age) && !tracker->failure) {
 		struct entry *entry = entry_by_age(device->by_age.next);
+		bool lost = tracker_suspects_lost(tracker, &entry->request);
 
-		entry_end(tracker, entry,
-			  tracker_suspects_lost(tracker, &entry->request) ? OUTCOME_LOST
-									  : OUTCOME_UNFINISHED);
+		device->reissued += lost && entry->may_be_reissue;
+		entry_end(tracker, entry, lost ? OUTCOME_LOST : OUTCOME_UNFINISHED);
 	}
 }
 

@@ -70,6 +70,7 @@ def test_unmarked_loss_invents_no_latency():
 def test_a_read_never_takes_the_completion_of_a_write():
     document = support.report(support.CASES / "false-match")
     assert document["devices"][0]["latency_ns"]["total"]["count"] == 0
+    assert document["devices"][0]["bios"]["lost"] == 1
     assert "event-loss" in support.warning_kinds(document)
 
 
@@ -179,11 +180,23 @@ def test_an_empty_flush_is_no_orphan_in_a_trace_without_bios(trace, follow):
     assert [request["op"] for request in follow()] == ["flush", "write", "write"] * 2
 
 
+def test_a_masked_requeue_is_no_hang(trace, follow):
+    play(trace, """0 D W 8 8
+                   50 D W 8 8
+                   70 D W 8 8
+                   150 C W 8 8
+                   2000000 D W 64 8
+                   2000100 C W 64 8
+                   3000000 D W 96 8
+                   3000100 C W 96 8""")
+    assert [request["state"] for request in follow()] == ["completed", "completed", "lost", "lost", "completed"]
+
+
 def test_a_hung_request_is_a_result(trace, follow):
     play(trace, "0 Q W 8 8\n0 G W 8 8\n10 D W 8 8")
     steady_reads(trace, 30 * S, 3)
     hung = follow()[-1]
-    assert (hung["state"], hung["stage"], hung["age_ns"]) == ("unfinished", "device", 30 * S + 2110 * US)
+    assert (hung["state"], hung["stage"], hung["age_ns"]) == ("unfinished", "in-device", 30 * S + 2110 * US)
 
 
 def test_a_slow_request_is_not_mistaken_for_a_lost_one(trace, follow):

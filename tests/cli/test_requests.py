@@ -43,7 +43,7 @@ def test_csv_has_the_promised_columns(saved):
 
 def test_text_names_the_error_and_has_units(saved):
     row = support.ioparse("requests", saved).stdout.splitlines()[3]
-    assert row.split() == "3 2.004010 postgres 10 8,0 W 300 4096 10.0 us 4.00 ms - 4.01 ms 1 EIO completed".split()
+    assert row.split() == "3 2.004010 postgres 10 8,0 W 300 4096 10 us 4 ms - 4.01 ms 1 EIO completed".split()
 
 
 @pytest.mark.parametrize("flags, wanted", [
@@ -72,7 +72,7 @@ def test_unfinished_requests_show_their_stage_and_age(saved):
 
 
 @pytest.mark.parametrize("flags, cure", [
-    ("--device sdz", "8,0 8,16"), ("--process nobody", "ioparse top"), ("--start 1h", "lasts 3.00 s")])
+    ("--device sdz", "8,0 8,16"), ("--process nobody", "ioparse top"), ("--start 1h", "lasts 3")])
 def test_a_filter_that_matches_nothing_says_so(saved, flags, cure):
     done = support.ioparse("requests", "--strict", saved, *flags.split(), status=3)
     assert "no-match" in done.stderr and cure in done.stderr

@@ -1,13 +1,9 @@
 /* The tracker against the simulator. HISTORIES=N runs more seeds than the default. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 #include "analyze/tracker/tracker.h"
 #include "base/units.h"
+#include "tests/unit/harness.h"
 #include "tests/unit/tracker/simulator.h"
 
 struct trial {
