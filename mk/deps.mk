@@ -1,0 +1,22 @@
+# `make deps GOAL...` installs what those goals need; alone, what the build, tests and linters need.
+DEPS_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+deps_group = $(if $(filter coverage test-%,$(1)),test,$(if $(filter format,$(1)),lint,$(firstword $(subst -, ,$(1)))))
+DEPS_GROUPS := $(if $(DEPS_GOALS),$(foreach goal,$(DEPS_GOALS),$(call deps_group,$(goal))),test lint bench fuzz deb)
+DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
+
+.PHONY: deps
+
+ifeq ($(if $(DRY_RUN),,$(and $(DEPS_GOALS),$(filter deps,$(MAKECMDGOALS)))),)
+deps:
+	@packaging/install-deps $(DEPS_GROUPS)
+else
+# make brings included files up to date before any goal, even with -j, and then starts afresh.
+deps: ; @:
+ifndef MAKE_RESTARTS
+.PHONY: deps-first
+include $(BUILD)/deps.mk
+$(BUILD)/deps.mk: deps-first
+	@packaging/install-deps $(DEPS_GROUPS)
+	@mkdir -p $(@D) && touch $@
+endif
+endif
