@@ -2,17 +2,16 @@
 
 #include <stdlib.h>
 
+#include "analyze/charts/section.h"
 #include "analyze/context/sections.h"
 #include "analyze/findings/section.h"
 #include "analyze/report/sections.h"
 
 static const struct report_section *const sections[] = {
-	&frame_section,   &statistics_section,
-	&load_section,    &stack_section,
-	&verdict_section, &findings_section,
-	&capture_section, &reconciliation_section,
-	&hung_section,    &dirtiers_section,
-	&files_section,   &trust_section, /* last, since any other may warn */
+	&frame_section,   &statistics_section, &load_section,    &stack_section,
+	&verdict_section, &findings_section,   &capture_section, &reconciliation_section,
+	&hung_section,    &dirtiers_section,   &files_section,   &charts_section,
+	&trust_section, /* last, since any other may warn */
 };
 
 static bool is_wanted(const struct report_section *section, bool with_charts)

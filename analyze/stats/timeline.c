@@ -45,6 +45,18 @@ void timeline_widen(struct timeline *timeline, unsigned shift)
 		double_width(timeline);
 }
 
+void timeline_shrink(struct timeline *timeline, size_t most_cells)
+{
+	char *cells;
+
+	while (timeline->count > most_cells)
+		double_width(timeline);
+	timeline->most_cells = most_cells;
+	cells = realloc(timeline->cells, most_cells * timeline->cell_size);
+	if (cells)
+		timeline->cells = cells;
+}
+
 size_t timeline_reach(struct timeline *timeline, int64_t time_ns)
 {
 	uint64_t elapsed_ns = time_ns > timeline->start_ns ? time_ns - timeline->start_ns : 0;

@@ -36,6 +36,8 @@ void timeline_release(struct timeline *timeline);
 size_t timeline_reach(struct timeline *timeline, int64_t time_ns);
 /* Widens the buckets to at least 1 << shift, so that several timelines can share an axis. */
 void timeline_widen(struct timeline *timeline, unsigned shift);
+/* Lowers most_cells (to at least 2), widening the buckets if it must, and frees the rest. */
+void timeline_shrink(struct timeline *timeline, size_t most_cells);
 
 static inline int64_t timeline_width_ns(const struct timeline *timeline)
 {

@@ -33,6 +33,8 @@ static void test_doubling_keeps_each_count_in_its_place(void **state)
 	assert_memory_equal(timeline.cells, ((int64_t[]){ 64, 64, 64, 64, 44, 0, 0 }), 56);
 	timeline_widen(&timeline, 7);
 	assert_memory_equal(timeline.cells, ((int64_t[]){ 128, 128, 44, 0, 0, 0, 0 }), 56);
+	timeline_shrink(&timeline, 2);
+	assert_memory_equal(timeline.cells, ((int64_t[]){ 256, 44 }), 16);
 	timeline_release(&timeline);
 }
 
