@@ -7,6 +7,7 @@
 
 #include "analyze/diff/saved.h"
 #include "analyze/render/diff.h"
+#include "analyze/render/html/html.h"
 #include "analyze/render/report.h"
 #include "analyze/report/report.h"
 #include "analyze/stats/json.h"
@@ -26,6 +27,7 @@ static int (*const renderers[])(struct output *output, const json_t *root) = {
 	[FORMAT_TEXT] = render_diff_text,
 	[FORMAT_JSON] = render_json,
 	[FORMAT_CSV] = render_diff_csv,
+	[FORMAT_HTML] = render_diff_html,
 };
 
 static int apply(void *settings, int key, const char *argument, struct error *error)
@@ -142,7 +144,7 @@ int diff_main(int argc, char **argv)
 				    "  ioparse report trace --format json -o baseline.json\n"
 				    "  ioparse diff baseline.json trace --fail-over 20%\n",
 		},
-		.formats = table_formats,
+		.formats = page_formats,
 		.options = { specs, apply, &diff },
 		.check = check,
 	};

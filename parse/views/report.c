@@ -1,5 +1,6 @@
 #include "analyze/report/report.h"
 
+#include "analyze/render/html/html.h"
 #include "analyze/render/report.h"
 #include "parse/commands.h"
 #include "parse/view.h"
@@ -8,6 +9,7 @@ static int (*const renderers[])(struct output *output, const json_t *root) = {
 	[FORMAT_TEXT] = render_report_text,
 	[FORMAT_JSON] = render_json,
 	[FORMAT_CSV] = render_report_csv,
+	[FORMAT_HTML] = render_report_html,
 };
 
 static int run(void *settings, const struct view_options *options, struct analysis *analysis,
@@ -33,9 +35,10 @@ int report_main(int argc, char **argv)
 				   "device, latency, merges, seeks, processes and the slowest requests.",
 			.examples = "  ioparse report trace\n"
 				    "  ioparse report trace --process postgres --start 03:00:10 --end 03:00:20\n"
-				    "  ioparse report trace --format json -o before.json\n",
+				    "  ioparse report trace --format json -o before.json\n"
+				    "  ioparse report trace --format html -o report.html\n",
 		},
-		.formats = table_formats,
+		.formats = page_formats,
 		.run = run,
 	};
 

@@ -1,0 +1,100 @@
+#include "analyze/render/html/timeline.h"
+
+#include "analyze/render/html/plot.h"
+#include "analyze/stats/json.h"
+
+static void (*const charts[])(const struct plot *plot) = {
+	plot_iops, plot_throughput, plot_heat, plot_times, plot_depth, plot_places, plot_seeks,
+};
+
+static bool is_own_finding(const json_t *device, const json_t *finding)
+{
+	return json_equal(json_at(finding, "device"), json_at(device, "device"));
+}
+
+bool html_timeline_marks(const json_t *report, size_t finding_index)
+{
+	const json_t *finding = json_array_get(json_at(report, "findings"), finding_index), *device;
+	size_t index;
+
+	json_array_foreach(json_at(report, "devices"), index, device)
+		if (json_at(device, "charts") && is_own_finding(device, finding))
+			return finding_index < PLOT_MOST_FINDINGS;
+	return false;
+}
+
+/* A line for each finding, with a bar over its window that leads back to it. */
+static void draw_markers(const struct plot *plot)
+{
+	const json_t *finding;
+	size_t index;
+
+	json_array_foreach(plot->findings, index, finding) {
+		if (index >= PLOT_MOST_FINDINGS || !plot_shows_finding(plot, finding))
+			continue;
+		markup(plot->output, "<a class=\"marker\" href=\"#finding-%zu\"", index + 1);
+		if (is_own_finding(plot->device, finding))
+			markup(plot->output, " id=\"place-%zu\"", index + 1);
+		plot_place_finding(plot, finding);
+		markup(plot->output, " title=\"%s\"><span>%zu. %s</span><i></i></a>\n",
+		       json_string_at(finding, "summary"), index + 1,
+		       json_string_at(finding, "kind"));
+	}
+}
+
+static void draw_device(struct output *output, const json_t *report, const json_t *device)
+{
+	const json_t *levels = json_at(device, "charts.levels");
+	struct plot plot = {
+		.output = output,
+		.findings = json_at(report, "findings"),
+		.device = device,
+		.start_ns = json_number_at(device, "charts.start_ns"),
+		.end_ns = json_number_at(device, "charts.end_ns"),
+	};
+	size_t index;
+
+	markup(output, "<div class=\"device\" data-start=\"%.0f\" data-end=\"%.0f\"><h3>",
+	       plot.start_ns, plot.end_ns);
+	markup_device(output, device);
+	markup(output, "</h3>\n");
+	if (format_date(report, 0).text[0])
+		axis_draw_time(output, plot.start_ns, plot.end_ns, report);
+	draw_markers(&plot);
+	json_array_foreach(levels, index, plot.level) {
+		markup(output,
+		       "<div class=\"level\" data-width=\"%.0f\" data-columns=\"%.0f\"%s>\n",
+		       json_number_at(plot.level, "width_ns"),
+		       json_number_at(plot.level, "columns"),
+		       index + 1 < json_array_size(levels) ? " hidden" : "");
+		for (size_t i = 0; i < ARRAY_SIZE(charts); i++)
+			charts[i](&plot);
+		markup(output, "</div>\n");
+	}
+	markup(output, "</div>\n");
+}
+
+void html_timeline(struct output *output, const json_t *report)
+{
+	const json_t *devices = json_at(report, "devices"), *device;
+	size_t index, charted = 0;
+
+	json_array_foreach(devices, index, device)
+		charted += json_at(device, "charts") != NULL;
+	if (!charted)
+		return;
+	markup(output, "<section id=\"timeline\" data-clock=\"%s\"><h2>Timeline</h2>\n",
+	       format_moment(report, 0).text);
+	if (charted < json_array_size(devices))
+		markup(output,
+		       "<p class=\"note\">From here on, %zu of the %zu devices are shown: those "
+		       "with "
+		       "findings, then the busiest. Use <code>--device</code> for another.</p>\n",
+		       charted, json_array_size(devices));
+	markup(output, "<div class=\"zoom\" hidden><span>Drag across a chart to zoom.</span>"
+		       "<code></code><button type=\"button\">Show all</button></div>\n");
+	json_array_foreach(devices, index, device)
+		if (json_at(device, "charts"))
+			draw_device(output, report, device);
+	markup(output, "</section>\n");
+}

@@ -1,0 +1,10 @@
+# page.c embeds these with .incbin, which the compiler's own dependency list does not show.
+$(BUILD)/obj/analyze/render/html/page.o: analyze/render/html/page.css analyze/render/html/page.js
+
+# The pages in headless Chromium. The sanitized pass makes the same pages in tests/cli.
+.PHONY: test-browser
+
+test: test-browser
+
+test-browser: $(BUILD)/ioparse
+	$(PYTEST) tests/browser

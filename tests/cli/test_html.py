@@ -1,0 +1,166 @@
+"""The HTML pages as text. tests/browser shows them in Chromium."""
+import html.parser
+import json
+import random
+import re
+
+import pytest
+
+from support import CASES, CORPUS, diskstats_change, ioparse, report, view_json
+from support.pages import HOSTILE_NAMES, hostile, page_of, two_phases
+from support.traces import MS, S, US, Trace
+
+TRACES = [folder for parent in (CORPUS, CASES) for folder in sorted(parent.iterdir())
+          if folder.is_dir() and folder.name not in ("version-8", "four-recorders")]
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.elements, self.text = [], ""
+        self.source = path.read_text()
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append({"tag": tag, **dict(attributes)})
+
+    def handle_data(self, data):
+        if self.cdata_elem is None:
+            self.text += data + " "
+
+    def having(self, attribute):
+        return [element[attribute] for element in self.elements if attribute in element]
+
+    def of_class(self, name):
+        return [element for element in self.elements if name in element.get("class", "").split()]
+
+    def series(self, chart, colour):
+        """For each device and level, a list of (the column's length in seconds, its value)."""
+        found = []
+        for element in self.elements:
+            if "data-start" in element:
+                span = int(element["data-end"]) - int(element["data-start"])
+            elif "data-width" in element:
+                width, count = int(element["data-width"]), int(element["data-columns"])
+                lengths = [width / S] * (count - 1) + [(span - width * (count - 1)) / S]
+            elif element["tag"] == "figure":
+                figure = element["class"]
+            elif element.get("class") == f"key {colour}" and figure == f"chart {chart}":
+                values = [float(value or "nan") for value in element["data-values"].split(",")[:-1]]
+                found.append(list(zip(lengths, values, strict=True)))
+        assert found
+        return found
+
+    def integrals(self, chart, colour):
+        return [sum(length * value for length, value in series) for series in self.series(chart, colour)]
+
+    def assert_is_inert(self):
+        tags = [element["tag"] for element in self.elements]
+        assert tags.count("script") == 1 and not {"img", "iframe", "object"} & set(tags)
+        assert not [name for element in self.elements for name in element if name.startswith(("on", "src"))]
+        assert set(self.having("href")) <= {"data:,"} | {f"#{name}" for name in self.having("id")}
+
+
+@pytest.mark.parametrize("trace", TRACES, ids=lambda path: path.name)
+def test_every_recording_makes_a_sound_page(tmp_path, trace):
+    page, document = Page(page_of(tmp_path, trace)), report(trace)
+    page.assert_is_inert()
+    assert not re.search(r"url\(|@import|https?:", page.source)
+    assert not re.search(r"\b(nan|inf|null)\b", page.source.split("<body>")[1].split("<script>")[0])
+    assert len(set(page.having("id"))) == len(page.having("id"))
+    assert document["trust"]["summary"] in page.text
+    for finding in document["findings"]:
+        assert finding["summary"] in page.text and finding["command"] in page.text
+    assert len(page.of_class("device")) == len(document["devices"])
+
+
+def test_the_parts_come_in_order(tmp_path):
+    page = Page(page_of(tmp_path, CORPUS / "noisy-neighbour"))
+    assert [element["id"] for element in page.elements if element["tag"] == "section"] == [
+        "findings", "overview", "timeline", "stages", "histograms", "merges", "seeks", "processes", "delays",
+        "slowest", "accounting"]
+    assert [chart["class"].split()[1] for chart in page.of_class("chart")[:7]] == [
+        "iops", "throughput", "heat", "times", "depth", "places", "seeks"]
+
+
+@pytest.mark.parametrize("name", ["nvme-random", "merges", "ext4-fsync"])
+def test_the_charts_add_up_to_what_the_kernel_counted(tmp_path, name):
+    page, (counted,) = Page(page_of(tmp_path, CORPUS / name)), diskstats_change(CORPUS / name).values()
+    for chart, colour, expected in [("iops", "read", counted[0]), ("iops", "write", counted[4]),
+                                    ("throughput", "write", counted[6] * 512)]:
+        assert all(area == pytest.approx(expected, rel=0.001) for area in page.integrals(chart, colour))
+    for counts in page.having("data-counts"):
+        assert sum(map(int, re.findall(r"\d+", counts))) == counted[0] + counted[4]
+
+
+def test_depth_and_seeks(tmp_path):
+    page = Page(page_of(tmp_path, two_phases(tmp_path)))
+    assert page.integrals("depth", "service") == pytest.approx([4000 * 0.002 + 2000 * 0.009] * 2, rel=0.001)
+    assert page.integrals("depth", "queue") == pytest.approx([4000 * 0.001 + 2000 * 0.003] * 2, rel=0.001)
+    assert page.integrals("seeks", "total") == pytest.approx([4000] * 2, rel=0.001)
+
+
+def test_a_retry_is_in_the_device_for_as_long_as_it_took(tmp_path):
+    trace = Trace()
+    for time, action in (0, "Q"), (0, "G"), (10, "D"), (510, "R"), (900, "D"), (1000, "C"):
+        trace.event(time * MS, action)
+    assert Page(page_of(tmp_path, trace.save(tmp_path))).integrals("depth", "service")[0] == pytest.approx(0.6, 0.001)
+
+
+def test_filters_narrow_the_charts(tmp_path):
+    trace = two_phases(tmp_path)
+    page = Page(page_of(tmp_path, trace, "--start", "5s", "--end", "6s"))
+    assert page.having("data-start") == [str(5 * S)] and "Filtered" in page.text
+    assert page.integrals("iops", "write")[0] == pytest.approx(500, abs=1.5)
+    page = Page(page_of(tmp_path, trace, "--process", "db"))
+    assert "db reads" in page.text and "log writes" not in page.text
+
+
+def test_names_stay_text(tmp_path):
+    trace = hostile(tmp_path)
+    page = Page(page_of(tmp_path, trace))
+    page.assert_is_inert()
+    assert all(f"{name} reads" in page.text for name in HOSTILE_NAMES) and trace.name in page.text
+
+
+def test_diff(tmp_path):
+    sides = CORPUS / "nvme-random", CORPUS / "timeout-retry"
+    page, document = Page(page_of(tmp_path, *sides, view="diff")), view_json("diff", *sides)
+    page.assert_is_inert()
+    assert document["verdict"]["summary"] in page.text
+    assert document["findings"]["new"][0]["summary"] in page.text
+    assert all(figure["label"] in page.text for figure in document["devices"][0]["figures"])
+    assert {"fill before", "fill after"} <= set(page.having("class"))
+    assert "a regression" in ioparse("diff", "--format", "html", "--fail-over", "20%", *sides, status=4).stdout
+
+
+def test_a_saved_report_brings_no_markup_into_a_diff(tmp_path):
+    saved, attack = report(CORPUS / "timeout-retry"), "\"></script><img src=x onerror=alert(1)>"
+    saved["findings"][0].update(summary=attack, severity=attack, advice=f"`{attack}`", evidence=[attack, 1])
+    saved["devices"][0]["name"] = attack
+    saved["devices"][0]["histograms_ns"]["total"] += [{"from": 1e300, "count": 1}, {"from": -1, "count": "x"}, None]
+    (tmp_path / "saved.json").write_text(json.dumps(saved))
+    page = Page(page_of(tmp_path, CORPUS / "known-latency", tmp_path / "saved.json", view="diff"))
+    page.assert_is_inert()
+    assert attack in page.text
+
+
+def scatter(trace, requests, **fields):
+    """The worst case for size: every square of both maps is filled, and differs from its neighbour."""
+    chance = random.Random(1)
+    for i in range(requests):
+        trace.request(i * 32 * S // requests, chance.randrange(9 * US), int(2 ** chance.uniform(9, 30)),
+                      chance.choice("RW"), chance.randrange(1 << 32), pid=chance.randrange(1, 7), **fields)
+
+
+@pytest.mark.parametrize("devices, requests", [(1, 60000), (14, 5000), (600, 20)])
+def test_the_page_stays_under_3_mb(tmp_path, devices, requests):
+    trace = Trace()
+    for device in range(devices):
+        scatter(trace, requests, device=(8, device))
+    path = page_of(tmp_path, trace.save(tmp_path))
+    assert path.stat().st_size < 3_000_000
+    page = Page(path)
+    assert len(page.of_class("device")) == min(devices, 12)
+    assert devices == 1 or f"12 of the {devices} devices" in page.text
+    assert "others" in page.text or devices == 600
