@@ -1,4 +1,5 @@
 /* Who used the device most. Threads of one name are taken together, as a user thinks of them. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -146,8 +147,8 @@ static json_t *describe_usage(const struct usage *usage, const struct usage *all
 		{ "sectors_read", json_count(usage->sectors[OP_READ]) },
 		{ "sectors_written", json_count(usage->sectors[OP_WRITE]) },
 		{ "sectors_discarded", json_count(usage->sectors[OP_DISCARD]) },
-		{ "mean_ns",
-		  usage->timed ? json_count(usage->latency_ns / usage->timed + 0.5) : json_null() },
+		{ "mean_ns", usage->timed ? json_count(round(usage->latency_ns / usage->timed))
+					  : json_null() },
 		{ "max_ns", json_measure(usage->longest_ns) },
 	};
 

@@ -1,4 +1,5 @@
 /* The tree of devices that I/O came through, and the time that each layer added. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/report/sections.h"
@@ -147,7 +148,7 @@ static json_t *describe_layer(const struct device *device, const struct layer *l
 
 static json_t *describe_flow(const struct flow *flow, const struct layer *layer, int depth)
 {
-	int64_t mean_ns = flow->timed ? (int64_t)(flow->latency_ns / flow->timed + 0.5) : -1;
+	int64_t mean_ns = flow->timed ? llround(flow->latency_ns / flow->timed) : -1;
 	json_t *row =
 		describe_layer(flow->device, layer, depth, json_count(flow->requests), mean_ns);
 
