@@ -61,6 +61,11 @@ struct label format_figure(const char *unit, double value)
 	return strcmp(unit, "share") ? format_number(value) : format_share(value);
 }
 
+struct label format_plain(const json_t *object, const char *path)
+{
+	return make_label("%lld", (long long)json_integer_at(object, path));
+}
+
 struct label format_change(const json_t *figure)
 {
 	double change = json_number_at(figure, "change");

@@ -10,6 +10,9 @@ struct label format_figure(const char *unit, double value);
 /* The text of the figure at `path`. It lasts to the end of the statement. */
 #define FIGURE(unit, object, path) (format_figure(unit, json_number_at(object, path)).text)
 
+/* An id or a sector: without separators, to be pasted into a command. */
+struct label format_plain(const json_t *object, const char *path);
+
 /* Of an object in a diff's "figures": "+12%", "5.1x" or, for a share, "+12 points". */
 struct label format_change(const json_t *figure);
 

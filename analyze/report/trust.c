@@ -114,16 +114,6 @@ static json_t *judge(const struct account *account, const struct analysis *analy
 	return trust("full", json_string("no sign of lost events, and every request completed."));
 }
 
-static json_t *describe_warnings(const struct warnings *warnings)
-{
-	json_t *rows = json_array();
-
-	for (size_t i = 0; i < warnings->count; i++)
-		json_append(&rows, json_pack("{ss ss}", "kind", warnings->list[i].kind, "message",
-					     warnings->list[i].message));
-	return rows;
-}
-
 static int describe_trust(void *state, struct report_document *document)
 {
 	struct account account = { 0 };
@@ -135,8 +125,7 @@ static int describe_trust(void *state, struct report_document *document)
 		if (add_device(&account, device))
 			return -ENOMEM;
 	return json_put(document->root, "trust", judge(&account, document->analysis)) |
-	       json_put(document->root, "warnings",
-			describe_warnings(&document->analysis->warnings));
+	       json_put(document->root, "warnings", json_warnings(&document->analysis->warnings));
 }
 
 const struct report_section trust_section = { .describe = describe_trust };

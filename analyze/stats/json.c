@@ -37,6 +37,16 @@ json_t *json_typed(const char *text)
 	return json_string(clean);
 }
 
+json_t *json_warnings(const struct warnings *warnings)
+{
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < warnings->count; i++)
+		json_append(&rows, json_pack("{ss ss}", "kind", warnings->list[i].kind, "message",
+					     warnings->list[i].message));
+	return rows;
+}
+
 json_t *json_build_object(const struct json_member *members, size_t count)
 {
 	json_t *object = json_object();

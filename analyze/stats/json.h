@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/util.h"
+#include "base/warnings.h"
 
 /* Capped at the largest integer that Jansson holds. */
 json_t *json_count(uint64_t count);
@@ -19,6 +20,8 @@ json_t *json_ratio(double part, double whole);
 json_t *json_name(const char *text);
 /* What the user typed, such as a path, made safe to show. */
 json_t *json_typed(const char *text);
+/* [{ kind, message }] */
+json_t *json_warnings(const struct warnings *warnings);
 
 struct json_member {
 	const char *key;

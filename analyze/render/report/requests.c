@@ -1,5 +1,4 @@
 /* A device's slowest and unfinished requests. */
-#include <stdio.h>
 #include <string.h>
 
 #include "analyze/render/report/parts.h"
@@ -8,15 +7,6 @@
 #define UNFINISHED_SHOWN 10
 #define COMMON_WIDTHS 10, 12, -7, 8, -16
 #define COMMON_HEADINGS "id", "began", "op", "size", "process"
-
-/* Without separators, to be pasted into a command. */
-static struct label format_plain(const json_t *row, const char *key)
-{
-	struct label label;
-
-	snprintf(label.text, sizeof(label.text), "%lld", (long long)json_integer_at(row, key));
-	return label;
-}
 
 static struct label format_size(const json_t *row)
 {
