@@ -82,18 +82,19 @@ static bool mix_changed(const struct profile *now, const struct profile *before)
 }
 
 /* A slower device fills up, but then it also gets less done. */
-static bool device_slowed(const struct profile *now, const struct profile *before)
+static bool device_slowed(const struct profile *now, const struct profile *before, bool partial)
 {
 	return now->own.service_ns > MUCH_MORE * before->own.service_ns &&
-	       (now->all.depth <= MORE * before->all.depth || now->rate * MORE <= before->rate);
+	       (now->all.depth <= MORE * before->all.depth ||
+		(!partial && now->rate * MORE <= before->rate));
 }
 
-static enum cause find_cause(const struct profile *now, const struct profile *before)
+static enum cause find_cause(const struct profile *now, const struct profile *before, bool partial)
 {
 	if (now->own.flush_ns - before->own.flush_ns >
 	    (now->own.latency_ns - before->own.latency_ns) / 2)
 		return CAUSE_FLUSH;
-	if (!mix_changed(now, before) && device_slowed(now, before))
+	if (!mix_changed(now, before) && device_slowed(now, before, partial))
 		return CAUSE_DEVICE;
 	if (now->rate >= MORE * before->rate)
 		return CAUSE_LOAD;
@@ -138,10 +139,10 @@ static void tell_of_load(struct finding *finding, const struct profile *now,
 }
 
 void change_explain(struct finding *finding, const struct phase *slow, const struct phase *quiet,
-		    enum io_class class)
+		    enum io_class class, bool partial)
 {
 	struct profile now = profile_of(slow, class), before = profile_of(quiet, class);
-	enum cause cause = find_cause(&now, &before);
+	enum cause cause = find_cause(&now, &before, partial);
 
 	finding->seat = causes[cause].seat;
 	finding->program = phase_main_program(slow);
@@ -151,6 +152,10 @@ void change_explain(struct finding *finding, const struct phase *slow, const str
 	if (finding->program && finding->program != phase_main_program(quiet))
 		finding_evidence(finding, "Unlike in quiet times, %s moved most of the data.",
 				 program_title(finding->program).text);
+	if (partial)
+		finding_evidence(
+			finding,
+			"These figures leave out the I/O that the filter does not select.");
 	finding_advice(finding, causes[cause].advice);
 	finding_set(finding, "cause", json_string(causes[cause].name));
 }

@@ -152,7 +152,7 @@ void finding_show_intervals(struct finding *finding, const struct analysis *anal
 	static const int steps[] = { 1, 2, 5 };
 	int64_t length_ms = (finding->end_ns - finding->start_ns) / NS_PER_MS, ms = 1, scale = 1;
 	int64_t interval_ns, after_ns;
-	char flags[48];
+	char flags[64];
 
 	for (size_t i = 0; ms * (INTERVALS_SHOWN / 2) < length_ms;
 	     i = (i + 1) % ARRAY_SIZE(steps)) {
@@ -161,8 +161,8 @@ void finding_show_intervals(struct finding *finding, const struct analysis *anal
 	}
 	interval_ns = ms * NS_PER_MS;
 	after_ns = MIN(4 * interval_ns, INT64_MAX - finding->end_ns);
-	snprintf(flags, sizeof(flags), "--interval %" PRId64 "%s", ms < 1000 ? ms : ms / 1000,
-		 ms < 1000 ? "ms" : "s");
+	snprintf(flags, sizeof(flags), "--style short --interval %" PRId64 "%s",
+		 ms < 1000 ? ms : ms / 1000, ms < 1000 ? "ms" : "s");
 	show(finding, analysis, "iostat",
 	     command_selection(analysis, finding->device,
 			       (finding->start_ns / interval_ns - 4) * interval_ns,

@@ -44,6 +44,14 @@ extern const struct finding_kind *const finding_kinds[KIND_COUNT];
 
 size_t kind_rank(const struct finding_kind *kind);
 
+/* Whether the filter leaves out some of what the device was doing at a time. */
+static inline bool inquiry_is_partial(const struct inquiry *inquiry)
+{
+	const struct filter *filter = &inquiry->analysis->filter;
+
+	return filter->names.count || filter->pid_count || filter->ops;
+}
+
 static inline bool inquiry_lost_events(const struct inquiry *inquiry)
 {
 	return warnings_have(&inquiry->analysis->warnings, "event-loss");

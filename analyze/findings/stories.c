@@ -49,7 +49,7 @@ static bool device_came_first(const struct finding *spike, const struct finding 
 static bool is_same_flood(const struct finding *noisy, const struct finding *spike)
 {
 	return spike->seat != SEAT_DEVICE && covered(spike, noisy) > 0 &&
-	       (spike->program ? spike->program == noisy->program : covers_it(noisy, spike));
+	       (spike->program == noisy->program || covers_it(noisy, spike));
 }
 
 static bool has_same_culprit(const struct finding *noisy, const struct finding *other)

@@ -1,49 +1,37 @@
-/* Commits spend their time waiting for the device to empty its cache. */
-#include "analyze/findings/kind.h"
+/* For most of the trace, commits wait for the device to empty its cache. */
+#include "analyze/findings/burden.h"
 
-#define LEAST_WRITES 10
 #define REMARK_NS (2 * NS_PER_MS)
 #define WARNING_NS (10 * NS_PER_MS) /* one writer then gets under 100 commits a second */
-#define LEAST_SHARE_OF_TIME 0.1
+#define LEAST_WAITING 0.1           /* commits waiting for a flush, on average */
 
 static int find(struct inquiry *inquiry, void *notes)
 {
-	const struct phase *whole = &inquiry->whole;
-	const struct load *flushed = &whole->loads[CLASS_FLUSHED_WRITE];
-	struct load mean = load_means(flushed), flushes = load_means(&whole->loads[CLASS_COMMAND]);
-	double wait_ns, quiet_ns;
-	struct phase quiet;
+	struct burden burden;
+	bool hurts = burden_find(inquiry->phases, SEAT_FLUSH, WARNING_NS, &burden);
+	const struct load *mean = &burden.mean;
 	struct finding *finding;
+	struct load flushes;
 
 	(void)notes;
-	if (mean.count < LEAST_WRITES || mean.flush_ns <= mean.latency_ns / 2 ||
-	    flushed->flush_ns < LEAST_SHARE_OF_TIME * whole->active_ns)
+	if (!hurts && !burden_find(inquiry->phases, SEAT_FLUSH, REMARK_NS, &burden))
 		return 0;
-	wait_ns = MIN(mean.flush_ns, load_level(flushed, CLASS_FLUSHED_WRITE));
-	if (wait_ns < REMARK_NS)
+	if (mean->count * mean->flush_ns < LEAST_WAITING * burden.slow.active_ns)
 		return 0;
-	finding = inquiry_add(inquiry, wait_ns >= WARNING_NS ? SEVERITY_WARNING : SEVERITY_INFO,
-			      whole->start_ns, whole->end_ns);
+	finding = burden_report(inquiry, &burden, hurts);
 	if (!finding)
 		return -ENOMEM;
-	finding->latency_ns = mean.latency_ns;
-	finding->seat = SEAT_FLUSH;
 	finding_summary(finding,
 			"Commits on %s wait for cache flushes: %s of the %s that a flushing write "
 			"took on average.",
-			device_title(inquiry->device), say_time(mean.flush_ns).text,
-			say_time(mean.latency_ns).text);
-	finding_evidence(finding, "%s asked for a flush, %s a second.",
-			 say_count(mean.count, "write").text,
-			 say_number(phase_rate(whole, mean.count)).text);
+			device_title(inquiry->device), say_time(mean->flush_ns).text,
+			say_time(mean->latency_ns).text);
+	flushes = load_means(&burden.slow.loads[CLASS_COMMAND]);
 	if (flushes.count)
-		finding_evidence(finding, "The device ran %s, of %s each.",
+		finding_evidence(finding, "For %s that asked, the device ran %s of %s each.",
+				 say_count(mean->count, "write").text,
 				 say_count(flushes.count, "flush").text,
 				 say_time(flushes.service_ns).text);
-	quiet = phases_quiet(inquiry->phases, CLASS_FLUSHED_WRITE);
-	quiet_ns = load_means(&quiet.loads[CLASS_FLUSHED_WRITE]).flush_ns;
-	finding_evidence(finding, "In the quietest part of the trace the wait was %s.",
-			 say_time(quiet_ns).text);
 	finding_advice(finding,
 		       "Commit less often (group commit), or put the log on a device whose "
 		       "cache is safe from power loss. Do not turn flushes off.");

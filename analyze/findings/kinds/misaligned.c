@@ -56,7 +56,8 @@ static int find(struct inquiry *inquiry, void *context)
 			       "One offset for all suggests a misplaced partition or volume: "
 			       "check its start with `lsblk -t` or `parted align-check`.");
 	} else {
-		finding_advice(finding, "The offsets vary, which suggests the application: align "
+		finding_evidence(finding, "Their offsets from a boundary varied.");
+		finding_advice(finding, "That suggests the application, not the partition: align "
 					"its direct I/O to 4 KiB.");
 	}
 	finding_show_window(finding, inquiry->analysis, "requests", "--slowest 20");

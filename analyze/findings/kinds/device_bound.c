@@ -1,0 +1,45 @@
+/* For most of the trace, requests are slow because the device is. */
+#include "analyze/findings/burden.h"
+
+#define DEEP 4 /* requests in the device, from which they may be queueing there */
+
+static const char *advise(const struct load *mean)
+{
+	if (!mean->service_ns)
+		return "The trace cannot tell queue from device at this layer: trace the disks "
+		       "beneath it too.";
+	if (mean->depth >= DEEP)
+		return "Requests are probably queueing inside the device. Compare the rates above "
+		       "with its limits (a cloud volume's IOPS and throughput), and submit less at "
+		       "a time.";
+	return "It is slow with little to do. Check its health (smartctl -a), its path, and what "
+	       "else shares it: a RAID rebuild, or other guests.";
+}
+
+static int find(struct inquiry *inquiry, void *notes)
+{
+	struct burden burden;
+	const struct load *mean = &burden.mean;
+	struct finding *finding;
+
+	(void)notes;
+	if (!burden_find(inquiry->phases, SEAT_DEVICE, HURTFUL_NS, &burden))
+		return 0;
+	finding = burden_report(inquiry, &burden, true);
+	if (!finding)
+		return -ENOMEM;
+	finding_summary(finding, "On %s, %s of %s took %s on average, %s of it in the device%s.",
+			device_title(inquiry->device), class_plurals[burden.class],
+			say_size(mean->sectors).text, say_time(mean->latency_ns).text,
+			mean->service_ns ? say_share(mean->service_ns, mean->latency_ns).text
+					 : "all",
+			mean->service_ns ? "" : " or beneath it");
+	finding_advice(finding, advise(mean));
+	return 0;
+}
+
+const struct finding_kind device_bound_kind = {
+	.name = "device-bound",
+	.about_time = true,
+	.find = find,
+};
