@@ -1,0 +1,9 @@
+/* The document of `explain` as text and CSV. Each returns 0 or a negative errno. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/output.h"
+
+int render_explanation_text(struct output *output, const json_t *root);
+int render_explanation_csv(struct output *output, const json_t *root);
