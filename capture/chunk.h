@@ -1,0 +1,60 @@
+/* Whole records of one CPU and one target, in time order: what readers hand to the output. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "formats/blktrace/encode.h"
+
+#define CHUNK_BYTES (64 * 1024)
+
+struct tally {
+	uint64_t events; /* notes aside */
+	uint64_t lost;
+	uint64_t bytes;
+};
+
+struct chunk {
+	struct chunk *next; /* for whichever list holds it */
+	struct tally tally; /* `bytes` is the length of `records` */
+	uint32_t cpu;
+	uint32_t target; /* an index into the list of targets */
+	uint8_t records[];
+};
+
+/* First in, first out. Zeroed is empty. */
+struct chunk_list {
+	struct chunk *first, *last;
+};
+
+static inline void tally_add(struct tally *sum, const struct tally *part)
+{
+	sum->events += part->events;
+	sum->lost += part->lost;
+	sum->bytes += part->bytes;
+}
+
+/* An empty chunk with room for `capacity` bytes, to be freed with free(). NULL without memory. */
+struct chunk *chunk_create(uint32_t cpu, uint32_t target, size_t capacity);
+/* Keeps the first `bytes`, which must end with a whole record, and tallies them anew. */
+void chunk_cut(struct chunk *chunk, size_t bytes);
+
+void chunk_list_add(struct chunk_list *list, struct chunk *chunk);
+/* NULL if the list is empty. */
+struct chunk *chunk_list_take(struct chunk_list *list);
+void chunk_list_clear(struct chunk_list *list);
+
+/* These read records that this process encoded, and so check nothing. */
+#define OWN_RECORD_FIELD(record, offset, type)                                                     \
+	(*(type *)memcpy(&(type){ 0 }, (record) + (offset), sizeof(type)))
+
+static inline uint64_t own_record_time(const uint8_t *record)
+{
+	return OWN_RECORD_FIELD(record, RECORD_AT_TIME, uint64_t);
+}
+
+static inline size_t own_record_bytes(const uint8_t *record)
+{
+	return RECORD_HEADER_BYTES + OWN_RECORD_FIELD(record, RECORD_AT_PAYLOAD_BYTES, uint16_t);
+}
+
+struct event own_record_event(const uint8_t *record);

@@ -1,0 +1,184 @@
+#include "capture/flight/dump.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/console.h"
+
+#define LANE_BYTES (CHUNK_BYTES / 2)
+
+struct lane {
+	struct chunk *chunk;
+	uint32_t sequence;
+};
+
+struct progress {
+	const struct dump *dump;
+	struct sink *sink;
+	struct error *error;
+	struct lane *lanes; /* by CPU, then by target */
+	uint64_t *lost;     /* by CPU */
+	struct tally total;
+	uint64_t first_ns;
+	int64_t wall_offset_ns;
+	bool is_named[RING_NAME_SLOTS];
+};
+
+/* NAME-YYYYMMDD-HHMMSS, and a number if that is taken. */
+static void choose_name(const struct dump *dump, time_t moment, char name[static NAME_MAX])
+{
+	const struct files_options *files = &dump->files;
+	char stamp[32], meta[PATH_MAX + NAME_MAX];
+	struct tm local;
+	int length;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&moment, &local));
+	length = snprintf(name, NAME_MAX, "%.200s-%s", files->name ?: files->targets->list[0].name,
+			  stamp);
+	for (unsigned twin = 2;; twin++) {
+		snprintf(meta, sizeof(meta), "%s/%s%s", files->folder, name,
+			 context_suffixes[CONTEXT_META]);
+		if (access(meta, F_OK))
+			return;
+		snprintf(name + length, NAME_MAX - length, "-%u", twin);
+	}
+}
+
+static int flush(struct progress *progress, struct chunk *chunk)
+{
+	int result = progress->sink->type->write(progress->sink, chunk, progress->error);
+
+	chunk_cut(chunk, chunk->tally.bytes);
+	tally_add(&progress->total, &chunk->tally);
+	progress->lost[chunk->cpu] += chunk->tally.lost;
+	chunk->tally.bytes = 0;
+	return result;
+}
+
+static int put(struct progress *progress, struct lane *lane, const struct event *event)
+{
+	struct chunk *chunk = lane->chunk;
+	int result =
+		chunk->tally.bytes + record_room(event) > LANE_BYTES ? flush(progress, chunk) : 0;
+
+	chunk->tally.bytes =
+		record_encode(chunk->records + chunk->tally.bytes, event) - chunk->records;
+	return result;
+}
+
+static int put_dropped_name(struct progress *progress, struct lane *lane, const struct event *event)
+{
+	size_t slot = event->pid % RING_NAME_SLOTS;
+	const struct dropped_name *dropped = &progress->dump->snapshot.names[slot];
+
+	if (!dropped->is_known || dropped->pid != event->pid || progress->is_named[slot])
+		return 0;
+	progress->is_named[slot] = true;
+	return put(progress, lane,
+		   &(struct event){ event->time_ns, .payload = dropped->name,
+				    .device = event->device, .pid = event->pid, .cpu = event->cpu,
+				    .payload_bytes = PROCESS_NAME_BYTES, .action = EVENT_PROCESS });
+}
+
+/* Sequence numbers start from 1, as in any capture. */
+static int put_record(void *context, const uint8_t *record)
+{
+	struct progress *progress = context;
+	const struct targets *targets = progress->dump->files.targets;
+	struct event event = own_record_event(record);
+	struct lane *lane = &progress->lanes[event.cpu * targets->count];
+
+	if (event.action == EVENT_CLOCK)
+		return 0;
+	lane += targets_find(targets, event.device) - targets->list;
+	if (event_is_note(&event))
+		return put(progress, lane, &event);
+	event.sequence = ++lane->sequence;
+	return put_dropped_name(progress, lane, &event) ?: put(progress, lane, &event);
+}
+
+static int begin_lane(struct progress *progress, size_t index)
+{
+	const struct targets *targets = progress->dump->files.targets;
+	struct lane *lane = &progress->lanes[index];
+
+	lane->chunk = chunk_create(index / targets->count, index % targets->count, LANE_BYTES);
+	if (!lane->chunk)
+		return -ENOMEM;
+	return put(progress, lane,
+		   &(struct event){ progress->first_ns,
+				    progress->first_ns + progress->wall_offset_ns,
+				    .device = targets->list[lane->chunk->target].number,
+				    .cpu = lane->chunk->cpu, .action = EVENT_CLOCK });
+}
+
+static int write_all(struct progress *progress, struct files *files, struct error *error)
+{
+	const struct dump *dump = progress->dump;
+	size_t lane_count = dump->files.cpu_count * dump->files.targets->count;
+	struct context_output output = files_context_output(files);
+	struct context_dump span = { dump->incident.reason,
+				     progress->first_ns,
+				     dump->until_ns,
+				     { progress->lost, dump->files.cpu_count } };
+	int result = 0;
+
+	for (size_t i = 0; !result && i < lane_count; i++)
+		result = begin_lane(progress, i);
+	result = result ?: snapshot_walk(&dump->snapshot, put_record, progress);
+	for (size_t i = 0; i < lane_count; i++) {
+		result = result ?: flush(progress, progress->lanes[i].chunk);
+		free(progress->lanes[i].chunk);
+	}
+	result =
+		result ?: progress->sink->type->finish(progress->sink, progress->total.lost, error);
+	return result ?: context_dump(dump->context, &output, &span, error);
+}
+
+static int write_files(struct progress *progress, struct error *error)
+{
+	const struct dump *dump = progress->dump;
+	struct files_options options = dump->files;
+	char name[NAME_MAX], words[PATH_MAX];
+	struct files *files;
+	int result;
+
+	choose_name(dump, (time_t)((dump->incident.time_ns + progress->wall_offset_ns) / NS_PER_S),
+		    name);
+	options.name = name;
+	result = files_open(&files, &options, error);
+	if (result)
+		return result;
+	progress->sink = files_sink(files);
+	/* If the disk fills, part of an incident is worth more than none. */
+	result = files_publish(files, error) ?: write_all(progress, files, error);
+	files_describe(files, words, sizeof(words));
+	sink_destroy(progress->sink);
+	if (!result)
+		console_say("Wrote %s events over %s, %s lost. Next: ioparse report %s",
+			    format_count(progress->total.events).text,
+			    format_duration((int64_t)(dump->until_ns - progress->first_ns)).text,
+			    format_count(progress->total.lost).text, words);
+	return result;
+}
+
+int dump_write(const struct dump *dump, struct error *error)
+{
+	size_t cpu_count = dump->files.cpu_count;
+	struct progress progress = {
+		dump,
+		.error = error,
+		.lanes = calloc(cpu_count * dump->files.targets->count, sizeof(struct lane)),
+		.lost = calloc(cpu_count, sizeof(uint64_t)),
+		.first_ns = dump->snapshot.count ? own_record_time(dump->snapshot.oldest->records)
+						 : dump->until_ns,
+		.wall_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
+	};
+	int result = progress.lanes && progress.lost ? write_files(&progress, error) : -ENOMEM;
+
+	free(progress.lanes);
+	free(progress.lost);
+	return result;
+}

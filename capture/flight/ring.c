@@ -1,0 +1,109 @@
+#include "capture/flight/ring.h"
+
+#include <errno.h>
+
+static void release(struct ring_block *block)
+{
+	if (!--block->holders)
+		free(block);
+}
+
+static void drop_oldest(struct ring *ring)
+{
+	struct ring_block *block = ring->oldest;
+
+	for (size_t at = 0; at < block->bytes; at += own_record_bytes(block->records + at)) {
+		struct event event = own_record_event(block->records + at);
+		struct dropped_name *slot = &ring->names[event.pid % RING_NAME_SLOTS];
+
+		if (event.action == EVENT_PROCESS) {
+			*slot = (struct dropped_name){ event.pid, true };
+			memcpy(slot->name, event.payload, PROCESS_NAME_BYTES);
+		}
+	}
+	ring->oldest = block->next;
+	ring->count--;
+	release(block);
+}
+
+static bool needs_block(const struct ring *ring, const uint8_t *record)
+{
+	return !ring->count || ring->newest->bytes + own_record_bytes(record) > CHUNK_BYTES;
+}
+
+bool ring_is_full_for(const struct ring *ring, const uint8_t *record)
+{
+	return needs_block(ring, record) && ring->count >= MAX(ring->most_bytes / CHUNK_BYTES, 1);
+}
+
+int ring_add(struct ring *ring, const uint8_t *record)
+{
+	struct ring_block *block = ring->newest;
+
+	if (ring_is_full_for(ring, record))
+		drop_oldest(ring);
+	if (needs_block(ring, record)) {
+		block = malloc(sizeof(*block));
+		if (!block)
+			return -ENOMEM;
+		block->next = NULL;
+		block->bytes = 0;
+		atomic_init(&block->holders, 1);
+		*(ring->count++ ? &ring->newest->next : &ring->oldest) = block;
+		ring->newest = block;
+	}
+	memcpy(block->records + block->bytes, record, own_record_bytes(record));
+	block->bytes += own_record_bytes(record);
+	return 0;
+}
+
+static void release_all(struct ring_block *block, size_t count)
+{
+	while (count--) {
+		struct ring_block *next = count ? block->next : NULL;
+
+		release(block);
+		block = next;
+	}
+}
+
+void ring_clear(struct ring *ring)
+{
+	release_all(ring->oldest, ring->count);
+	ring->count = 0;
+}
+
+void ring_snapshot(const struct ring *ring, struct snapshot *snapshot)
+{
+	snapshot->oldest = ring->oldest;
+	snapshot->count = ring->count;
+	snapshot->newest_bytes = ring->count ? ring->newest->bytes : 0;
+	memcpy(snapshot->names, ring->names, sizeof(ring->names));
+	for (struct ring_block *block = ring->oldest; block; block = block->next)
+		block->holders++;
+}
+
+/* The ring may be adding to the newest block, so its length and link are not read. */
+int snapshot_walk(const struct snapshot *snapshot,
+		  int (*visit)(void *context, const uint8_t *record), void *context)
+{
+	const struct ring_block *block = NULL;
+	int result = 0;
+
+	for (size_t i = 0; !result && i < snapshot->count; i++) {
+		size_t bytes;
+
+		block = i ? block->next : snapshot->oldest;
+		bytes = i + 1 < snapshot->count ? block->bytes : snapshot->newest_bytes;
+		for (size_t at = 0; !result && at < bytes;
+		     at += own_record_bytes(block->records + at))
+			result = visit(context, block->records + at);
+	}
+	return result;
+}
+
+void snapshot_release(struct snapshot *snapshot)
+{
+	release_all(snapshot->oldest, snapshot->count);
+	snapshot->count = 0;
+}

@@ -1,0 +1,266 @@
+#include "capture/ftrace/instance.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#include "capture/ftrace/tracefs.h"
+
+#define MOST_ATTEMPTS 16
+#define PATH_BYTES 96
+/* The categories that come from an event's flags, and so may turn up at any tracepoint. */
+#define FLAG_CATEGORIES                                                                            \
+	(CATEGORY_READ | CATEGORY_WRITE | CATEGORY_FLUSH | CATEGORY_SYNC | CATEGORY_AHEAD |        \
+	 CATEGORY_META | CATEGORY_DISCARD | CATEGORY_FUA)
+
+struct instance {
+	struct tracefs_instance *handle;
+	const struct targets *targets;
+	int lifeline; /* free_buffer: closing it, as death does, stops tracing and frees the buffers
+		       */
+	int on_switch;
+	size_t subbuffer_bytes;
+	struct schema schema;
+};
+
+/* A new instance inherits the top level's options, whatever someone has made of those. */
+static const struct {
+	const char *file, *value;
+	bool is_optional;
+} fixed_settings[] = {
+	{ "tracing_on", "0" },
+	{ "options/disable_on_free", "1" },
+	{ "options/overwrite", "1" }, /* only then does the kernel mark where it lost events */
+	{ "trace_clock", "mono" },
+	{ "options/stacktrace", "0", true },
+	{ "options/userstacktrace", "0", true },
+};
+
+static int set(struct instance *instance, const char *file, const char *value, struct error *error)
+{
+	int fd = tracefs_instance_file_open(instance->handle, file, O_WRONLY | O_CLOEXEC);
+	int code = fd < 0 || write(fd, value, strlen(value)) < 0 ? errno : 0;
+	char doing[2 * PATH_BYTES];
+
+	if (fd >= 0)
+		close(fd);
+	if (!code || !error)
+		return -code;
+	snprintf(doing, sizeof(doing), "set %s to %s", file, value);
+	return tracefs_failure(error, code, doing);
+}
+
+static int set_number(struct instance *instance, const char *file, size_t number,
+		      struct error *error)
+{
+	char value[32];
+
+	snprintf(value, sizeof(value), "%zu", number);
+	return set(instance, file, value, error);
+}
+
+/*
+ * The name may be taken by an iocap in another pid namespace. And until the lifeline is open, an
+ * iocap that is starting may take the instance for a stale one.
+ */
+static int claim(struct instance *instance, struct error *error)
+{
+	char name[INSTANCE_NAME_BYTES];
+	int code = EEXIST;
+
+	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+		instance_name(name, attempt, instance->targets);
+		instance->handle = tracefs_instance_create(name);
+		if (!instance->handle)
+			return tracefs_failure(error, errno, "create an instance");
+		if (tracefs_instance_is_new(instance->handle)) {
+			instance->lifeline = tracefs_instance_file_open(
+				instance->handle, "free_buffer", O_WRONLY | O_CLOEXEC);
+			if (instance->lifeline >= 0)
+				return 0;
+			code = errno;
+			tracefs_instance_destroy(instance->handle);
+		}
+		tracefs_instance_free(instance->handle);
+		instance->handle = NULL;
+	}
+	return tracefs_failure(error, code, "create an instance");
+}
+
+static int configure(struct instance *instance, const struct instance_options *options,
+		     struct error *error)
+{
+	long long kib;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_settings); i++) {
+		int result = set(instance, fixed_settings[i].file, fixed_settings[i].value,
+				 fixed_settings[i].is_optional ? NULL : error);
+
+		if (result && !fixed_settings[i].is_optional)
+			return result;
+	}
+	instance->on_switch =
+		tracefs_instance_file_open(instance->handle, "tracing_on", O_RDWR | O_CLOEXEC);
+	if (instance->on_switch < 0)
+		return tracefs_failure(error, errno, "open tracing_on");
+	/* Older kernels have neither file. */
+	set_number(instance, "buffer_percent", options->wake_percent, NULL);
+	if (tracefs_instance_file_read_number(instance->handle, "buffer_subbuf_size_kb", &kib))
+		kib = sysconf(_SC_PAGESIZE) / 1024;
+	instance->subbuffer_bytes = kib * 1024;
+	return set_number(instance, "buffer_size_kb", options->buffer_kib, error);
+}
+
+static bool is_wanted(const struct tracepoint *tracepoint, const struct instance_options *options)
+{
+	uint32_t possible = tracepoint->categories;
+
+	if (!options->plugs &&
+	    (tracepoint->action == EVENT_PLUG || tracepoint->action == EVENT_UNPLUG))
+		return false;
+	if (possible & CATEGORY_FS)
+		possible |= CATEGORY_PC;
+	return !options->mask || ((possible | FLAG_CATEGORIES) & options->mask);
+}
+
+static const char *event_file(char path[static PATH_BYTES], const struct tracepoint *tracepoint,
+			      const char *file)
+{
+	snprintf(path, PATH_BYTES, "events/block/%s/%s", tracepoint->name, file);
+	return path;
+}
+
+static int enable_events(struct instance *instance, const struct instance_options *options,
+			 struct error *error)
+{
+	char *text = tracefs_instance_file_read(instance->handle, "events/header_page", NULL);
+	int result = schema_read_header(&instance->schema, text ?: "", error);
+	char path[PATH_BYTES];
+
+	free(text);
+	for (const struct tracepoint *tracepoint = tracepoints; !result && tracepoint->name;
+	     tracepoint++) {
+		event_file(path, tracepoint, "format");
+		if (!is_wanted(tracepoint, options) || !tracefs_file_exists(instance->handle, path))
+			continue;
+		text = tracefs_instance_file_read(instance->handle, path, NULL);
+		result = text ? schema_add(&instance->schema, text, error)
+			      : tracefs_failure(error, errno, "read a tracepoint's format");
+		result =
+			result ?: set(instance, event_file(path, tracepoint, "enable"), "1", error);
+		free(text);
+	}
+	if (!result && !instance->schema.count)
+		return error_set(error, ENOENT,
+				 "this kernel has no block tracepoints; it needs "
+				 "CONFIG_EVENT_TRACING");
+	return result;
+}
+
+int instance_create(struct instance **created, const struct instance_options *options,
+		    struct error *error)
+{
+	struct instance *instance = calloc(1, sizeof(*instance));
+	int result;
+
+	if (!instance)
+		return -ENOMEM;
+	instance->targets = options->targets;
+	instance->lifeline = instance->on_switch = -1;
+	result = claim(instance, error) ?: configure(instance, options, error);
+	result = result ?: enable_events(instance, options, error);
+	if (result) {
+		instance_destroy(instance);
+		return result;
+	}
+	*created = instance;
+	return 0;
+}
+
+void instance_destroy(struct instance *instance)
+{
+	if (!instance)
+		return;
+	if (instance->on_switch >= 0)
+		close(instance->on_switch);
+	if (instance->handle) {
+		/* Should someone hold the instance open, it then costs the machine nothing. */
+		set(instance, "events/block/enable", "0", NULL);
+		close(instance->lifeline);
+		tracefs_instance_destroy(instance->handle);
+		tracefs_instance_free(instance->handle);
+	}
+	free(instance);
+}
+
+const struct schema *instance_schema(const struct instance *instance)
+{
+	return &instance->schema;
+}
+
+size_t instance_subbuffer_bytes(const struct instance *instance)
+{
+	return instance->subbuffer_bytes;
+}
+
+int instance_switch(struct instance *instance, bool on, struct error *error)
+{
+	if (pwrite(instance->on_switch, on ? "1" : "0", 1, 0) < 0)
+		return tracefs_failure(error, errno, "write to tracing_on");
+	return 0;
+}
+
+bool instance_is_on(struct instance *instance)
+{
+	char state = '1';
+
+	return pread(instance->on_switch, &state, 1, 0) < 0 || state != '0';
+}
+
+void instance_filter_disks(struct instance *instance)
+{
+	const struct targets *targets = instance->targets;
+	char filter[4000], path[PATH_BYTES]; /* the kernel takes less than a page */
+	size_t used = 0;
+
+	for (size_t i = 0; i < targets->count && used < sizeof(filter); i++)
+		used += snprintf(filter + used, sizeof(filter) - used, "%sdev == %u",
+				 i ? " || " : "", targets->list[i].disk);
+	for (size_t i = 0; used < sizeof(filter) && i < instance->schema.count; i++) {
+		const struct layout *layout = &instance->schema.layouts[i];
+
+		if (layout->fields[FIELD_DEV].size)
+			set(instance, event_file(path, layout->tracepoint, "filter"), filter, NULL);
+	}
+}
+
+int instance_open_cpu(struct instance *instance, uint32_t cpu)
+{
+	char path[PATH_BYTES];
+	int fd;
+
+	snprintf(path, sizeof(path), "per_cpu/cpu%u/trace_pipe_raw", cpu);
+	fd = tracefs_instance_file_open(instance->handle, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+uint64_t instance_lost_events(struct instance *instance, uint32_t cpu)
+{
+	static const char *const counters[] = { "\noverrun:", "\ncommit overrun:",
+						"\ndropped events:" };
+	char path[PATH_BYTES], *text;
+	uint64_t lost = 0;
+
+	snprintf(path, sizeof(path), "per_cpu/cpu%u/stats", cpu);
+	text = tracefs_instance_file_read(instance->handle, path, NULL);
+	for (size_t i = 0; text && i < ARRAY_SIZE(counters); i++) {
+		const char *found = strstr(text, counters[i]);
+
+		if (found)
+			lost += strtoull(found + strlen(counters[i]), NULL, 10);
+	}
+	free(text);
+	return lost;
+}

@@ -1,0 +1,49 @@
+/* Where a kernel puts things in its sub-buffers and events, learnt from its format files. */
+#pragma once
+
+#include "base/error.h"
+#include "formats/tracepoint.h"
+
+#define MOST_LAYOUTS 24
+
+enum field_id {
+	FIELD_PID,
+	FIELD_DEV,
+	FIELD_SECTOR,
+	FIELD_NR_SECTOR,
+	FIELD_RWBS,
+	FIELD_COMM,
+	FIELD_ERROR,
+	FIELD_BYTES,
+	FIELD_CMD,
+	FIELD_NEW_SECTOR,
+	FIELD_OLD_DEV,
+	FIELD_OLD_SECTOR,
+	FIELD_NR_RQ,
+	FIELD_COUNT,
+};
+
+struct field {
+	uint16_t offset;
+	uint16_t size; /* 0 if the event has no such field */
+};
+
+struct layout {
+	const struct tracepoint *tracepoint;
+	struct field fields[FIELD_COUNT];
+	uint32_t least_bytes; /* an event this long holds every field */
+	bool is_plain; /* it has a device, a 64-bit sector and a length, and needs no payload */
+};
+
+/* Zeroed is empty. */
+struct schema {
+	size_t long_bytes; /* the kernel's, which may not be this program's */
+	struct layout layouts[MOST_LAYOUTS];
+	size_t count;
+	uint8_t layout_by_id[UINT16_MAX + 1]; /* one more than the index; 0 if unknown */
+};
+
+/* Takes the text of events/header_page. */
+int schema_read_header(struct schema *schema, const char *text, struct error *error);
+/* Takes the text of a block tracepoint's format file. */
+int schema_add(struct schema *schema, const char *text, struct error *error);

@@ -1,0 +1,136 @@
+#include "capture/ftrace/tracefs.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#define PREFIX "iocap-"
+
+int tracefs_failure(struct error *error, int code, const char *doing)
+{
+	const char *cure = "";
+
+	if ((code == EACCES || code == EPERM) && geteuid())
+		return error_set(error, code, "tracing needs root; run iocap with sudo");
+	if (code == EACCES || code == EPERM)
+		cure = "; lockdown=confidentiality, a security module or a container forbids "
+		       "tracing";
+	else if (code == EROFS)
+		cure = "; run iocap outside the container, or remount tracefs writable";
+	else if (code == ENOMEM)
+		cure = "; ask for smaller buffers with -b";
+	return error_set(error, code, "cannot %s in tracefs: %s%s", doing, strerror(code), cure);
+}
+
+static int use_if_tracefs(const char *path, const char *subfolder)
+{
+	char folder[PATH_MAX];
+	size_t length = snprintf(folder, sizeof(folder), "%s%s/instances", path, subfolder);
+
+	if (length >= sizeof(folder))
+		return -ENAMETOOLONG;
+	if (access(folder, W_OK))
+		return -errno;
+	*strrchr(folder, '/') = '\0';
+	return tracefs_set_tracing_dir(folder) ? -ENOMEM : 0;
+}
+
+int tracefs_locate(const char *path, struct error *error)
+{
+	const char *mounted = path;
+	int result;
+
+	if (!path && tracefs_tracing_dir_is_mounted(false, &mounted) <= 0)
+		return error_set(error, ENOENT,
+				 "tracefs is not mounted; as root, run "
+				 "`mount -t tracefs tracefs /sys/kernel/tracing`");
+	result = use_if_tracefs(mounted, "");
+	if (result == -ENOENT)
+		result = use_if_tracefs(mounted, "/tracing");
+	if (result == -ENOENT || result == -ENOTDIR)
+		return error_set(error, ENOENT,
+				 "%s is neither tracefs nor debugfs; give -r the place where one "
+				 "is mounted, such as /sys/kernel/tracing",
+				 mounted);
+	return result ? tracefs_failure(error, -result, "create an instance") : 0;
+}
+
+size_t tracefs_cpu_count(void)
+{
+	char folder[32];
+	size_t count = 0;
+
+	do
+		snprintf(folder, sizeof(folder), "per_cpu/cpu%zu", ++count);
+	while (tracefs_dir_exists(NULL, folder));
+	return MAX((long)count, sysconf(_SC_NPROCESSORS_CONF));
+}
+
+void instance_name(char name[static INSTANCE_NAME_BYTES], int attempt,
+		   const struct targets *targets)
+{
+	size_t used = sprintf(name, PREFIX "%d-%d", getpid(), attempt);
+
+	for (size_t i = 0; i < targets->count && used + TARGET_NAME_BYTES < INSTANCE_NAME_BYTES;
+	     i++)
+		used += sprintf(name + used, "+%s", targets->list[i].name);
+}
+
+static bool is_iocaps(const char *name)
+{
+	int length = 0;
+
+	sscanf(name, PREFIX "%*[0-9]-%*[0-9]+%n", &length);
+	return length;
+}
+
+static bool names_target(const char *name, const struct targets *targets)
+{
+	while ((name = strchr(name, '+'))) {
+		size_t length = strcspn(++name, "+");
+
+		for (size_t i = 0; i < targets->count; i++)
+			if (strlen(targets->list[i].name) == length &&
+			    !memcmp(targets->list[i].name, name, length))
+				return true;
+	}
+	return false;
+}
+
+struct visit {
+	const struct targets *targets; /* NULL to remove the stale */
+	int count;
+};
+
+/* A live iocap holds files of its instance open, so the kernel refuses to remove that. */
+static int visit_instance(const char *name, void *context)
+{
+	struct visit *visit = context;
+	struct tracefs_instance *instance =
+		is_iocaps(name) ? tracefs_instance_alloc(NULL, name) : NULL;
+
+	if (instance && !visit->targets)
+		visit->count += !tracefs_instance_destroy(instance);
+	else if (instance && names_target(name, visit->targets))
+		visit->count += !tracefs_trace_off(instance);
+	tracefs_instance_free(instance);
+	return 0;
+}
+
+int instances_remove_stale(void)
+{
+	struct visit visit = { NULL };
+
+	tracefs_instances_walk(visit_instance, &visit);
+	return visit.count;
+}
+
+int instances_stop(const struct targets *targets)
+{
+	struct visit visit = { targets };
+
+	tracefs_instances_walk(visit_instance, &visit);
+	return visit.count;
+}

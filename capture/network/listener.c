@@ -1,0 +1,267 @@
+#include "capture/network/listener.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/console.h"
+#include "capture/network/deposit.h"
+#include "capture/output/folder.h"
+#include "capture/process.h"
+
+#define MOST_CONNECTIONS 1024
+#define MOST_DESCRIPTORS 65536
+/* A connection that has not introduced itself by then gives up its place. */
+#define GREETING_NS (10 * NS_PER_S)
+#define ADDRESS_BYTES 64
+
+enum {
+	WAIT_SIGNALS,
+	WAIT_SOCKET,
+	WAIT_CONNECTIONS
+};
+
+struct connection {
+	char address[ADDRESS_BYTES];
+	int64_t accepted_ns;
+	struct deposit
+		*deposit; /* shared by a client's connections; NULL until the first message */
+	uint32_t client;
+	uint8_t header[MESSAGE_BYTES];
+	size_t header_bytes;
+	struct message message;
+	size_t awaited_bytes; /* of that message's data */
+};
+
+struct listener {
+	const char *folder;
+	bool has_failed;
+	bool has_said_full;
+	size_t count;
+	struct connection connections[MOST_CONNECTIONS];
+	struct pollfd waits[WAIT_CONNECTIONS + MOST_CONNECTIONS];
+	uint8_t data[256 * 1024];
+};
+
+static void hang_up(struct listener *listener, size_t index)
+{
+	struct deposit *deposit = listener->connections[index].deposit;
+	struct pollfd *waits = listener->waits + WAIT_CONNECTIONS;
+
+	close(waits[index].fd);
+	listener->connections[index] = listener->connections[--listener->count];
+	waits[index] = waits[listener->count];
+	listener->waits[WAIT_SOCKET].events = POLLIN;
+	for (size_t i = 0; i < listener->count; i++)
+		if (listener->connections[i].deposit == deposit)
+			return;
+	if (deposit)
+		deposit_close(deposit);
+}
+
+static int join_client(struct listener *listener, struct connection *connection,
+		       struct error *error)
+{
+	connection->client = connection->message.client;
+	for (const struct connection *other = listener->connections;
+	     other < listener->connections + listener->count; other++) {
+		if (other->deposit && other->client == connection->client &&
+		    !strcmp(other->address, connection->address)) {
+			connection->deposit = other->deposit;
+			return 0;
+		}
+	}
+	console_say("Connection from %s.", connection->address);
+	return deposit_open(&connection->deposit, listener->folder, connection->address, error);
+}
+
+static int take_message(struct listener *listener, struct connection *connection, int fd,
+			struct error *error)
+{
+	struct message *message = &connection->message;
+	int result;
+
+	connection->header_bytes = 0;
+	if (!message_decode(connection->header, message))
+		return error_set(error, EPROTO, "it does not speak blktrace's protocol");
+	result = connection->deposit ? 0 : join_client(listener, connection, error);
+	result = result ?: deposit_accept(connection->deposit, message, error);
+	if (result)
+		return result;
+	if (message->length > MESSAGE_CLOSE) {
+		connection->awaited_bytes = message->length;
+		return 0;
+	}
+	message->length = MESSAGE_ANSWER;
+	message_encode(connection->header, message);
+	if (write(fd, connection->header, MESSAGE_BYTES) != MESSAGE_BYTES)
+		return error_set(error, EPROTO, "it takes no answer");
+	return 0;
+}
+
+/* Returns 1 if the connection goes on, 0 at its end, or a negative errno. */
+static int receive(struct listener *listener, struct connection *connection, int fd,
+		   struct error *error)
+{
+	size_t awaited = connection->awaited_bytes;
+	ssize_t length = awaited ? read(fd, listener->data, MIN(awaited, sizeof(listener->data)))
+				 : read(fd, connection->header + connection->header_bytes,
+					MESSAGE_BYTES - connection->header_bytes);
+
+	if (length < 0 && errno == EAGAIN)
+		return 1;
+	if (length < 0)
+		return error_set(error, EPROTO, "%s", strerror(errno));
+	if (!length && (awaited || connection->header_bytes))
+		return error_set(error, EPROTO, "it hung up in the middle of a message");
+	if (!length)
+		return 0;
+	if (awaited) {
+		connection->awaited_bytes -= length;
+		return deposit_write(connection->deposit, &connection->message, listener->data,
+				     length, error)
+			       ?: 1;
+	}
+	connection->header_bytes += length;
+	if (connection->header_bytes < MESSAGE_BYTES)
+		return 1;
+	return take_message(listener, connection, fd, error) ?: 1;
+}
+
+static void serve(struct listener *listener, size_t index, int64_t now_ns)
+{
+	const struct pollfd *wait = &listener->waits[WAIT_CONNECTIONS + index];
+	struct connection *connection = &listener->connections[index];
+	struct error error;
+	int result = 1;
+
+	error.message[0] = '\0';
+	if (wait->revents)
+		result = receive(listener, connection, wait->fd, &error);
+	else if (!connection->deposit && now_ns - connection->accepted_ns > GREETING_NS)
+		result = error_set(&error, EPROTO, "it sent no message");
+	if (result < 0) {
+		console_warn("dropped a connection from %s: %s", connection->address,
+			     error_message(&error, result));
+		listener->has_failed |= result != -EPROTO;
+	}
+	if (result <= 0)
+		hang_up(listener, index);
+}
+
+static void admit(struct listener *listener, int64_t now_ns)
+{
+	struct connection connection = { .accepted_ns = now_ns };
+	struct sockaddr_storage peer;
+	socklen_t size = sizeof(peer);
+	int fd = accept4(listener->waits[WAIT_SOCKET].fd, (struct sockaddr *)&peer, &size,
+			 SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (fd < 0) {
+		/* Out of descriptors, it waits for a connection to end rather than spin. */
+		if (errno == EMFILE && listener->count)
+			listener->waits[WAIT_SOCKET].events = 0;
+		return;
+	}
+	if (listener->count == MOST_CONNECTIONS) {
+		if (!listener->has_said_full)
+			console_warn("refusing connections beyond %d", MOST_CONNECTIONS);
+		listener->has_said_full = true;
+		close(fd);
+		return;
+	}
+	getnameinfo((struct sockaddr *)&peer, size, connection.address, ADDRESS_BYTES, NULL, 0,
+		    NI_NUMERICHOST);
+	network_watch_peer(fd);
+	listener->waits[WAIT_CONNECTIONS + listener->count] = (struct pollfd){ fd, POLLIN };
+	listener->connections[listener->count++] = connection;
+}
+
+static void announce(int fd)
+{
+	char address[ADDRESS_BYTES] = "", port[16] = "";
+	struct sockaddr_storage own;
+	socklen_t size = sizeof(own);
+
+	if (!getsockname(fd, (struct sockaddr *)&own, &size))
+		getnameinfo((struct sockaddr *)&own, size, address, sizeof(address), port,
+			    sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
+	console_warn("there is no authentication or encryption: anyone who reaches this port can "
+		     "write files here; --bind chooses the address");
+	console_say("Listening on %s port %s. Press Ctrl-C to stop.", address, port);
+}
+
+static int open_socket(const struct settings *settings, struct error *error)
+{
+	const char *host = settings->bind ?: "0.0.0.0";
+	struct addrinfo *address;
+	int fd, result = network_resolve(&address, host, settings->port, error);
+
+	if (result)
+		return result;
+	fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
+	    bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, MOST_CONNECTIONS))
+		result = error_set(
+			error, errno,
+			"cannot listen on %s port %u: %s; choose another with --bind or -p", host,
+			(unsigned)settings->port, strerror(errno));
+	if (result && fd >= 0)
+		close(fd);
+	freeaddrinfo(address);
+	return result ?: fd;
+}
+
+static void serve_until(struct listener *listener, int64_t deadline_ns)
+{
+	for (int64_t now_ns; (now_ns = clock_ns(CLOCK_MONOTONIC)) < deadline_ns;) {
+		if (wait_until(listener->waits, WAIT_CONNECTIONS + listener->count,
+			       MIN(deadline_ns, now_ns + GREETING_NS / 2)) < 0)
+			continue;
+		if (listener->waits[WAIT_SIGNALS].revents &&
+		    signal_asks_to_stop(signals_take(listener->waits[WAIT_SIGNALS].fd).ssi_signo))
+			break;
+		now_ns = clock_ns(CLOCK_MONOTONIC);
+		for (size_t i = listener->count; i--;)
+			serve(listener, i, now_ns);
+		if (listener->waits[WAIT_SOCKET].revents)
+			admit(listener, now_ns);
+	}
+	while (listener->count)
+		hang_up(listener, 0);
+}
+
+static int run(struct listener *listener, const struct settings *settings, struct error *error)
+{
+	int signals = signals_open(), fd = signals < 0 ? signals : open_socket(settings, error);
+	struct folder *folder = NULL;
+	int result = fd < 0 ? fd : folder_open(&folder, settings->folder, true, error);
+
+	if (!result) {
+		listener->folder = settings->folder;
+		listener->waits[WAIT_SIGNALS] = (struct pollfd){ signals, POLLIN };
+		listener->waits[WAIT_SOCKET] = (struct pollfd){ fd, POLLIN };
+		allow_descriptors(MOST_DESCRIPTORS);
+		announce(fd);
+		serve_until(listener, deadline_after(settings->duration_ns));
+	}
+	folder_close(folder);
+	if (fd >= 0)
+		close(fd);
+	return result;
+}
+
+int listener_run(const struct settings *settings)
+{
+	struct listener *listener = calloc(1, sizeof(*listener));
+	struct error error = { 0 };
+	int result = listener ? run(listener, settings, &error) : -ENOMEM;
+	bool has_failed = listener && listener->has_failed;
+
+	free(listener);
+	if (result)
+		return console_fail(&error, result);
+	return has_failed ? STATUS_FAILED : STATUS_DONE;
+}

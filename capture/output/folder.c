@@ -1,0 +1,209 @@
+#include "capture/output/folder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/units.h"
+#include "capture/output/sink.h"
+
+struct made_file {
+	char *name;
+	struct label hidden_name; /* empty once it has been published */
+};
+
+struct folder {
+	char *path;
+	int fd;
+	bool is_new, is_published;
+	unsigned hidden_names;
+	struct made_file *files;
+	size_t count, capacity;
+};
+
+/* Some file systems have no owners, which is no reason to give up the capture. */
+static bool give_to_sudo_user(int fd)
+{
+	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
+	uint64_t uid, gid;
+
+	return user && group && !geteuid() && !parse_count(user, UINT32_MAX, &uid) &&
+	       !parse_count(group, UINT32_MAX, &gid) && !fchown(fd, uid, gid);
+}
+
+static const char *cure_for(int code)
+{
+	switch (code) {
+	case ENOSPC:
+	case EDQUOT:
+	case EFBIG:
+		return "; make room or write elsewhere, and see --max-size and --compress";
+	case EACCES:
+	case EPERM:
+	case EROFS:
+		return "; choose another folder with -D";
+	case ENOENT:
+		return "; create the folder first";
+	case EISDIR:
+	case ENAMETOOLONG:
+		return "; choose another name with -o";
+	default:
+		return "";
+	}
+}
+
+int folder_failure(const struct folder *folder, int code, const char *doing, const char *name,
+		   struct error *error)
+{
+	bool is_here = !strcmp(folder->path, ".");
+
+	return error_set(error, code, "cannot %s %s%s%s: %s%s", doing, is_here ? "" : folder->path,
+			 is_here ? "" : "/", name, strerror(code), cure_for(code));
+}
+
+int folder_open(struct folder **opened, const char *path, bool may_create, struct error *error)
+{
+	struct folder *folder = calloc(1, sizeof(*folder));
+	int code;
+
+	if (!folder || !(folder->path = strdup(path))) {
+		free(folder);
+		return -ENOMEM;
+	}
+	folder->is_new = may_create && !mkdir(path, 0755);
+	code = may_create && !folder->is_new && errno != EEXIST ? errno : 0;
+	folder->fd =
+		open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (folder->is_new ? O_NOFOLLOW : 0));
+	if (folder->fd < 0) {
+		code = code ?: errno;
+		folder_close(folder);
+		return error_set(error, code, "cannot write in %s: %s%s", path, strerror(code),
+				 cure_for(code));
+	}
+	if (folder->is_new)
+		give_to_sudo_user(folder->fd);
+	*opened = folder;
+	return 0;
+}
+
+void folder_close(struct folder *folder)
+{
+	if (!folder)
+		return;
+	for (struct made_file *file = folder->files; folder->count--; file++) {
+		if (file->hidden_name.text[0])
+			unlinkat(folder->fd, file->hidden_name.text, 0);
+		free(file->name);
+	}
+	if (folder->is_new && !folder->is_published)
+		rmdir(folder->path);
+	if (folder->fd >= 0)
+		close(folder->fd);
+	free(folder->files);
+	free(folder->path);
+	free(folder);
+}
+
+const char *folder_path(const struct folder *folder)
+{
+	return folder->path;
+}
+
+int folder_descriptor(const struct folder *folder)
+{
+	return folder->fd;
+}
+
+/* Finds out now what would make the rename fail later. */
+static int check_name(const struct folder *folder, const char *name)
+{
+	struct stat status;
+
+	if (fstatat(folder->fd, name, &status, AT_SYMLINK_NOFOLLOW))
+		return errno == ENOENT ? 0 : -errno;
+	return S_ISDIR(status.st_mode) ? -EISDIR : 0;
+}
+
+static int create_hidden(struct folder *folder, struct label *name)
+{
+	int fd;
+
+	do {
+		snprintf(name->text, sizeof(name->text), ".iocap-%d-%u", getpid(),
+			 folder->hidden_names++);
+		fd = openat(folder->fd, name->text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	} while (fd < 0 && errno == EEXIST);
+	if (fd < 0)
+		return -errno;
+	give_to_sudo_user(fd);
+	return fd;
+}
+
+static int publish_file(const struct folder *folder, struct made_file *file)
+{
+	if (file->hidden_name.text[0] &&
+	    renameat(folder->fd, file->hidden_name.text, folder->fd, file->name))
+		return -errno;
+	file->hidden_name.text[0] = '\0';
+	return 0;
+}
+
+static int create_with(struct folder *folder, const char *name, const char *text, size_t length)
+{
+	struct made_file file = { strdup(name) };
+	int result = array_reserve(folder->files, folder->capacity, folder->count + 1), fd;
+
+	result = result ?: file.name ? check_name(folder, name) : -ENOMEM;
+	fd = result ?: create_hidden(folder, &file.hidden_name);
+	if (fd < 0) {
+		free(file.name);
+		return fd;
+	}
+	folder->files[folder->count++] = file;
+	result = write_fully(fd, text, length);
+	if (!result && folder->is_published)
+		result = publish_file(folder, &folder->files[folder->count - 1]);
+	if (result)
+		close(fd);
+	return result ?: fd;
+}
+
+int folder_create(struct folder *folder, const char *name, struct error *error)
+{
+	int fd = create_with(folder, name, NULL, 0);
+
+	return fd < 0 ? folder_failure(folder, -fd, "create", name, error) : fd;
+}
+
+int folder_replace(struct folder *folder, const char *name, const char *text, size_t length,
+		   struct error *error)
+{
+	int fd = create_with(folder, name, text, length);
+
+	if (fd < 0 || close(fd))
+		return folder_failure(folder, fd < 0 ? -fd : errno, "write", name, error);
+	return 0;
+}
+
+int folder_publish(struct folder *folder, struct error *error)
+{
+	folder->is_published = true;
+	for (size_t i = 0; i < folder->count; i++) {
+		int result = publish_file(folder, &folder->files[i]);
+
+		if (result)
+			return folder_failure(folder, -result, "create", folder->files[i].name,
+					      error);
+	}
+	return 0;
+}
+
+bool folder_has_made(const struct folder *folder, const char *name)
+{
+	for (size_t i = 0; i < folder->count; i++)
+		if (!strcmp(folder->files[i].name, name))
+			return true;
+	return false;
+}

@@ -1,0 +1,87 @@
+#include "capture/output/pipe.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "capture/output/packer.h"
+
+struct pipe_sink {
+	struct sink sink;
+	struct packer *packer;
+	int fd;
+	size_t used;
+	uint8_t buffer[CHUNK_BYTES];
+};
+
+static int explain(int result, struct error *error)
+{
+	if (result == -EPIPE)
+		return error_set(error, EPIPE,
+				 "the program that was reading the pipe has closed it");
+	return error_set(error, -result, "cannot write to standard output: %s", strerror(-result));
+}
+
+static int flush(struct pipe_sink *pipe, struct error *error)
+{
+	ssize_t result =
+		pipe->used ? packer_write(pipe->packer, pipe->fd, pipe->buffer, pipe->used) : 0;
+
+	pipe->used = 0;
+	return result < 0 ? explain(result, error) : 0;
+}
+
+static int take_record(struct sink *sink, const uint8_t *record, struct error *error)
+{
+	struct pipe_sink *pipe = container_of(sink, struct pipe_sink, sink);
+	size_t length = own_record_bytes(record);
+	int result = pipe->used + length > sizeof(pipe->buffer) ? flush(pipe, error) : 0;
+
+	memcpy(pipe->buffer + pipe->used, record, length);
+	pipe->used += length;
+	return result;
+}
+
+/* On an idle disk no write would ever find out that the pipe has closed. */
+static int advance(struct sink *sink, uint64_t until_ns, struct error *error)
+{
+	struct pipe_sink *pipe = container_of(sink, struct pipe_sink, sink);
+
+	(void)until_ns;
+	if (poll(&(struct pollfd){ pipe->fd }, 1, 0) > 0)
+		return explain(-EPIPE, error);
+	return flush(pipe, error);
+}
+
+static int finish(struct sink *sink, uint64_t lost_events, struct error *error)
+{
+	(void)lost_events;
+	return flush(container_of(sink, struct pipe_sink, sink), error);
+}
+
+static void destroy(struct sink *sink)
+{
+	struct pipe_sink *pipe = container_of(sink, struct pipe_sink, sink);
+
+	packer_destroy(pipe->packer);
+	free(pipe);
+}
+
+int pipe_sink_open(struct sink **sink, int fd, bool compress, struct error *error)
+{
+	static const struct sink_type type = { NULL, take_record, advance, finish, destroy };
+	struct pipe_sink *pipe;
+
+	if (isatty(fd))
+		return error_set(error, EINVAL,
+				 "-o - writes binary records; pipe them into `ioparse -i -`, or "
+				 "redirect them to a file");
+	pipe = calloc(1, sizeof(*pipe));
+	if (!pipe || (compress && !(pipe->packer = packer_create()))) {
+		free(pipe);
+		return -ENOMEM;
+	}
+	pipe->sink.type = &type;
+	pipe->fd = fd;
+	*sink = &pipe->sink;
+	return 0;
+}

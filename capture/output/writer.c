@@ -1,0 +1,303 @@
+#include "capture/output/writer.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "capture/output/merger.h"
+#include "capture/thread.h"
+
+#define MOST_QUEUED_CHUNKS (32 * 1024 * 1024 / CHUNK_BYTES)
+
+struct shard {
+	struct writer *writer;
+	struct thread thread;
+	struct chunk_list queue;
+	pthread_cond_t has_work;
+	struct error error;
+};
+
+struct writer {
+	struct writer_options options;
+	struct merger *merger; /* if order matters; there is then one shard */
+	uint64_t merged_bytes;
+	int bell;
+
+	pthread_mutex_t lock; /* guards the queues and all that follows */
+	pthread_cond_t has_room;
+	size_t queued;
+	uint64_t until_ns; /* 0 once the shard has seen it */
+	bool is_ending;
+	enum writer_state state;
+	int failure;
+	struct error error;
+	struct tally *tallies;
+	size_t busy_shards;
+	size_t shard_count;
+	struct shard shards[];
+};
+
+static void wake_everyone(struct writer *writer)
+{
+	pthread_cond_broadcast(&writer->has_room);
+	for (size_t i = 0; i < writer->shard_count; i++)
+		pthread_cond_signal(&writer->shards[i].has_work);
+}
+
+static void conclude(struct writer *writer, enum writer_state state, int failure,
+		     const struct error *error)
+{
+	pthread_mutex_lock(&writer->lock);
+	if (writer->state == WRITER_RUNNING) {
+		writer->state = state;
+		writer->failure = failure;
+		if (error)
+			writer->error = *error;
+		eventfd_write(writer->bell, 1);
+		wake_everyone(writer);
+	}
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_fail(struct writer *writer, int result, const struct error *error)
+{
+	conclude(writer, WRITER_FAILED, result, error);
+}
+
+static int write_chunk(void *owner, const struct chunk *chunk)
+{
+	struct shard *shard = owner;
+	struct writer *writer = shard->writer;
+	struct sink *sink = writer->options.sink;
+	int result = sink->type->write ? sink->type->write(sink, chunk, &shard->error) : 0;
+
+	pthread_mutex_lock(&writer->lock);
+	if (result >= 0)
+		tally_add(&writer->tallies[chunk->cpu], &chunk->tally);
+	pthread_mutex_unlock(&writer->lock);
+	return result;
+}
+
+static int write_record(void *owner, const uint8_t *record)
+{
+	struct shard *shard = owner;
+	struct writer *writer = shard->writer;
+	struct sink *sink = writer->options.sink;
+
+	writer->merged_bytes += own_record_bytes(record);
+	if (writer->options.most_bytes && writer->merged_bytes > writer->options.most_bytes)
+		return SINK_HAS_ENOUGH;
+	return sink->type->record ? sink->type->record(sink, record, &shard->error) : 0;
+}
+
+static int process(struct shard *shard, struct chunk_list *chunks, uint64_t until_ns)
+{
+	struct writer *writer = shard->writer;
+	struct sink *sink = writer->options.sink;
+	int result = 0;
+
+	for (struct chunk *chunk; (chunk = chunk_list_take(chunks));) {
+		if (writer->merger) {
+			merger_add(writer->merger, chunk);
+			continue;
+		}
+		result = result ?: write_chunk(shard, chunk);
+		free(chunk);
+	}
+	if (!result && until_ns && writer->merger)
+		result = merger_advance(writer->merger, until_ns);
+	if (!result && until_ns && until_ns != UINT64_MAX && sink->type->advance)
+		result = sink->type->advance(sink, until_ns, &shard->error);
+	return result;
+}
+
+static void finish(struct shard *shard, enum writer_state state)
+{
+	struct writer *writer = shard->writer;
+	struct sink *sink = writer->options.sink;
+	int result = writer->merger ? merger_cut(writer->merger) : 0;
+
+	if (result >= 0 && sink->type->finish)
+		result = sink->type->finish(sink, writer_total(writer).lost, &shard->error);
+	conclude(writer, result < 0 ? WRITER_FAILED : state, MIN(result, 0), &shard->error);
+}
+
+/* Returns 0, with the lock held, once there is no more to do; or the sink's result, likewise. */
+static int serve(struct shard *shard)
+{
+	struct writer *writer = shard->writer;
+	bool is_last = false;
+	int result = 0;
+
+	pthread_mutex_lock(&writer->lock);
+	while (!result && !is_last && writer->state == WRITER_RUNNING) {
+		struct chunk_list chunks = shard->queue;
+		uint64_t until_ns = writer->is_ending ? UINT64_MAX : writer->until_ns;
+		size_t count = 0;
+
+		if (!chunks.first && !until_ns) {
+			pthread_cond_wait(&shard->has_work, &writer->lock);
+			continue;
+		}
+		for (const struct chunk *chunk = chunks.first; chunk; chunk = chunk->next)
+			count++;
+		is_last = writer->is_ending;
+		shard->queue.first = NULL;
+		writer->until_ns = 0;
+		pthread_mutex_unlock(&writer->lock);
+		result = process(shard, &chunks, until_ns);
+		pthread_mutex_lock(&writer->lock);
+		writer->queued -= count;
+		pthread_cond_broadcast(&writer->has_room);
+	}
+	return result;
+}
+
+static void *run_shard(void *argument)
+{
+	struct shard *shard = argument;
+	struct writer *writer = shard->writer;
+	int result = serve(shard);
+	bool finishes = !--writer->busy_shards && writer->state == WRITER_RUNNING;
+
+	pthread_mutex_unlock(&writer->lock);
+	if (result < 0)
+		writer_fail(writer, result, &shard->error);
+	else if (finishes)
+		finish(shard, result ? WRITER_HAS_ENOUGH : WRITER_ENDED);
+	return NULL;
+}
+
+int writer_create(struct writer **created, const struct writer_options *options)
+{
+	const struct sink *sink = options->sink;
+	bool is_ordered = options->most_bytes || sink->type->record;
+	size_t shard_count = is_ordered ? 1 : MAX(sink->shards, 1);
+	struct writer *writer = calloc(1, sizeof(*writer) + shard_count * sizeof(struct shard));
+
+	if (!writer)
+		return -ENOMEM;
+	writer->options = *options;
+	writer->shard_count = writer->busy_shards = shard_count;
+	pthread_mutex_init(&writer->lock, NULL);
+	pthread_cond_init(&writer->has_room, NULL);
+	for (size_t i = 0; i < shard_count; i++)
+		writer->shards[i] = (struct shard){ writer, .has_work = PTHREAD_COND_INITIALIZER };
+	writer->bell = eventfd(0, EFD_CLOEXEC);
+	writer->tallies = calloc(options->cpu_count, sizeof(*writer->tallies));
+	if (is_ordered)
+		writer->merger = merger_create(
+			&(struct merger_options){ options->cpu_count, options->target_count,
+						  writer->shards, write_record, write_chunk });
+	if (writer->bell < 0 || !writer->tallies || (is_ordered && !writer->merger)) {
+		int result = writer->bell < 0 ? -EMFILE : -ENOMEM;
+
+		writer_destroy(writer);
+		return result;
+	}
+	*created = writer;
+	return 0;
+}
+
+int writer_start(struct writer *writer)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < writer->shard_count; i++)
+		result = thread_start(&writer->shards[i].thread, "iocap-writer", run_shard,
+				      &writer->shards[i]);
+	return result;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	writer_fail(writer, -ECANCELED, NULL);
+	for (size_t i = 0; i < writer->shard_count; i++) {
+		thread_join(&writer->shards[i].thread);
+		chunk_list_clear(&writer->shards[i].queue);
+	}
+	merger_destroy(writer->merger);
+	close(writer->bell);
+	free(writer->tallies);
+	free(writer);
+}
+
+void writer_add(struct writer *writer, struct chunk *chunk)
+{
+	struct shard *shard = &writer->shards[chunk->cpu % writer->shard_count];
+
+	pthread_mutex_lock(&writer->lock);
+	while (writer->state == WRITER_RUNNING && writer->queued >= MOST_QUEUED_CHUNKS)
+		pthread_cond_wait(&writer->has_room, &writer->lock);
+	if (writer->state == WRITER_RUNNING) {
+		chunk_list_add(&shard->queue, chunk);
+		writer->queued++;
+	} else {
+		free(chunk);
+	}
+	pthread_mutex_unlock(&writer->lock);
+	pthread_cond_signal(&shard->has_work);
+}
+
+void writer_advance(struct writer *writer, uint64_t until_ns)
+{
+	if (!writer->merger && !writer->options.sink->type->advance)
+		return;
+	pthread_mutex_lock(&writer->lock);
+	writer->until_ns = until_ns;
+	wake_everyone(writer);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void writer_end(struct writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->is_ending = true;
+	wake_everyone(writer);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+int writer_bell(const struct writer *writer)
+{
+	return writer->bell;
+}
+
+enum writer_state writer_state(struct writer *writer)
+{
+	enum writer_state state;
+
+	pthread_mutex_lock(&writer->lock);
+	state = writer->state;
+	pthread_mutex_unlock(&writer->lock);
+	return state;
+}
+
+int writer_failure(struct writer *writer, struct error *error)
+{
+	if (writer_state(writer) != WRITER_FAILED)
+		return 0;
+	*error = writer->error;
+	return writer->failure;
+}
+
+struct tally writer_tally(struct writer *writer, size_t cpu)
+{
+	struct tally tally;
+
+	pthread_mutex_lock(&writer->lock);
+	tally = writer->tallies[cpu];
+	pthread_mutex_unlock(&writer->lock);
+	return tally;
+}
+
+struct tally writer_total(struct writer *writer)
+{
+	struct tally total = { 0 };
+
+	pthread_mutex_lock(&writer->lock);
+	for (size_t cpu = 0; cpu < writer->options.cpu_count; cpu++)
+		tally_add(&total, &writer->tallies[cpu]);
+	pthread_mutex_unlock(&writer->lock);
+	return total;
+}

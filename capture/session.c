@@ -1,0 +1,236 @@
+#include "capture/session.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/console.h"
+#include "capture/ftrace/tracefs.h"
+#include "capture/network/client.h"
+#include "capture/output/pipe.h"
+
+/* The default buffers: ample, but never much of the machine's memory. */
+#define MOST_KIB_FOR_A_CPU 8192
+#define LEAST_KIB_FOR_A_CPU 512
+#define MOST_KIB_IN_ALL (256 * 1024)
+#define MOST_SHARE_OF_MEMORY 64
+#define DEFAULT_BUFFER_COUNT 4
+#define SPARE_DESCRIPTORS 256
+
+static size_t default_buffer_kib(size_t cpu_count)
+{
+	uint64_t memory_kib = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 1024;
+	uint64_t kib = MIN(MOST_KIB_IN_ALL, memory_kib / MOST_SHARE_OF_MEMORY) / cpu_count;
+
+	return MAX(MIN(kib, MOST_KIB_FOR_A_CPU), LEAST_KIB_FOR_A_CPU) / DEFAULT_BUFFER_COUNT;
+}
+
+static int open_instance(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
+	size_t kib = settings->buffer_kib ?: default_buffer_kib(sysconf(_SC_NPROCESSORS_ONLN));
+	struct instance_options options = { session->targets, settings->mask, settings->plugs,
+					    kib * settings->buffer_count,
+					    MAX(100 / MAX(settings->buffer_count, 2), 1) };
+	int removed = instances_remove_stale();
+
+	if (removed)
+		console_say("Cleaned up after %d killed iocap%s.", removed,
+			    removed == 1 ? "" : "s");
+	return instance_create(&session->instance, &options, error);
+}
+
+static int open_context(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
+	size_t count = session->targets->count;
+	uint32_t *numbers = calloc(count, sizeof(*numbers));
+	struct context_options options = { .devices = numbers,
+					   .device_count = count,
+					   .command_line = settings->command_line,
+					   .masked = settings->mask,
+					   .files = settings->files };
+	int result;
+
+	for (size_t i = 0; numbers && i < count; i++)
+		numbers[i] = session->targets->list[i].number;
+	result = numbers ? context_create(&session->context, &options, error) : -ENOMEM;
+	free(numbers);
+	return result;
+}
+
+static int open_sink(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
+	struct client_options server = { settings->host, settings->port, session->targets,
+					 session->cpu_count };
+	struct files_options files = { settings->folder,   settings->may_create_folder,
+				       settings->name,     session->targets,
+				       session->cpu_count, settings->compress };
+	int result;
+
+	if (settings->destination == TO_PIPE)
+		return pipe_sink_open(&session->sink, STDOUT_FILENO, settings->compress, error);
+	if (settings->destination == TO_SERVER)
+		return client_sink_open(&session->sink, &server, error);
+	result = open_context(session, error);
+	if (!result && settings->destination == TO_RING)
+		result = recorder_open(&session->recorder, &settings->recorder, &files,
+				       session->context, error);
+	else if (!result)
+		result = files_open(&session->files, &files, error);
+	if (!result)
+		session->sink = session->files ? files_sink(session->files)
+					       : recorder_sink(session->recorder);
+	return result;
+}
+
+static int open_pipeline(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
+	struct writer_options writing = { session->sink, session->cpu_count,
+					  session->targets->count, settings->most_bytes };
+	int result = writer_create(&session->writer, &writing) ?: open_instance(session, error);
+	struct readers_options reading = { session->instance,  session->writer, session->targets,
+					   session->cpu_count, settings->mask,  session->recorder };
+
+	return result ?: readers_create(&session->readers, &reading, error);
+}
+
+static void mark(const struct session *session, enum context_moment moment)
+{
+	if (session->context)
+		context_mark(session->context, moment);
+}
+
+static int start_recording(struct session *session, struct error *error)
+{
+	struct context_output output = files_context_output(session->files);
+	int result;
+
+	mark(session, CONTEXT_BEFORE_ON);
+	session->started_ns = clock_ns(CLOCK_MONOTONIC);
+	result = instance_switch(session->instance, true, error);
+	mark(session, CONTEXT_AFTER_ON);
+	/* This stands if the trace is cut short at some moment that cannot be marked. */
+	mark(session, CONTEXT_BEFORE_OFF);
+	result = result ?: readers_start(session->readers, error) ?: writer_start(session->writer);
+	if (!result && session->context)
+		result = context_start(session->context, session->files ? &output : NULL, error);
+	return result;
+}
+
+static void warn_of_feedback(const struct session *session)
+{
+	const struct settings *settings = session->settings;
+	const char *output =
+		settings->destination == TO_PIPE ? "/proc/self/fd/1" : settings->folder;
+	const struct target *target = targets_beneath_path(session->targets, output);
+
+	if (target && settings->destination != TO_SERVER)
+		console_warn("the output lies on %s, which is being traced, so the trace will show "
+			     "iocap's own writes; another disk or /dev/shm avoids that",
+			     target->name);
+}
+
+static void announce(const struct session *session)
+{
+	const struct settings *settings = session->settings;
+	char devices[256], until[128] = ". Press Ctrl-C to stop";
+
+	targets_describe(session->targets, devices, sizeof(devices));
+	if (settings->command)
+		snprintf(until, sizeof(until), " while %s runs", settings->command[0]);
+	else if (settings->duration_ns)
+		snprintf(until, sizeof(until), " for %s",
+			 format_duration(settings->duration_ns).text);
+	if (session->recorder)
+		console_say("Keeping the latest %s in memory; `kill -USR1 %d` writes it out.",
+			    format_bytes((double)settings->recorder.ring_bytes).text, getpid());
+	console_say("Tracing %s%s.", devices, until);
+}
+
+int session_start(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
+	int result;
+
+	session->cpu_count = tracefs_cpu_count();
+	allow_descriptors(session->cpu_count * (session->targets->count + 1) + SPARE_DESCRIPTORS);
+	result = open_sink(session, error);
+	result = result ?: open_pipeline(session, error);
+	if (result)
+		return result;
+	warn_of_feedback(session);
+	result = start_recording(session, error);
+	/* A mistyped command must not cost the earlier capture, so it goes first. */
+	if (!result && settings->command) {
+		announce(session);
+		result = command_start(&session->command, settings->command,
+				       settings->destination == TO_PIPE, error);
+	}
+	if (!result && session->files)
+		result = files_publish(session->files, error);
+	if (!result && !settings->command)
+		announce(session);
+	return result;
+}
+
+void session_stop(struct session *session)
+{
+	struct error ignored;
+
+	/* A flight recorder's dump may be using the context. */
+	if (session->files && writer_state(session->writer) == WRITER_RUNNING &&
+	    instance_is_on(session->instance))
+		mark(session, CONTEXT_BEFORE_OFF);
+	instance_switch(session->instance, false, &ignored);
+	session->stopped_ns = clock_ns(CLOCK_MONOTONIC);
+	if (session->files)
+		mark(session, CONTEXT_AFTER_OFF);
+	readers_finish(session->readers);
+}
+
+int session_finish(struct session *session, struct error *error)
+{
+	struct warnings warnings = { 0 };
+	int result = writer_failure(session->writer, error);
+	uint64_t *lost;
+
+	if (result || !session->context)
+		return result;
+	lost = calloc(session->cpu_count, sizeof(*lost));
+	if (!lost)
+		return -ENOMEM;
+	for (size_t cpu = 0; cpu < session->cpu_count; cpu++)
+		lost[cpu] = writer_tally(session->writer, cpu).lost;
+	result = context_finish(session->context,
+				&(struct context_losses){ lost, session->cpu_count }, &warnings,
+				error);
+	for (size_t i = 0; i < warnings.count; i++)
+		console_warn("%s", warnings.list[i].message);
+	free(lost);
+	return result;
+}
+
+void session_leave_kernel(struct session *session)
+{
+	struct error ignored;
+
+	if (session->writer)
+		writer_fail(session->writer, -ECANCELED, NULL);
+	if (session->instance)
+		instance_switch(session->instance, false, &ignored);
+	readers_destroy(session->readers);
+	instance_destroy(session->instance);
+	session->readers = NULL;
+	session->instance = NULL;
+}
+
+void session_clear(struct session *session)
+{
+	session_leave_kernel(session);
+	writer_destroy(session->writer);
+	sink_destroy(session->sink);
+	context_destroy(session->context);
+}

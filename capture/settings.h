@@ -1,0 +1,44 @@
+/* iocap's command line. */
+#pragma once
+
+#include "capture/flight/recorder.h"
+
+enum mode {
+	MODE_CAPTURE,
+	MODE_LISTEN,
+	MODE_KILL,
+};
+
+enum destination {
+	TO_FILES,
+	TO_PIPE,
+	TO_SERVER,
+	TO_RING,
+};
+
+struct settings {
+	enum mode mode;
+	enum destination destination;
+	char **command_line;  /* as typed; NULL-terminated */
+	char *const *command; /* NULL, or NULL-terminated */
+	char **devices;
+	size_t device_count, device_capacity;
+	bool stack, plugs, files, compress;
+	uint32_t mask; /* of categories; 0 for everything */
+	const char *tracefs;
+	uint64_t buffer_kib; /* 0 to suit the machine */
+	uint64_t buffer_count;
+	int64_t duration_ns; /* 0 for no limit */
+	uint64_t most_bytes; /* 0 for no limit */
+	char *folder;
+	bool may_create_folder;
+	const char *name; /* within the folder; NULL for the device's */
+	const char *host, *bind;
+	uint64_t port;
+	struct recorder_settings recorder;
+};
+
+/* Returns false with the exit status if there is no more to do. Call settings_clear() either way.
+ */
+bool settings_parse(struct settings *settings, int argc, char **argv, int *status);
+void settings_clear(struct settings *settings);
