@@ -1,122 +1,101 @@
+/* Puts the parts together: names to files, each file to its reader, and all readers into one merge.
+ */
 #include "formats/trace.h"
 
-#include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-#include "base/units.h"
-#include "formats/blktrace/layout.h"
-#include "formats/blktrace/lost.h"
+#include "formats/naming/file_name.h"
+#include "formats/naming/find.h"
+#include "formats/order/order.h"
+#include "formats/stream/file.h"
 
-#define BATCH_EVENTS 256
-
-struct input {
-	FILE *file;
-	struct event next;
-	uint8_t payload[UINT16_MAX];
-	bool has_next;
-};
+/* Small enough to stay in the processor's caches between the read and the merge. */
+#define ALL_BUFFERS_BYTES (4 << 20)
+#define MOST_BUFFER_BYTES (64 << 10)
+#define LEAST_BUFFER_BYTES (4 << 10)
 
 struct trace {
-	glob_t paths;
-	struct input *inputs;
-	char *base_path;
-	struct event batch[BATCH_EVENTS];
-	uint8_t payloads[2 * UINT16_MAX];
+	const struct trace_options *options;
+	struct found_files files;
+	struct waiting waiting;
+	struct input *inputs;    /* one for each file */
+	struct source **sources; /* one for each file that has content */
+	size_t source_count;
+	struct source *merge; /* NULL if there is exactly one source */
 };
 
-static void decode_note(struct event *event)
+static int add_stages(struct source **source, const struct input *input,
+		      const struct reader *reader, bool as_blkparse)
 {
-	event->action += EVENT_PROCESS;
-	if (event->action == EVENT_CLOCK && event->payload_bytes >= CLOCK_PAYLOAD_BYTES) {
-		event->sector =
-			load_le32(event->payload) * NS_PER_S + load_le32(event->payload + 4);
-		event->payload_bytes = 0;
-	} else if (event->action == EVENT_MESSAGE &&
-		   lost_text_parse((const char *)event->payload, event->payload_bytes,
-				   &event->sector)) {
-		event->action = EVENT_LOST;
-	}
+	int result = 0;
+
+	if (reader->may_be_chunked)
+		result = rebase_notes(source) ?: sort_chunks(source, input, as_blkparse);
+	return result || as_blkparse ? result : drop_repeats(source, input);
 }
 
-static void advance(struct input *input)
+/* Sets `is_foreign` for a file of a set that is no trace; it is then searched for records. */
+static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct error *error)
 {
-	struct event *event = &input->next;
-	uint8_t header[RECORD_HEADER_BYTES];
-	uint32_t action;
+	const struct trace_file *file = trace_file(trace, index);
+	struct source **source = &trace->sources[trace->source_count];
+	size_t share_bytes = ALL_BUFFERS_BYTES / trace->files.count;
+	struct input *input = &trace->inputs[index];
+	const struct reader *reader;
+	int result;
 
-	input->has_next = fread(header, sizeof(header), 1, input->file) &&
-			  load_le32(header) == (RECORD_MAGIC | RECORD_VERSION_NARROW);
-	if (!input->has_next)
-		return;
-	action = load_le32(header + RECORD_AT_ACTION);
-	*event = (struct event){ .time_ns = load_le64(header + RECORD_AT_TIME),
-				 .sector = load_le64(header + RECORD_AT_SECTOR),
-				 .payload = input->payload,
-				 .bytes = load_le32(header + RECORD_AT_BYTES),
-				 .categories = action >> ACTION_CATEGORY_SHIFT,
-				 .device = load_le32(header + RECORD_AT_DEVICE),
-				 .pid = load_le32(header + RECORD_AT_PID),
-				 .cpu = load_le32(header + RECORD_AT_CPU),
-				 .sequence = load_le32(header + RECORD_AT_SEQUENCE),
-				 .payload_bytes = load_le16(header + RECORD_AT_PAYLOAD_BYTES),
-				 .error = load_le16(header + RECORD_AT_ERROR),
-				 .action = action & ACTION_CODE_MASK };
-	input->has_next =
-		fread(input->payload, 1, event->payload_bytes, input->file) == event->payload_bytes;
-	if ((action & ACTION_HAS_CGROUP) && event->payload_bytes >= RECORD_CGROUP_BYTES) {
-		event->flags = EVENT_HAS_CGROUP;
-		event->cgroup_id = load_le64(event->payload);
-		event->payload += RECORD_CGROUP_BYTES;
-		event->payload_bytes -= RECORD_CGROUP_BYTES;
-	}
-	if (event->categories & CATEGORY_NOTIFY)
-		decode_note(event);
+	*input = (struct input){ .name = file->path ? file->path : STANDARD_INPUT_NAME,
+				 .warnings = trace->options->warnings,
+				 .waiting = &trace->waiting,
+				 .buffer_bytes = MAX(MIN(share_bytes, MOST_BUFFER_BYTES),
+						     LEAST_BUFFER_BYTES) };
+	result = input_open(input, file->path, &reader, error);
+	*is_foreign = result == -EMEDIUMTYPE && file->set;
+	if (*is_foreign)
+		reader = &blktrace_reader;
+	else if (result || !reader)
+		return result;
+	result = reader->open(source, input, error);
+	if (result)
+		return result;
+	trace->source_count++;
+	return file->set ? 0 : add_stages(source, input, reader, trace->options->keep_duplicates);
 }
 
-static int find_files(struct trace *trace, const char *directory, const char *name)
+static int open_files(struct trace *trace, struct error *error)
 {
-	static const char *const endings[] = { ".blktrace.*", "/*.blktrace.*", "" };
-	char pattern[4096];
+	size_t count = trace->files.count, foreign_count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		snprintf(pattern, sizeof(pattern), "%s%s%s%s", directory ?: "",
-			 directory ? "/" : "", name, endings[i]);
-		if (!glob(strcmp(name, "-") ? pattern : "/dev/stdin",
-			  trace->paths.gl_pathc ? GLOB_APPEND : 0, NULL, &trace->paths))
-			return 0;
-	}
-	return -ENOENT;
-}
-
-static int open_inputs(struct trace *trace, const struct trace_options *options,
-		       struct error *error)
-{
-	for (size_t i = 0; i < options->name_count; i++)
-		if (find_files(trace, options->directory, options->names[i]))
-			return error_set(error, ENOENT, "%s: no such trace", options->names[i]);
-	trace->inputs = calloc(trace->paths.gl_pathc + 1, sizeof(*trace->inputs));
-	if (!trace->inputs)
+	trace->inputs = calloc(count + 1, sizeof(*trace->inputs));
+	trace->sources = calloc(count + 1, sizeof(*trace->sources));
+	if (!trace->inputs || !trace->sources)
 		return -ENOMEM;
-	for (size_t i = 0; i < trace->paths.gl_pathc; i++) {
-		const char *path = trace->paths.gl_pathv[i], *suffix = strstr(path, ".blktrace.");
+	for (size_t i = 0; i < count; i++) {
+		bool is_foreign;
+		int result = open_file(trace, i, &is_foreign, error);
 
-		trace->inputs[i].file = fopen(path, "rb");
-		if (!trace->inputs[i].file)
-			return error_set(error, errno, "%s: %m", path);
-		if (!i && suffix)
-			trace->base_path = strndup(path, suffix - path);
-		advance(&trace->inputs[i]);
+		if (result)
+			return result;
+		foreign_count += is_foreign;
 	}
-	return 0;
+	if (foreign_count && foreign_count == trace->source_count)
+		return -EMEDIUMTYPE;
+	error->message[0] = '\0';
+	return trace->source_count == 1
+		       ? 0
+		       : merge_sources(&trace->merge, trace->sources, trace->source_count);
 }
 
 int trace_open(struct trace **opened, const struct trace_options *options, struct error *error)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
-	int result = trace ? open_inputs(trace, options, error) : -ENOMEM;
+	int result;
 
+	if (!trace)
+		return -ENOMEM;
+	trace->options = options;
+	trace->waiting.stop = options->stop;
+	result = find_files(&trace->files, options, error) ?: open_files(trace, error);
 	if (result)
 		trace_close(trace);
 	else
@@ -128,70 +107,83 @@ void trace_close(struct trace *trace)
 {
 	if (!trace)
 		return;
-	for (struct input *input = trace->inputs; input && input->file; input++)
-		fclose(input->file);
-	globfree(&trace->paths);
+	source_close(trace->merge);
+	for (size_t i = 0; i < trace->source_count; i++)
+		source_close(trace->sources[i]);
+	for (size_t i = 0; trace->inputs && i < trace->files.count; i++)
+		input_close(&trace->inputs[i]);
+	free(trace->sources);
 	free(trace->inputs);
-	free(trace->base_path);
+	found_files_clear(&trace->files);
 	free(trace);
 }
 
 int trace_read(struct trace *trace, const struct event **events, struct error *error)
 {
-	size_t count = 0, used = 0;
+	struct source *source = trace->merge ? trace->merge : trace->sources[0];
+	int result;
 
-	(void)error;
-	for (; count < BATCH_EVENTS && used < UINT16_MAX; count++) {
-		struct input *first = NULL;
-
-		for (struct input *input = trace->inputs; input->file; input++)
-			if (input->has_next &&
-			    (!first || input->next.time_ns < first->next.time_ns))
-				first = input;
-		if (!first)
-			break;
-		trace->batch[count] = first->next;
-		trace->batch[count].payload = memcpy(trace->payloads + used, first->next.payload,
-						     first->next.payload_bytes);
-		used += first->next.payload_bytes;
-		advance(first);
-	}
-	*events = trace->batch;
-	return count;
+	while ((result = source->read(source, events, error)) == -EAGAIN)
+		waiting_sleep(&trace->waiting);
+	return result;
 }
 
 bool trace_is_live(const struct trace *trace)
 {
-	return trace->inputs->file && ftello(trace->inputs->file) < 0;
-}
-
-double trace_progress(const struct trace *trace)
-{
-	(void)trace;
-	return -1;
-}
-
-bool trace_reads_file(const struct trace *trace, const char *path)
-{
-	struct stat wanted, open;
-
-	if (stat(path, &wanted))
-		return false;
-	for (const struct input *input = trace->inputs; input->file; input++)
-		if (!fstat(fileno(input->file), &open) && open.st_dev == wanted.st_dev &&
-		    open.st_ino == wanted.st_ino)
+	for (size_t i = 0; i < trace->files.count; i++)
+		if (file_stream_is_pipe(trace->inputs[i].file))
 			return true;
 	return false;
 }
 
+double trace_progress(const struct trace *trace)
+{
+	uint64_t done_bytes = 0, total_bytes = 0;
+
+	for (size_t i = 0; i < trace->files.count; i++) {
+		const struct file_stream *file = trace->inputs[i].file;
+
+		if (file_stream_is_pipe(file))
+			return -1;
+		done_bytes += stream_offset(&file->stream);
+		total_bytes += file->status.st_size;
+	}
+	return total_bytes ? MIN((double)done_bytes / total_bytes, 1) : -1;
+}
+
+size_t trace_file_count(const struct trace *trace)
+{
+	return trace->files.count;
+}
+
+const struct trace_file *trace_file(const struct trace *trace, size_t index)
+{
+	return &trace->files.list[index].file;
+}
+
+bool trace_reads_file(const struct trace *trace, const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) &&
+	       found_files_include(&trace->files, &status);
+}
+
 const char *trace_base_path(const struct trace *trace)
 {
-	return trace->base_path;
+	return trace->files.base_path;
 }
 
 const char *trace_device_name(const struct trace *trace, uint32_t device)
 {
-	(void)trace;
-	(void)device;
+	for (size_t i = 0; i < trace->files.count && device; i++) {
+		const char *set = trace_file(trace, i)->set, *name;
+
+		if (!set || trace->inputs[i].first_device != device)
+			continue;
+		name = strrchr(set, '.') ? strrchr(set, '.') + 1 : set;
+		if (is_device_name(name))
+			return name;
+	}
 	return NULL;
 }

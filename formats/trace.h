@@ -16,7 +16,9 @@ struct trace_options {
 	const char *const *names; /* base names, files of a set, folders, merged files or "-" */
 	size_t name_count;
 	const char *directory; /* where relative names are looked for; may be NULL */
-	bool keep_duplicates;  /* pass on the repeats in a merged file, as blkparse does */
+	/* As blkparse does, pass on the repeats in a merged file, and order its ties by sequence.
+	 */
+	bool keep_duplicates;
 	struct warnings *warnings;
 	/* May be NULL. Once it is set, a read that would wait ends the trace instead. */
 	const volatile sig_atomic_t *stop;
@@ -36,10 +38,20 @@ int trace_read(struct trace *trace, const struct event **events, struct error *e
 bool trace_is_live(const struct trace *trace);
 /* The share read so far, from 0 to 1, or a negative number if the size is unknown. */
 double trace_progress(const struct trace *trace);
+
+struct trace_file {
+	const char *path; /* NULL for standard input */
+	/* "sda" for dir/sda.blktrace.0: one pointer for all files of a set. NULL for any other
+	 * file. */
+	const char *set;
+};
+
+/* The files being read, empty ones included: sets in the order named, and each set by CPU. */
+size_t trace_file_count(const struct trace *trace);
+const struct trace_file *trace_file(const struct trace *trace, size_t index);
 /* Whether `path` is one of the files being read, under any name. */
 bool trace_reads_file(const struct trace *trace, const char *path);
-/* The path that the first input's side files extend ("dir/trace" for dir/trace.meta.json), or NULL.
- */
+/* What the first set's side files extend ("dir/trace" for dir/trace.meta.json), or NULL. */
 const char *trace_base_path(const struct trace *trace);
 /* "sda" if the name of a file tells what that device was called, or NULL. */
 const char *trace_device_name(const struct trace *trace, uint32_t device);

@@ -1,0 +1,115 @@
+#include "formats/blktrace/decode.h"
+
+#include "base/units.h"
+#include "formats/blktrace/lost.h"
+
+/* The bits between the code and the categories that no kernel sets. Bit 9 may come to mean ioprio.
+ */
+#define ACTION_UNUSED 0xfc00u
+#define RECORDS_PROBED 16
+
+bool header_is_sound(const uint8_t *header, struct layout layout)
+{
+	uint64_t action = record_action(header, layout);
+	size_t least_payload = action & ACTION_HAS_CGROUP ? RECORD_CGROUP_BYTES : 0;
+	struct event event;
+
+	record_decode_header(header, layout, &event);
+	if (event.categories & CATEGORY_NOTIFY) {
+		if (event.action > NOTE_MESSAGE)
+			return false;
+		least_payload += event.action == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
+	} else if (!event.action || event.action >= EVENT_PROCESS) {
+		return false;
+	}
+	return !(action & ACTION_UNUSED) && event.cpu < CPU_LIMIT &&
+	       event.payload_bytes >= least_payload;
+}
+
+static void decode_note(struct layout layout, struct event *event)
+{
+	const uint8_t *payload = event->payload;
+
+	if (event->action == NOTE_PROCESS) {
+		event->action = EVENT_PROCESS;
+	} else if (event->action == NOTE_CLOCK) {
+		event->action = EVENT_CLOCK;
+		event->sector = RECORD_LOAD(32, payload, layout) * NS_PER_S +
+				RECORD_LOAD(32, payload + sizeof(uint32_t), layout);
+		event->payload_bytes = 0;
+	} else if (lost_text_parse((const char *)payload, event->payload_bytes, &event->sector)) {
+		event->action = EVENT_LOST;
+	} else {
+		event->action = EVENT_MESSAGE;
+	}
+}
+
+void record_decode(const uint8_t *record, struct layout layout, struct event *event)
+{
+	record_decode_header(record, layout, event);
+	if (record_action(record, layout) & ACTION_HAS_CGROUP) {
+		event->flags = EVENT_HAS_CGROUP;
+		event->cgroup_id = RECORD_LOAD(64, event->payload, layout);
+		event->payload += RECORD_CGROUP_BYTES;
+		event->payload_bytes -= RECORD_CGROUP_BYTES;
+	}
+	if (event->categories & CATEGORY_NOTIFY)
+		decode_note(layout, event);
+}
+
+bool starts_like_record(const uint8_t *bytes, size_t length)
+{
+	for (uint32_t version = RECORD_VERSION_NARROW; version <= RECORD_VERSION_WIDE; version++) {
+		uint8_t little[MAGIC_BYTES], big[MAGIC_BYTES];
+
+		store_le32(little, RECORD_MAGIC | version);
+		store_be32(big, RECORD_MAGIC | version);
+		if (length >= MAGIC_BYTES
+			    ? !memcmp(bytes, little, MAGIC_BYTES) ||
+				      !memcmp(bytes, big, MAGIC_BYTES)
+			    : !memcmp(bytes, little, length) || !memcmp(bytes, big, length))
+			return true;
+	}
+	return false;
+}
+
+/* Two points for each sound header in a row, and one for ending where the bytes do. */
+static int score(const uint8_t *bytes, size_t length, struct layout layout)
+{
+	size_t at = 0;
+	int count = 0;
+
+	for (; count < RECORDS_PROBED && at + header_bytes(layout) <= length; count++) {
+		if (memcmp(bytes + at, bytes, MAGIC_BYTES) != 0 ||
+		    !header_is_sound(bytes + at, layout) ||
+		    !(record_action(bytes + at, layout) >> ACTION_CATEGORY_SHIFT))
+			break;
+		at += record_bytes(bytes + at, layout);
+	}
+	return 2 * count + (at == length);
+}
+
+/* Newer versions of `blkparse -d` write wide headers but keep the magic number of their input. */
+struct layout layout_guess(const uint8_t *bytes, size_t length)
+{
+	bool is_big_endian = bytes[0] == RECORD_MAGIC >> 24;
+	struct layout narrow = { is_big_endian, false }, wide = { is_big_endian, true };
+
+	if (RECORD_LOAD(32, bytes, wide) == (RECORD_MAGIC | RECORD_VERSION_WIDE))
+		return wide;
+	return score(bytes, length, wide) > score(bytes, length, narrow) ? wide : narrow;
+}
+
+size_t header_find(const uint8_t *bytes, size_t length, size_t limit)
+{
+	for (size_t at = 0; at < limit && at + RECORD_HEADER_BYTES <= length; at++) {
+		struct layout layout;
+
+		if (!starts_like_record(bytes + at, MAGIC_BYTES))
+			continue;
+		layout = layout_guess(bytes + at, length - at);
+		if (at + header_bytes(layout) <= length && header_is_sound(bytes + at, layout))
+			return at;
+	}
+	return limit;
+}

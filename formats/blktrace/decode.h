@@ -1,0 +1,77 @@
+/* One record of any version and byte order, as an event. The caller checks the bounds. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/util.h"
+#include "formats/blktrace/layout.h"
+#include "formats/input.h"
+
+#define MAGIC_BYTES 4
+
+struct layout {
+	bool is_big_endian;
+	bool is_wide;
+};
+
+#define RECORD_LOAD(bits, at, layout)                                                              \
+	((layout).is_big_endian ? load_be##bits(at) : load_le##bits(at))
+
+static inline size_t header_bytes(struct layout layout)
+{
+	return layout.is_wide ? WIDE_HEADER_BYTES : RECORD_HEADER_BYTES;
+}
+
+static inline size_t record_bytes(const uint8_t *header, struct layout layout)
+{
+	size_t offset = RECORD_AT_PAYLOAD_BYTES + (layout.is_wide ? WIDE_SHIFT : 0);
+
+	return header_bytes(layout) + RECORD_LOAD(16, header + offset, layout);
+}
+
+static inline uint64_t record_action(const uint8_t *header, struct layout layout)
+{
+	return layout.is_wide ? RECORD_LOAD(64, header + WIDE_AT_ACTION, layout)
+			      : RECORD_LOAD(32, header + RECORD_AT_ACTION, layout);
+}
+
+/* Whether it is a plain I/O event, with which record_decode_header() has done all there is to do.
+ */
+static inline __attribute__((always_inline)) bool
+record_decode_header(const uint8_t *header, struct layout layout, struct event *event)
+{
+	const uint64_t rare = (0xffffu & ~(EVENT_PROCESS - 1u)) | (uint64_t)CATEGORY_NOTIFY
+									  << ACTION_CATEGORY_SHIFT;
+	const uint8_t *tail = header + (layout.is_wide ? WIDE_SHIFT : 0);
+	uint64_t action = record_action(header, layout);
+	uint32_t cpu = RECORD_LOAD(32, tail + RECORD_AT_CPU, layout);
+
+	*event = (struct event){
+		.time_ns = RECORD_LOAD(64, header + RECORD_AT_TIME, layout),
+		.sector = RECORD_LOAD(64, header + RECORD_AT_SECTOR, layout),
+		.payload = header + header_bytes(layout),
+		.bytes = RECORD_LOAD(32, header + RECORD_AT_BYTES, layout),
+		.categories = action >> ACTION_CATEGORY_SHIFT,
+		.device = RECORD_LOAD(32, tail + RECORD_AT_DEVICE, layout),
+		.pid = RECORD_LOAD(32, header + (layout.is_wide ? WIDE_AT_PID : RECORD_AT_PID),
+				   layout),
+		.cpu = cpu,
+		.sequence = RECORD_LOAD(32, header + RECORD_AT_SEQUENCE, layout),
+		.payload_bytes = RECORD_LOAD(16, tail + RECORD_AT_PAYLOAD_BYTES, layout),
+		.error = RECORD_LOAD(16, tail + RECORD_AT_ERROR, layout),
+		.action = action & ACTION_CODE_MASK,
+	};
+	return !(action & rare) && (action & ACTION_CODE_MASK) && cpu < CPU_LIMIT;
+}
+
+/* Whether a kernel could have written this header. The payload is not looked at. */
+bool header_is_sound(const uint8_t *header, struct layout layout);
+/* A whole record whose header is sound. The payload stays where it is. */
+void record_decode(const uint8_t *record, struct layout layout, struct event *event);
+
+/* Whether the bytes begin with a magic number or, if they are too few, with a part of one. */
+bool starts_like_record(const uint8_t *bytes, size_t length);
+/* The layout in which the most records follow one another from here, where a magic number is. */
+struct layout layout_guess(const uint8_t *bytes, size_t length);
+/* The offset of the first sound header that starts before `limit`, or `limit`. */
+size_t header_find(const uint8_t *bytes, size_t length, size_t limit);

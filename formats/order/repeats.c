@@ -1,0 +1,112 @@
+/* `blkparse sda.blktrace.*` reads the whole set once for each name, and so repeats every event. */
+#include <stdlib.h>
+
+#include "formats/order/order.h"
+
+/* Copies have equal times, so only the events of the present nanosecond are remembered. */
+#define MOST_REMEMBERED 64
+
+struct repeat_filter {
+	struct source source;
+	struct source *inner;
+	const struct input *input;
+	bool has_warned;
+	size_t remembered_count;
+	struct event remembered[MOST_REMEMBERED]; /* without their payloads */
+	struct event events[BATCH_EVENTS];
+};
+
+static bool is_copy(const struct event *a, const struct event *b)
+{
+	return a->sequence == b->sequence && a->cpu == b->cpu && a->device == b->device &&
+	       a->action == b->action && a->sector == b->sector && a->bytes == b->bytes &&
+	       a->pid == b->pid && a->payload_bytes == b->payload_bytes;
+}
+
+/* Without a sequence number of its own, an event may rightly look like the one before. */
+static bool can_be_told(const struct repeat_filter *filter, const struct event *event)
+{
+	if (event_is_note(event))
+		return filter->has_warned;
+	return event->sequence && !(event->flags & EVENT_SEQUENCE_MADE_UP);
+}
+
+static bool is_repeat(struct repeat_filter *filter, const struct event *event)
+{
+	if (event->time_ns != filter->remembered->time_ns)
+		filter->remembered_count = 0;
+	for (size_t i = 0; i < filter->remembered_count; i++)
+		if (is_copy(event, &filter->remembered[i]))
+			return can_be_told(filter, event);
+	if (filter->remembered_count < MOST_REMEMBERED)
+		filter->remembered[filter->remembered_count++] = *event;
+	return false;
+}
+
+static bool has_tie(const struct repeat_filter *filter, const struct event *events, size_t count)
+{
+	bool found = events->time_ns == filter->remembered->time_ns;
+
+	for (size_t i = 1; i < count; i++)
+		found |= events[i].time_ns == events[i - 1].time_ns;
+	return found;
+}
+
+static size_t keep_firsts(struct repeat_filter *filter, const struct event *events, size_t count)
+{
+	size_t kept = 0;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		if (!is_repeat(filter, event)) {
+			filter->events[kept++] = *event;
+		} else if (!filter->has_warned) {
+			filter->has_warned = true;
+			warnings_add(filter->input->warnings, "duplicate-events",
+				     "%s holds events more than once, as when blkparse is given "
+				     "each file of a set; each was counted once",
+				     filter->input->name);
+		}
+	}
+	return kept;
+}
+
+static int read_firsts(struct source *source, const struct event **events, struct error *error)
+{
+	struct repeat_filter *filter = container_of(source, struct repeat_filter, source);
+	int count;
+
+	do {
+		count = filter->inner->read(filter->inner, events, error);
+		if (count <= 0)
+			break;
+		if (!has_tie(filter, *events, count)) {
+			filter->remembered[0] = (*events)[count - 1];
+			filter->remembered_count = 1;
+			break;
+		}
+		count = keep_firsts(filter, *events, count);
+		*events = filter->events;
+	} while (!count);
+	return count;
+}
+
+static void close_filter(struct source *source)
+{
+	struct repeat_filter *filter = container_of(source, struct repeat_filter, source);
+
+	source_close(filter->inner);
+	free(filter);
+}
+
+int drop_repeats(struct source **source, const struct input *input)
+{
+	struct repeat_filter *filter = calloc(1, sizeof(*filter));
+
+	if (!filter)
+		return -ENOMEM;
+	filter->source = (struct source){ read_firsts, close_filter };
+	filter->inner = *source;
+	filter->input = input;
+	*source = &filter->source;
+	return 0;
+}

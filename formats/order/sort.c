@@ -1,0 +1,208 @@
+/*
+ * Decides how long to hold events back. Nothing in the stream says that an idle CPU has nothing to
+ * add, so a file is held by size and by the disorder seen so far, and a pipe also by the clock.
+ */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "formats/order/backlog.h"
+#include "formats/order/order.h"
+
+#define USUAL_BACKLOG_BYTES (12 << 20)
+#define MOST_BACKLOG_BYTES (256 << 20)
+/* Interrupts and clock skew misplace events by less than this; chunks do by more. */
+#define JITTER_NS NS_PER_MS
+/* In chunks, the CPU cannot change this often without time stepping back. */
+#define EVENTS_TO_TRUST 100000
+#define EVENTS_PER_CPU_CHANGE 64
+
+/*
+ * blktrace empties a quiet CPU's buffer every half second. An event leaves a quiet pipe's backlog
+ * once it has been there for HOLD_NS and also happened, as far as can be told, AGE_NS ago.
+ */
+#define HOLD_NS (400 * NS_PER_MS)
+#define AGE_NS (800 * NS_PER_MS)
+#define TICK_NS (20 * NS_PER_MS)
+#define HOLD_TICKS (HOLD_NS / TICK_NS + 1)
+#define LONGEST_STEP_NS (100 * NS_PER_MS)
+
+struct pipe_clock {
+	int64_t read_ns;   /* the system's clock at the last look */
+	uint64_t now_ns;   /* leaves out long spells in which the pipe was not being read */
+	uint64_t trace_ns; /* the trace's clock is now at least this */
+	uint64_t arrived_ns[HOLD_TICKS]; /* the latest event that came in each recent tick */
+	uint64_t held_ns;                /* and the latest that came before those */
+};
+
+struct sorter {
+	struct source source;
+	struct source *inner;
+	const struct input *input;
+	bool has_ended;
+	struct backlog backlog;
+	struct pipe_clock clock;
+
+	uint64_t events_seen, cpu_changes;
+	uint32_t last_cpu;
+	uint64_t newest_ns, worst_lateness_ns;
+	bool saw_disorder;
+
+	uint64_t released_ns;
+	bool has_warned;
+	struct event events[BATCH_EVENTS];
+};
+
+/* While we are stalled on output the tracer is stalled on us, and its events only seem late. */
+static void clock_advance(struct pipe_clock *clock)
+{
+	int64_t read_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t step_ns = MIN(read_ns - clock->read_ns, LONGEST_STEP_NS);
+	uint64_t tick = clock->now_ns / TICK_NS;
+
+	clock->read_ns = read_ns;
+	clock->now_ns += step_ns;
+	clock->trace_ns += MIN(step_ns, UINT64_MAX - clock->trace_ns);
+	while (tick++ < clock->now_ns / TICK_NS)
+		clock->held_ns = MAX(clock->held_ns, clock->arrived_ns[tick % HOLD_TICKS]);
+}
+
+static void clock_note_arrival(struct pipe_clock *clock, uint64_t newest_ns)
+{
+	clock_advance(clock);
+	clock->arrived_ns[clock->now_ns / TICK_NS % HOLD_TICKS] = newest_ns;
+	clock->trace_ns = MAX(clock->trace_ns, newest_ns);
+}
+
+static uint64_t earlier_by(uint64_t time_ns, uint64_t span_ns)
+{
+	return time_ns - MIN(time_ns, span_ns);
+}
+
+static void observe(struct sorter *sorter, const struct event *events, size_t count)
+{
+	uint64_t newest_ns = sorter->newest_ns, changes = 0;
+	uint32_t cpu = sorter->last_cpu;
+
+	for (const struct event *event = events; event < events + count; event++) {
+		changes += event->cpu != cpu;
+		cpu = event->cpu;
+		if (likely(event->time_ns > newest_ns)) {
+			newest_ns = event->time_ns;
+		} else if (event->time_ns < newest_ns ||
+			   (event > events && backlog_reorders(&sorter->backlog, event))) {
+			sorter->saw_disorder = true;
+			sorter->worst_lateness_ns =
+				MAX(sorter->worst_lateness_ns, newest_ns - event->time_ns);
+		}
+	}
+	sorter->events_seen += count;
+	sorter->cpu_changes += changes;
+	sorter->last_cpu = cpu;
+	sorter->newest_ns = newest_ns;
+	clock_note_arrival(&sorter->clock, newest_ns);
+}
+
+static bool is_plainly_sorted(const struct sorter *sorter)
+{
+	return !sorter->saw_disorder && sorter->events_seen >= EVENTS_TO_TRUST &&
+	       sorter->cpu_changes >= sorter->events_seen / EVENTS_PER_CPU_CHANGE;
+}
+
+static int release(struct sorter *sorter, uint64_t until_ns)
+{
+	size_t count = backlog_take(&sorter->backlog, sorter->events, BATCH_EVENTS, until_ns);
+
+	for (size_t i = 0; i < count && sorter->worst_lateness_ns > JITTER_NS; i++) {
+		const struct event *event = &sorter->events[i];
+		uint64_t lateness_ns = earlier_by(sorter->released_ns, event->time_ns);
+
+		if (lateness_ns <= JITTER_NS || event_is_note(event) || sorter->has_warned)
+			continue;
+		sorter->has_warned = true;
+		warnings_add(sorter->input->warnings, "out-of-order",
+			     "%s: events of CPU %u come %s late, too late to be sorted, so some "
+			     "times are wrong; give the per-CPU files if you have them",
+			     sorter->input->name, event->cpu,
+			     format_duration(MIN(lateness_ns, INT64_MAX)).text);
+	}
+	if (count)
+		sorter->released_ns = MAX(sorter->released_ns, sorter->events[count - 1].time_ns);
+	return count;
+}
+
+static int release_by_size(struct sorter *sorter)
+{
+	size_t held_bytes = sorter->backlog.held_bytes;
+	uint64_t lateness_ns = MIN(sorter->worst_lateness_ns, UINT64_MAX / 4);
+
+	if (sorter->has_ended || is_plainly_sorted(sorter) || held_bytes > MOST_BACKLOG_BYTES)
+		return release(sorter, UINT64_MAX);
+	if (held_bytes <= USUAL_BACKLOG_BYTES)
+		return 0;
+	if (lateness_ns <= JITTER_NS)
+		return release(sorter, UINT64_MAX);
+	return release(sorter, earlier_by(sorter->newest_ns, MAX(2 * lateness_ns, AGE_NS)));
+}
+
+static int release_by_clock(struct sorter *sorter)
+{
+	struct pipe_clock *clock = &sorter->clock;
+
+	clock_advance(clock);
+	if (clock->trace_ns < AGE_NS || clock->now_ns < HOLD_NS)
+		return 0;
+	return release(sorter, MIN(clock->held_ns, clock->trace_ns - AGE_NS));
+}
+
+static int read_sorted(struct source *source, const struct event **events, struct error *error)
+{
+	struct sorter *sorter = container_of(source, struct sorter, source);
+	int count;
+
+	*events = sorter->events;
+	while (!(count = release_by_size(sorter)) && !sorter->has_ended) {
+		const struct event *arrived;
+
+		count = sorter->inner->read(sorter->inner, &arrived, error);
+		if (count == -EAGAIN)
+			return release_by_clock(sorter) ?: -EAGAIN;
+		if (count < 0)
+			return count;
+		sorter->has_ended = !count;
+		if (!count)
+			continue;
+		observe(sorter, arrived, count);
+		if (is_plainly_sorted(sorter) && !sorter->backlog.held_bytes) {
+			sorter->released_ns = sorter->newest_ns;
+			*events = arrived;
+			break;
+		}
+		if (backlog_add(&sorter->backlog, arrived, count))
+			return -ENOMEM;
+	}
+	return count;
+}
+
+static void close_sorter(struct source *source)
+{
+	struct sorter *sorter = container_of(source, struct sorter, source);
+
+	source_close(sorter->inner);
+	backlog_clear(&sorter->backlog);
+	free(sorter);
+}
+
+int sort_chunks(struct source **source, const struct input *input, bool ties_as_blkparse)
+{
+	struct sorter *sorter = calloc(1, sizeof(*sorter));
+
+	if (!sorter)
+		return -ENOMEM;
+	sorter->source = (struct source){ read_sorted, close_sorter };
+	sorter->inner = *source;
+	sorter->input = input;
+	sorter->backlog.ties_as_blkparse = ties_as_blkparse;
+	sorter->clock.read_ns = clock_ns(CLOCK_MONOTONIC);
+	*source = &sorter->source;
+	return 0;
+}

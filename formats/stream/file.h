@@ -1,0 +1,31 @@
+/* The bytes of a file or a pipe. Any number of files can be open, whatever the descriptor limit. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "formats/stream/stream.h"
+
+#define STANDARD_INPUT_NAME "standard input"
+
+struct file_stream {
+	struct stream stream;
+	const char *path; /* NULL for standard input */
+	struct stat status;
+	struct waiting *waiting;
+	int descriptor; /* negative between the reads of a file that has to share */
+	bool shares_descriptor;
+};
+
+/* `path` and `waiting` must outlive the stream, which stream_close() ends. */
+int file_stream_open(struct file_stream **file, const char *path, size_t buffer_bytes,
+		     struct waiting *waiting, struct error *error);
+
+static inline bool file_stream_is_pipe(const struct file_stream *file)
+{
+	return !S_ISREG(file->status.st_mode);
+}
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
