@@ -1,10 +1,8 @@
 #include "parse/listing/printer.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/string_pool.h"
 #include "parse/listing/elapsed.h"
 #include "parse/listing/read_ahead.h"
 #include "parse/listing/standard.h"
@@ -18,7 +16,6 @@ struct printer {
 	struct sections sections;
 	struct programs programs;
 	struct read_ahead read_ahead;
-	struct string_pool paths;
 	struct elapsed elapsed;
 	struct wall_clock wall_clock;
 	uint64_t unknown_actions;
@@ -29,29 +26,31 @@ struct printer {
 
 static int add_sets(struct printer *printer, const struct trace *trace)
 {
-	const char *base = trace_base_path(trace);
-	struct section *section;
-	char path[PATH_MAX];
-	uint32_t device;
-	int result = 0;
+	struct section *section = NULL;
+	bool only_sets = true;
 
-	if (!base || printer->settings->name_count > 1)
-		return 0;
-	section = printer->sections.only_set = sections_add_set(&printer->sections, basename(base));
-	if (!section)
-		return -ENOMEM;
-	for (unsigned cpu = 0; result >= 0; cpu++) {
-		const char *kept;
+	for (size_t i = 0; i < trace_file_count(trace); i++) {
+		const struct trace_file *file = trace_file(trace, i);
+		uint32_t device;
+		int result;
 
-		snprintf(path, sizeof(path), "%s.blktrace.%u", base, cpu);
-		if (!trace_reads_file(trace, path))
-			return 0;
-		kept = string_pool_add(&printer->paths, path);
-		result = kept ? read_ahead_add(&printer->read_ahead, kept, &printer->programs,
-					       &device)
-			      : -ENOMEM;
+		only_sets &= file->set != NULL;
+		if (!file->set)
+			continue;
+		if (!section || section->set != file->set)
+			section = sections_add_set(&printer->sections, file->set);
+		if (!section)
+			return -ENOMEM;
+		result = read_ahead_add(&printer->read_ahead, file->path, &printer->programs,
+					&device);
+		if (result > 0)
+			result = sections_assign(&printer->sections, device, section);
+		if (result)
+			return result;
 	}
-	return result;
+	if (only_sets && printer->sections.count == 1)
+		printer->sections.only_set = section;
+	return 0;
 }
 
 static void prepare_actions(struct printer *printer)
@@ -96,7 +95,6 @@ void printer_destroy(struct printer *printer)
 		return;
 	elapsed_free(&printer->elapsed);
 	read_ahead_free(&printer->read_ahead);
-	string_pool_clear(&printer->paths);
 	programs_free(&printer->programs);
 	sections_free(&printer->sections);
 	free(printer);
