@@ -162,10 +162,15 @@ static int write_all(void *context, const struct event *events, size_t count)
 int excerpt_export(struct analysis *analysis, struct output *output, struct error *error)
 {
 	struct excerpt excerpt = { .analysis = analysis, .dump.output = output };
+	int result;
 
-	if (analysis->filter.narrows)
-		return export_selection(&excerpt, error);
-	analysis->on_events = write_all;
-	analysis->events_context = &excerpt.dump;
-	return analysis_run(analysis, error);
+	if (analysis->filter.narrows) {
+		result = export_selection(&excerpt, error);
+	} else {
+		analysis->on_events = write_all;
+		analysis->events_context = &excerpt.dump;
+		result = analysis_run(analysis, error);
+	}
+	dump_free(&excerpt.dump);
+	return result;
 }

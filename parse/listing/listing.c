@@ -214,6 +214,7 @@ static int run(const struct listing_settings *settings)
 		output_flush(listing.text);
 	output_discard(listing.text);
 	output_discard(listing.dump.output);
+	dump_free(&listing.dump);
 	printer_destroy(listing.printer);
 	trace_close(listing.trace);
 	return console_finish(&listing.warnings, false, result, &listing.error);
