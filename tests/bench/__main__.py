@@ -1,0 +1,131 @@
+"""Runs ioparse and its peers on the same files, and prints Markdown tables. See docs/performance.md."""
+import argparse
+import contextlib
+import os
+import pathlib
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+
+from bench.measure import in_turn, measure
+from bench.workloads import WORKLOADS, tile
+from support import BUILD, IOPARSE
+
+TRACE = "trace"
+BYTES_PER_EVENT = 52
+GROWTH = 10
+VIEWS = [["-i"], ["-O", "-d", "/dev/null", "-i"], ["report"], ["report", "--format", "html"], ["requests"],
+         ["iostat"], ["top"], ["explain", "--slowest", "1"], ["diff", "before.json"],
+         ["export", "--op", "write"], ["export", "--format", "fio"], ["export", "--format", "perfetto"]]
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def table(*titles, words):
+    """The first `words` columns are text, and the rest figures."""
+    print()
+    row(*titles)
+    row(*("---" if column < words else "---:" for column in range(len(titles))))
+
+
+@contextlib.contextmanager
+def tiled(workload, events, scratch):
+    """A folder with the trace. It is written back first, so that the disk is quiet and the cache is full."""
+    if shutil.disk_usage(scratch).free < events * BYTES_PER_EVENT * 1.2:
+        sys.exit(f"bench: {scratch} has no room for {events:,} events; use --scratch or --events")
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=scratch) as name:
+        folder = pathlib.Path(name)
+        print(f"{workload}: {tile(WORKLOADS[workload](), folder / TRACE, events):,} events", file=sys.stderr)
+        for path in folder.iterdir():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+        yield folder
+
+
+def contests(folder, runs):
+    """Our command, the peer's, and what each cost. Dumps go to /dev/null unless btt needs them."""
+    def ours(*arguments):
+        return measure([IOPARSE, *arguments, TRACE], folder, runs)
+
+    def theirs(*arguments):
+        return measure(["blkparse", *arguments, "-i", TRACE], folder)
+
+    yield "ioparse -i", "blkparse", ours("--all-messages", "-i"), theirs()
+    yield "ioparse -O -d", "blkparse -O -d", ours("-O", "-d", "/dev/null", "-i"), theirs("-O", "-d", "/dev/null")
+    yield "ioparse report", "blkparse -O -d; btt", ours("report"), in_turn(
+        theirs("-O", "-d", "dump"), measure(["btt", "-i", "dump"], folder))
+
+
+def speed(options):
+    table("Workload", "Command", "Peer", "Seconds", "CPU seconds", "Peer's seconds", "Times as fast", "MB",
+          "Peer's MB", words=3)
+    for workload in options.workload or WORKLOADS:
+        with tiled(workload, options.events, options.scratch) as folder:
+            for command, peer, ours, theirs in contests(folder, options.runs):
+                row(workload, f"`{command}`", f"`{peer}`", f"{ours.seconds:.2f}", f"{ours.cpu_seconds:.2f}",
+                    f"{theirs.seconds:.1f}", f"{theirs.seconds / ours.seconds:.1f}", f"{ours.megabytes:.1f}",
+                    f"{theirs.megabytes:.1f}")
+
+
+def view_costs(options, events, runs):
+    with tiled((options.workload or list(WORKLOADS))[0], events, options.scratch) as folder:
+        measure([IOPARSE, "report", "--format", "json", "-o", "before.json", TRACE], folder)
+        return [measure([IOPARSE, *view, TRACE], folder, runs) for view in VIEWS]
+
+
+def growth(options):
+    sizes = options.events, GROWTH * options.events
+    costs = view_costs(options, sizes[0], options.runs), view_costs(options, sizes[1], 1)
+    small, large = (f"{size / 1e6:g}M" for size in sizes)
+    table("Command", f"Seconds at {small}", f"at {large}", "Ratio", f"MB at {small}", f"at {large}", "Ratio", words=1)
+    for view, few, many in zip(VIEWS, *costs):
+        row(f"`ioparse {' '.join(view)}`", f"{few.seconds:.2f}", f"{many.seconds:.2f}",
+            f"{many.seconds / few.seconds:.1f}", f"{few.megabytes:.1f}", f"{many.megabytes:.1f}",
+            f"{many.megabytes / few.megabytes:.2f}")
+
+
+def capture(_):
+    print(flush=True)
+    if subprocess.run([sys.executable, "-m", "bench.capture_cost"], check=False).returncode:
+        sys.exit("bench: the cost of capture could not be measured")
+
+
+PARTS = {part.__name__: part for part in (speed, growth, capture)}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="make bench BENCH_FLAGS=...", description=__doc__)
+    parser.add_argument("--part", action="append", choices=PARTS, help="only this table; may be repeated")
+    parser.add_argument("--workload", action="append", choices=WORKLOADS, help="only this one; may be repeated")
+    parser.add_argument("--events", type=lambda text: int(float(text)), default=10**7,
+                        help=f"in each trace (1e7); growth also takes {GROWTH} times as many")
+    parser.add_argument("--runs", type=int, default=3, help="of each of our commands, for a median (3)")
+    parser.add_argument("--scratch", type=pathlib.Path, default=BUILD, help="where the traces are made (build)")
+    options = parser.parse_args()
+    if options.events < 1 or options.runs < 1 or not options.scratch.is_dir():
+        parser.error("--events and --runs must be at least 1, and --scratch must be a folder")
+    return options
+
+
+def describe_machine():
+    model = re.search(r"^model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    peer = subprocess.run(["blkparse", "-V"], capture_output=True, text=True, check=False).stdout.strip()
+    return f"{len(os.sched_getaffinity(0))} CPUs of {model[1] if model else platform.machine()}; {peer}"
+
+
+def main():
+    options = parse_arguments()
+    if missing := [program for program in ("time", "blkparse", "btt") if not shutil.which(program)]:
+        sys.exit(f"bench: {', '.join(missing)} not installed: run `make deps`")
+    print(f"{describe_machine()}; {options.events:,} events.")
+    for part in options.part or PARTS:
+        PARTS[part](options)
+
+
+if __name__ == "__main__":
+    main()

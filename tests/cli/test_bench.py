@@ -1,0 +1,31 @@
+"""The benchmark's traces are sound and its tables come out. Nothing here is timed."""
+import os
+import sys
+
+from bench.workloads import recording, tile, wide
+from support import CORPUS, ROOT, need, only_device, report, run
+
+
+def test_tiling_multiplies_the_recording(tmp_path):
+    once = only_device(CORPUS / "merges")
+    tile(recording("merges"), tmp_path / "t", 3 * tile(recording("merges"), tmp_path / "t", 1))
+    assert not report(tmp_path / "t")["warnings"]
+    thrice = only_device(tmp_path / "t")
+    assert thrice["counters"] == {name: 3 * count for name, count in once["counters"].items()}
+    assert thrice["latency_ns"]["total"]["mean"] == once["latency_ns"]["total"]["mean"]
+
+
+def test_the_wide_workload_has_its_cpus_and_depth(tmp_path):
+    tile(wide(cpus=16, depth=100, requests=2000), tmp_path / "t", 1)
+    assert len(list(tmp_path.iterdir())) == 16
+    # One request begins each microsecond, so the depth is the mean time in microseconds.
+    assert 95_000 < only_device(tmp_path / "t")["latency_ns"]["service"]["mean"] < 105_000
+
+
+def test_a_small_run_prints_every_row(tmp_path):
+    need("time")
+    need("btt")
+    tables = run(sys.executable, "-m", "bench", "--part=speed", "--part=growth", "--workload=merges", "--events=1",
+                 "--runs=1", f"--scratch={tmp_path}", env={**os.environ, "PYTHONPATH": str(ROOT / "tests")}).stdout
+    assert tables.count("| merges |") == 3 and "| `ioparse export --format perfetto` |" in tables
+    assert not list(tmp_path.iterdir())
