@@ -15,6 +15,8 @@
 #define BYTES_PER_HEAT_MARK 14
 #define BYTES_PER_PLACE_MARK 8
 
+#define LEAST_SECTOR_ROWS 40
+#define COLUMNS_PER_SECTOR_ROW 4
 #define LEAST_HEAT_ROWS (6 * HEAT_ROWS_PER_OCTAVE)
 
 /* Those with a colour, the busiest first; 0 where there are fewer. */
@@ -44,6 +46,16 @@ static void coarsen(struct timeline *timeline, int64_t end_ns)
 {
 	timeline_widen(timeline, timeline->shift + 1);
 	fold_sliver(timeline, end_ns);
+}
+
+/* A full sector map is most of a page, and its rows matter less than the columns that all share. */
+static void shrink(struct chart_recorder *recorder, int64_t end_ns)
+{
+	if (sector_axis_rows(&recorder->axis) >
+	    MAX(recorder->timeline.count / COLUMNS_PER_SECTOR_ROW, LEAST_SECTOR_ROWS))
+		chart_recorder_halve_rows(recorder);
+	else
+		coarsen(&recorder->timeline, end_ns);
 }
 
 static size_t page_bytes(const struct timeline *timeline)
@@ -119,10 +131,10 @@ static json_t *describe_places(const struct chart_recorder *recorder, const stru
 {
 	const struct sector_axis *axis = &recorder->axis;
 	uint64_t low = axis->lowest >> axis->shift, high = axis->highest >> axis->shift;
-	size_t rows = high - low + 1;
+	size_t rows = sector_axis_rows(axis);
 	json_t *owners;
 
-	if (axis->lowest > axis->highest)
+	if (!rows)
 		return json_null();
 	owners = json_array();
 	for (size_t i = 0; i < recorder->timeline.count; i++) {
@@ -193,7 +205,7 @@ json_t *chart_describe(struct chart_recorder *recorder, const struct owners *own
 	/* A second level has at most half the columns of the first. */
 	while (timeline->count > 1 &&
 	       page_bytes(timeline) > (suits_overview(recorder) ? bytes : bytes / 5 * 3))
-		coarsen(timeline, end_ns);
+		shrink(recorder, end_ns);
 	if (!suits_overview(recorder))
 		json_append(&levels, describe_level(recorder, &palette, end_ns));
 	while (!suits_overview(recorder))

@@ -49,19 +49,23 @@ static void move_places(struct chart_column *column, const struct sector_axis *f
 }
 
 /* Leaves spare rows on both sides, so that a sequential stream moves the axis only now and then. */
-static void refit_axis(struct chart_recorder *recorder)
+static void refit_axis(struct chart_recorder *recorder, uint64_t most_rows)
 {
 	struct sector_axis *axis = &recorder->axis, old = *axis;
 	uint64_t used, below;
 
-	while ((axis->highest >> axis->shift) - (axis->lowest >> axis->shift) >=
-	       SECTOR_ROWS * 7 / 8)
+	while (sector_axis_rows(axis) > most_rows)
 		axis->shift++;
-	used = (axis->highest >> axis->shift) - (axis->lowest >> axis->shift) + 1;
+	used = sector_axis_rows(axis);
 	below = MIN((SECTOR_ROWS - used) / 2, axis->lowest >> axis->shift);
 	axis->first_row = (axis->lowest >> axis->shift) - below;
 	for (size_t i = 0; i < recorder->timeline.count; i++)
 		move_places(timeline_cell(&recorder->timeline, i), &old, axis);
+}
+
+void chart_recorder_halve_rows(struct chart_recorder *recorder)
+{
+	refit_axis(recorder, sector_axis_rows(&recorder->axis) / 2 + 1);
 }
 
 static uint64_t row_of(const struct sector_axis *axis, uint64_t sector)
@@ -79,7 +83,7 @@ static void record_place(struct chart_recorder *recorder, struct chart_column *c
 		axis->lowest = MIN(axis->lowest, first);
 		axis->highest = MAX(axis->highest, last);
 		if (row_of(axis, first) >= SECTOR_ROWS || row_of(axis, last) >= SECTOR_ROWS)
-			refit_axis(recorder);
+			refit_axis(recorder, SECTOR_ROWS * 7 / 8);
 	}
 	for (uint64_t row = row_of(axis, first); row <= row_of(axis, last); row++)
 		vote_add(&column->places[row], (struct vote){ owner, 1 });

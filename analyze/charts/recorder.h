@@ -20,9 +20,19 @@ struct chart_recorder {
 	} axis;
 };
 
+/* From the lowest sector seen to the highest. */
+static inline uint64_t sector_axis_rows(const struct sector_axis *axis)
+{
+	if (axis->lowest > axis->highest)
+		return 0;
+	return (axis->highest >> axis->shift) - (axis->lowest >> axis->shift) + 1;
+}
+
 int chart_recorder_init(struct chart_recorder *recorder, const struct device *device,
 			size_t most_columns, int64_t start_ns, int64_t end_ns);
 void chart_recorder_release(struct chart_recorder *recorder);
+/* Makes the sector map coarser. It must have several rows. */
+void chart_recorder_halve_rows(struct chart_recorder *recorder);
 
 /* These two take only what happened within the window. `owner` is 0 for a device flush. */
 void chart_record_issue(struct chart_recorder *recorder, const struct request *request);

@@ -6,6 +6,7 @@
 #include "analyze/charts/describe.h"
 #include "analyze/stats/json.h"
 #include "analyze/stats/slots.h"
+#include "base/compare.h"
 
 /* Memory: a column takes under 2 KiB, and all devices share a pool of them. */
 #define POOL_COLUMNS 4096
@@ -13,9 +14,10 @@
 #define LEAST_COLUMNS 16
 #define MOST_RECORDERS 512
 
-/* The page: the charts of all devices together leave room for the tables under 3 MB. */
+/* The page: the devices' charts and tables share what the rest leaves of 3 MB. */
 #define MOST_CHARTED 12
-#define PAGE_BYTES 2100000
+#define PAGE_BYTES 2700000
+#define TABLE_BYTES_PER_DEVICE 60000
 
 struct charts {
 	struct analysis *analysis;
@@ -157,11 +159,9 @@ static int compare_candidates(const void *first, const void *second)
 {
 	const struct candidate *a = first, *b = second;
 
-	if (a->first_finding != b->first_finding)
-		return a->first_finding < b->first_finding ? -1 : 1;
-	if (a->recorder->requests != b->recorder->requests)
-		return a->recorder->requests > b->recorder->requests ? -1 : 1;
-	return a->recorder->device->number < b->recorder->device->number ? -1 : 1;
+	return COMPARE(a->first_finding, b->first_finding)
+		?: COMPARE(b->recorder->requests, a->recorder->requests)
+		?: COMPARE(a->recorder->device->number, b->recorder->device->number);
 }
 
 static int describe(void *state, struct report_document *document)
@@ -187,9 +187,9 @@ static int describe(void *state, struct report_document *document)
 	for (size_t i = 0; i < count && !result; i++) {
 		struct chart_recorder *recorder = candidates[i].recorder;
 
-		result = json_put(
-			document->devices[recorder->device->index], "charts",
-			chart_describe(recorder, &charts->owners, end_ns, PAGE_BYTES / count));
+		result = json_put(document->devices[recorder->device->index], "charts",
+				  chart_describe(recorder, &charts->owners, end_ns,
+						 PAGE_BYTES / count - TABLE_BYTES_PER_DEVICE));
 	}
 	return result;
 }

@@ -62,7 +62,7 @@ def test_the_maps_answer_for_the_square_under_the_pointer(browser, phases):
     (label, count), = [item for item in tooltip(browser).items() if item[1].endswith("requests")]
     low, high = (float(figure) for figure in re.findall(r"([\d.]+) ms", label))
     assert low <= 3 < high and int(count.split()[0]) in (33, 34)
-    browser.hover(browser.point(".places path.owner1"))
+    browser.hover(browser.point(".places path.write"))
     low, high = map(int, re.findall(r"\d+", tooltip(browser)["log writes"]))
     assert (low + high) / 2 == pytest.approx(1_628_000, rel=0.01)
 
@@ -77,7 +77,7 @@ def test_a_drag_zooms_every_chart(browser, phases):
     assert all("4.0 s" in ticks and "2.0 s" not in ticks for ticks in browser.texts("#timeline .chart .ticks"))
     # The writes, which began half way along, now begin at a third.
     area = browser.boxes(".iops .area")[0]
-    assert browser.boxes(".places path.owner1")[0]["left"] == pytest.approx(area["left"] + area["width"] / 3, abs=12)
+    assert browser.boxes(".places path.write")[0]["left"] == pytest.approx(area["left"] + area["width"] / 3, abs=12)
     browser.hover(browser.point(".iops .area", 0.4))
     assert tooltip(browser)["service"] == "9 ms"
     browser.click(browser.point(".zoom button"))
@@ -112,7 +112,7 @@ def test_names_stay_text(browser, tmp_path):
     assert sorted(browser.texts(".places .key")) == sorted(f"{name} reads" for name in HOSTILE_NAMES)
     assert sorted(browser.texts("#processes td:first-child")) == sorted(HOSTILE_NAMES)
     browser.point(".places .area")
-    for mark, name in zip(browser.boxes(".places path[class^=owner]"), browser.texts(".places .key"), strict=True):
+    for mark, name in zip(browser.boxes(".places path:not(.others)"), browser.texts(".places .key"), strict=True):
         browser.hover(dict(x=mark["left"] + 2, y=mark["bottom"] - 2))
         assert name in tooltip(browser)
     assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 1]

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import CASES, CORPUS, diskstats_change, ioparse, report, view_json
+from support import CASES, CORPUS, diskstats_change, ioparse, report, view_json, warning_kinds
 from support.pages import HOSTILE_NAMES, hostile, page_of, two_phases
 from support.traces import MS, S, US, Trace
 
@@ -71,6 +71,7 @@ def test_every_recording_makes_a_sound_page(tmp_path, trace):
     assert document["trust"]["summary"] in page.text
     for finding in document["findings"]:
         assert finding["summary"] in page.text and finding["command"] in page.text
+    assert ("a gap or a dip" in page.text) == ("event-loss" in warning_kinds(document) and bool(document["devices"]))
     assert len(page.of_class("device")) == len(document["devices"])
 
 
@@ -121,6 +122,14 @@ def test_names_stay_text(tmp_path):
     page = Page(page_of(tmp_path, trace))
     page.assert_is_inert()
     assert all(f"{name} reads" in page.text for name in HOSTILE_NAMES) and trace.name in page.text
+
+
+def test_extreme_sectors_and_times(tmp_path):
+    trace = Trace()
+    for time, sector in (0, 0), (S, 2**64 - 1), (2**40, 2**64 - 9), (2**61, 2**63):
+        trace.request(time, 0, 0 if sector else 2**39, sector=sector, pid=0)
+    page = Page(page_of(tmp_path, trace.save(tmp_path)))
+    assert page.integrals("iops", "read")[0] == pytest.approx(4, rel=0.01) and "unknown reads" in page.text
 
 
 def test_diff(tmp_path):

@@ -57,7 +57,7 @@ class Browser:
     def heard(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, path, width=1280, height=1000, scheme="light", media="screen", scripts=True):
+    def open(self, path, width=1280, height=1000, scheme="light", media="", scripts=True):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia", media=media, features=[dict(name="prefers-color-scheme", value=scheme)])
         self.call("Emulation.setScriptExecutionDisabled", value=not scripts)

@@ -91,6 +91,9 @@
     }
   }
 
+  const windowOf = (marker) =>
+    ["--from", "--to"].map((name) => whole.from + wholeSpan * marker.style.getPropertyValue(name));
+
   function zoom(from, to) {
     const span = clamp(to - from, leastSpan, wholeSpan);
     from = clamp((from + to - span) / 2, whole.from, whole.to - span);
@@ -102,6 +105,10 @@
       `--start ${seconds(view.from, span / 100)}s --end ${seconds(view.to, span / 100)}s`;
     devices.forEach(showLevel);
     drawTicks();
+    for (const marker of all(".marker")) {
+      const [start, end] = windowOf(marker);
+      marker.classList.toggle("outside", end < view.from || start > view.to);
+    }
   }
 
   const showAll = () => zoom(whole.from, whole.to);
@@ -109,8 +116,7 @@
   function zoomToFinding(hash) {
     const marker = /^#place-\d+$/.test(hash) && timeline.querySelector(hash);
     if (!marker) return;
-    const [from, to] = ["--from", "--to"].map(
-      (name) => whole.from + wholeSpan * marker.style.getPropertyValue(name));
+    const [from, to] = windowOf(marker);
     const margin = Math.max((to - from) / 2, 4 * leastSpan);
     zoom(from - margin, to + margin);
   }

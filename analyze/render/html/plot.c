@@ -26,11 +26,10 @@ static double share_at(const struct plot *plot, const json_t *finding, const cha
 	return fmin(fmax(share, 0), 1);
 }
 
-void plot_place_finding(const struct plot *plot, const json_t *finding)
+void plot_place(const struct plot *plot, const json_t *window)
 {
-	markup(plot->output, " data-severity=\"%s\" style=\"--from:%.8f;--to:%.8f\"",
-	       json_string_at(finding, "severity"), share_at(plot, finding, "start_ns"),
-	       share_at(plot, finding, "end_ns"));
+	markup(plot->output, " style=\"--from:%.8f;--to:%.8f\"", share_at(plot, window, "start_ns"),
+	       share_at(plot, window, "end_ns"));
 }
 
 static void draw_bands(const struct plot *plot)
@@ -43,8 +42,9 @@ static void draw_bands(const struct plot *plot)
 		    share_at(plot, finding, "end_ns") - share_at(plot, finding, "start_ns") >
 			    WIDEST_BAND)
 			continue;
-		markup(plot->output, "<div class=\"band\"");
-		plot_place_finding(plot, finding);
+		markup(plot->output, "<div class=\"band\" data-severity=\"%s\"",
+		       json_string_at(finding, "severity"));
+		plot_place(plot, finding);
 		markup(plot->output, "></div>");
 	}
 }

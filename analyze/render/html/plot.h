@@ -26,8 +26,8 @@ void plot_end(const struct plot *plot);
 
 /* Whether the finding is about this device, there or in a layer beneath it. */
 bool plot_shows_finding(const struct plot *plot, const json_t *finding);
-/* Writes the attributes that place an element at the finding's window. */
-void plot_place_finding(const struct plot *plot, const json_t *finding);
+/* Writes the attribute that places an element from the object's "start_ns" to its "end_ns". */
+void plot_place(const struct plot *plot, const json_t *window);
 
 /* Each draws nothing if the level has nothing for it. */
 void plot_iops(const struct plot *plot);

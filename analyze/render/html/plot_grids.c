@@ -1,5 +1,6 @@
 /* Charts of squares: the latency heat map and the map of sectors. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "analyze/render/html/plot.h"
@@ -13,10 +14,20 @@
 struct grid {
 	const json_t *columns;
 	size_t rows;
-	size_t extra_rows; /* added to the height of each mark */
 	double most;
+	/* Rows beyond either end, SIZE_MAX too, have NO_SHADE. */
 	int (*shade_at)(const struct grid *grid, const json_t *column, size_t row);
 };
+
+/* How many rows a mark may grow from `row` in the direction `step`. It covers no other. */
+static int room_from(const struct grid *grid, const json_t *column, size_t row, int step)
+{
+	int wanted = (int)(grid->rows * LEAST_MARK_SHARE + 1) / 2, room = 0;
+
+	while (room < wanted && grid->shade_at(grid, column, row + room * step) == NO_SHADE)
+		room++;
+	return room;
+}
 
 /* The "d" of a path: a vertical stroke for each run of squares of that shade. */
 static void draw_shade(struct output *output, const struct grid *grid, int shade)
@@ -25,20 +36,22 @@ static void draw_shade(struct output *output, const struct grid *grid, int shade
 	size_t x;
 
 	json_array_foreach(grid->columns, x, column) {
-		int pen = -1;
+		int pen = 0;
 
 		for (size_t row = 0, end; row < grid->rows; row = end + 1) {
-			for (end = row;
-			     end < grid->rows && grid->shade_at(grid, column, end) == shade;)
+			int from;
+
+			for (end = row; grid->shade_at(grid, column, end) == shade;)
 				end++;
 			if (end == row)
 				continue;
-			if (pen < 0)
-				markup(output, "M%zu.5 %zu", x, row);
+			from = (int)row - room_from(grid, column, row - 1, -1);
+			if (pen)
+				markup(output, "m0 %d", from - pen);
 			else
-				markup(output, "m0 %d", (int)row - pen);
-			markup(output, "v%zu", end - row + grid->extra_rows);
-			pen = (int)(end + grid->extra_rows);
+				markup(output, "M%zu.5 %d", x, from);
+			pen = (int)end + room_from(grid, column, end, 1);
+			markup(output, "v%d", pen - from);
 		}
 	}
 }
@@ -46,8 +59,7 @@ static void draw_shade(struct output *output, const struct grid *grid, int shade
 /* Rows run upwards. */
 static void begin_grid(struct output *output, const struct grid *grid)
 {
-	markup(output, "<g class=\"grid\" transform=\"matrix(1 0 0 -1 0 %.1f)\"",
-	       grid->rows + grid->extra_rows / 2.0);
+	markup(output, "<g class=\"grid\" transform=\"matrix(1 0 0 -1 0 %zu)\"", grid->rows);
 }
 
 static int heat_shade(const struct grid *grid, const json_t *column, size_t row)
@@ -80,13 +92,12 @@ void plot_heat(const struct plot *plot)
 	const json_t *heat = json_at(plot->level, "heat");
 	struct axis axis = { AXIS_LOG, "ns", json_number_at(heat, "from_ns"),
 			     json_number_at(heat, "to_ns") };
-	struct grid grid = { json_at(heat, "counts"), json_integer_at(heat, "rows"), 0,
+	struct grid grid = { json_at(heat, "counts"), json_integer_at(heat, "rows"),
 			     json_number_at(heat, "most"), heat_shade };
 	struct output *output = plot->output;
 
 	if (!heat)
 		return;
-	grid.extra_rows = (size_t)(grid.rows * LEAST_MARK_SHARE);
 	plot_begin(plot, "heat", "Latency", "requests by total time, as they completed");
 	markup(output, "<span class=\"ramp\">1");
 	for (int shade = 0; shade < HEAT_SHADES; shade++)
@@ -109,7 +120,9 @@ void plot_heat(const struct plot *plot)
 static int place_shade(const struct grid *grid, const json_t *column, size_t row)
 {
 	(void)grid;
-	return row < json_string_length(column) ? json_string_value(column)[row] : NO_SHADE;
+	if (row >= json_string_length(column) || json_string_value(column)[row] == ' ')
+		return NO_SHADE;
+	return json_string_value(column)[row];
 }
 
 static bool grid_has(const struct grid *grid, char owner)
@@ -123,6 +136,22 @@ static bool grid_has(const struct grid *grid, char owner)
 	return false;
 }
 
+/* The busiest reader and writer have the colours of reads and writes in the other charts. */
+static struct label owner_colour(const json_t *owners, size_t index)
+{
+	const char *op = json_string_at(json_array_get(owners, index), "op");
+	bool takes_op = strcmp(op, "discard") != 0;
+	struct label colour;
+
+	for (size_t i = 0; i < index; i++)
+		takes_op &= strcmp(op, json_string_at(json_array_get(owners, i), "op")) != 0;
+	if (takes_op)
+		snprintf(colour.text, sizeof(colour.text), "%s", op);
+	else
+		snprintf(colour.text, sizeof(colour.text), "owner%zu", index);
+	return colour;
+}
+
 static void draw_owner_keys(struct output *output, const struct grid *grid, const json_t *owners)
 {
 	const json_t *owner;
@@ -132,8 +161,9 @@ static void draw_owner_keys(struct output *output, const struct grid *grid, cons
 		const char *process = json_string_at(owner, "process");
 
 		if (grid_has(grid, (char)('0' + index)))
-			markup(output, "<span class=\"key owner%zu\">%s %ss</span>", index,
-			       process ? process : "unknown", json_string_at(owner, "op"));
+			markup(output, "<span class=\"key %s\">%s %ss</span>",
+			       owner_colour(owners, index).text, process ? process : "unknown",
+			       json_string_at(owner, "op"));
 	}
 	if (grid_has(grid, '+'))
 		markup(output, "<span class=\"key others\">others</span>");
@@ -151,7 +181,6 @@ void plot_places(const struct plot *plot)
 
 	if (!places)
 		return;
-	grid.extra_rows = (size_t)(grid.rows * LEAST_MARK_SHARE);
 	plot_begin(plot, "places", "Sectors", "offset on the device, by process");
 	draw_owner_keys(output, &grid, owners);
 	plot_begin_marks(plot, &axis, "Sectors", grid.rows);
@@ -160,7 +189,7 @@ void plot_places(const struct plot *plot)
 	draw_shade(output, &grid, '+');
 	/* The busiest first, so that it hides no other. */
 	for (size_t i = 0; i < json_array_size(owners); i++) {
-		markup(output, "\"/><path class=\"owner%zu\" d=\"", i);
+		markup(output, "\"/><path class=\"%s\" d=\"", owner_colour(owners, i).text);
 		draw_shade(output, &grid, '0' + (int)i);
 	}
 	markup(output, "\"/></g>");

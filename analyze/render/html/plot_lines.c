@@ -198,11 +198,17 @@ void plot_times(const struct plot *plot)
 			{ "service_ns", "service", "service" },
 			{ "queue_ns", "queue", "queue" },
 			{ "flush_ns", "flush", "flush" },
-			{ "total_ns", "total", "total" },
 		},
 	};
+	static const struct line_chart undivided = {
+		"times",
+		"Total time",
+		"mean, log scale",
+		"ns",
+		{ { "total_ns", "total", "total" } },
+	};
 
-	draw_chart(plot, &chart);
+	draw_chart(plot, json_at(plot->level, "series.total_ns") ? &undivided : &chart);
 }
 
 void plot_depth(const struct plot *plot)
@@ -227,10 +233,10 @@ void plot_seeks(const struct plot *plot)
 	static const struct line_chart chart = {
 		"seeks",
 		"Seeks",
-		"per second",
+		"requests per second that did not start where the last one ended",
 		"number",
 		{
-			{ "seeks", "not where the last request ended", "total" },
+			{ "seeks", "seeks", "total" },
 		},
 	};
 

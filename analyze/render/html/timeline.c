@@ -1,7 +1,11 @@
 #include "analyze/render/html/timeline.h"
 
+#include <string.h>
+
 #include "analyze/render/html/plot.h"
 #include "analyze/stats/json.h"
+
+#define MOST_EPISODES 20
 
 static void (*const charts[])(const struct plot *plot) = {
 	plot_iops, plot_throughput, plot_heat, plot_times, plot_depth, plot_places, plot_seeks,
@@ -23,6 +27,16 @@ bool html_timeline_marks(const json_t *report, size_t finding_index)
 	return false;
 }
 
+/* A finding that recurred has the window of its worst episode; the others are drawn paler. */
+static void draw_episodes(const struct plot *plot, const json_t *episodes)
+{
+	for (size_t i = 0; i < MIN(json_array_size(episodes), MOST_EPISODES); i++) {
+		markup(plot->output, "<i");
+		plot_place(plot, json_array_get(episodes, i));
+		markup(plot->output, "></i>");
+	}
+}
+
 /* A line for each finding, with a bar over its window that leads back to it. */
 static void draw_markers(const struct plot *plot)
 {
@@ -32,13 +46,17 @@ static void draw_markers(const struct plot *plot)
 	json_array_foreach(plot->findings, index, finding) {
 		if (index >= PLOT_MOST_FINDINGS || !plot_shows_finding(plot, finding))
 			continue;
-		markup(plot->output, "<a class=\"marker\" href=\"#finding-%zu\"", index + 1);
+		markup(plot->output,
+		       "<a class=\"marker\" href=\"#finding-%zu\" data-severity=\"%s\"", index + 1,
+		       json_string_at(finding, "severity"));
 		if (is_own_finding(plot->device, finding))
 			markup(plot->output, " id=\"place-%zu\"", index + 1);
-		plot_place_finding(plot, finding);
-		markup(plot->output, " title=\"%s\"><span>%zu. %s</span><i></i></a>\n",
+		plot_place(plot, finding);
+		markup(plot->output, " title=\"%s\"><span>%zu. %s</span><i></i>",
 		       json_string_at(finding, "summary"), index + 1,
 		       json_string_at(finding, "kind"));
+		draw_episodes(plot, json_at(finding, "episodes"));
+		markup(plot->output, "</a>\n");
 	}
 }
 
@@ -74,6 +92,17 @@ static void draw_device(struct output *output, const json_t *report, const json_
 	markup(output, "</div>\n");
 }
 
+static bool lost_events(const json_t *report)
+{
+	const json_t *warning;
+	size_t index;
+
+	json_array_foreach(json_at(report, "warnings"), index, warning)
+		if (!strcmp(json_string_at(warning, "kind"), "event-loss"))
+			return true;
+	return false;
+}
+
 void html_timeline(struct output *output, const json_t *report)
 {
 	const json_t *devices = json_at(report, "devices"), *device;
@@ -91,6 +120,10 @@ void html_timeline(struct output *output, const json_t *report)
 		       "with "
 		       "findings, then the busiest. Use <code>--device</code> for another.</p>\n",
 		       charted, json_array_size(devices));
+	if (lost_events(report))
+		markup(output,
+		       "<p class=\"note\">Events were lost, so a gap or a dip may be in the "
+		       "trace and not in the I/O.</p>\n");
 	markup(output, "<div class=\"zoom\" hidden><span>Drag across a chart to zoom.</span>"
 		       "<code></code><button type=\"button\">Show all</button></div>\n");
 	json_array_foreach(devices, index, device)
