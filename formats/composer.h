@@ -33,6 +33,7 @@ struct composer {
 	struct event loss;    /* waits for the time of the next event */
 	uint64_t latest_ns;
 	uint32_t latest_device;
+	uint64_t wrapped_count; /* kept for the caller; see time_has_wrapped() */
 };
 
 /* One firing of a tracepoint. */

@@ -110,3 +110,13 @@ void input_close(struct input *input)
 {
 	stream_close(input->stream);
 }
+
+void input_report_wraps(const struct input *input, uint64_t count)
+{
+	if (count)
+		warnings_add(
+			input->warnings, "out-of-order",
+			"%s: blkparse met %s events too late and gave them times from before zero; "
+			"each was counted at the time of the event before it",
+			input->name, format_count(count).text);
+}

@@ -2,12 +2,25 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/units.h"
 #include "base/warnings.h"
 #include "formats/event.h"
 #include "formats/stream/stream.h"
 
 #define CPU_LIMIT 8192 /* the kernel's own */
 #define BATCH_EVENTS 1024
+
+/*
+ * blkparse takes time zero from the first event that reaches it through a pipe. Earlier events that
+ * arrive later wrap around, in its text and in its dump. Readers give them their predecessor's
+ * time.
+ */
+#define LONGEST_WRAP_NS (3600 * NS_PER_S)
+
+static inline bool time_has_wrapped(uint64_t time_ns)
+{
+	return time_ns > UINT64_MAX - LONGEST_WRAP_NS;
+}
 
 /* Anything that yields events: a reader, or a stage that owns another source and works on it. */
 struct source {
@@ -53,3 +66,5 @@ extern const struct reader blktrace_reader, text_reader, tracedat_reader;
 int input_open(struct input *input, const char *path, const struct reader **reader,
 	       struct error *error);
 void input_close(struct input *input);
+/* Warns, unless `count` is 0, that the times of so many events had wrapped. */
+void input_report_wraps(const struct input *input, uint64_t count);

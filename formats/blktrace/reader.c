@@ -17,6 +17,7 @@ struct record_reader {
 	uint8_t magic[MAGIC_BYTES]; /* of that layout; zeroed while it is unknown */
 	uint64_t latest_ns;         /* of the last I/O event */
 	uint64_t junk_bytes;        /* skipped just before the stream's position */
+	uint64_t wrapped_count;
 	size_t capacity;
 	struct event events[];
 };
@@ -102,6 +103,8 @@ static int finish(struct record_reader *reader)
 	struct stream *stream = input->stream;
 
 	report_junk(reader);
+	input_report_wraps(input, reader->wrapped_count);
+	reader->wrapped_count = 0;
 	if (stream_length(stream) && !input->waiting->stop_by_ns)
 		warnings_add(input->warnings, "truncated",
 			     "%s: the last record, at offset %" PRIu64
@@ -151,6 +154,10 @@ static enum verdict take_body(struct record_reader *reader, size_t size, struct 
 	if (size > length)
 		return RECORD_PARTIAL;
 	record_decode(stream->at, reader->layout, event);
+	if (time_has_wrapped(event->time_ns)) {
+		event->time_ns = reader->latest_ns;
+		reader->wrapped_count++;
+	}
 	/* A crash leaves zeroes from the start of a page, which may be inside a header. */
 	if ((!is_followed && !event->device) ||
 	    leaps_alone(reader, event, stream->at + size, length - size)) {
@@ -159,7 +166,7 @@ static enum verdict take_body(struct record_reader *reader, size_t size, struct 
 	}
 	report_junk(reader);
 	memcpy(reader->magic, stream->at, MAGIC_BYTES);
-	if (event_starts_clock(event))
+	if (event_starts_clock(event) || !reader->latest_ns)
 		reader->latest_ns = event->time_ns;
 	stream->at += size;
 	return RECORD_TAKEN;
@@ -220,15 +227,19 @@ static int read_events(struct source *source, const struct event **events, struc
 {
 	struct record_reader *reader = container_of(source, struct record_reader, source);
 	struct event *end = read_plain(reader, reader->events);
+	struct input *input = reader->input;
 
 	/* Reading more moves the payloads, so it waits for a new batch. */
-	if (end == reader->events) {
+	while (end == reader->events ||
+	       (input->stream->ended && end < reader->events + reader->capacity)) {
 		int result = read_carefully(reader, end, error);
 
-		if (result <= 0)
+		if (result < 0)
 			return result;
-		if (!reader->input->first_device)
-			reader->input->first_device = end->device;
+		if (!result)
+			break;
+		if (!input->first_device)
+			input->first_device = end->device;
 		end = read_plain(reader, end + 1);
 	}
 	*events = reader->events;

@@ -12,6 +12,7 @@
 struct lane {
 	struct source *source;
 	const struct event *next, *end;
+	bool has_had_event;
 };
 
 struct merge {
@@ -27,21 +28,39 @@ struct merge {
 	uint8_t payloads[PAYLOAD_ROOM_BYTES + UINT16_MAX];
 };
 
+static uint64_t first_turn_ns(const struct lane *lane)
+{
+	for (const struct event *event = lane->next; event < lane->end; event++)
+		if (event_starts_clock(event))
+			return event->time_ns;
+	return UINT64_MAX;
+}
+
 static int refill(struct lane *lane, struct error *error)
 {
 	int count = lane->source->read(lane->source, &lane->next, error);
 
 	lane->end = count > 0 ? lane->next + count : lane->next;
+	lane->has_had_event = lane->has_had_event || first_turn_ns(lane) != UINT64_MAX;
 	return count;
 }
 
-static uint64_t first_turn_ns(const struct lane *lane)
+/*
+ * Tools that rewrite traces put all notes first, so a note is due no later than the event after
+ * it, and at once if its file has shown none yet.
+ */
+static uint64_t note_due_ns(const struct lane *lane)
 {
-	const struct event *event = lane->next;
+	uint64_t turn_ns = first_turn_ns(lane);
 
-	while (event + 1 < lane->end && !event_starts_clock(event))
-		event++;
-	return event->time_ns;
+	if (turn_ns == UINT64_MAX && !lane->has_had_event)
+		return 0;
+	return MIN(lane->next->time_ns, turn_ns);
+}
+
+static inline uint64_t due_ns(const struct lane *lane)
+{
+	return likely(event_starts_clock(lane->next)) ? lane->next->time_ns : note_due_ns(lane);
 }
 
 /* At the start later files come first, but none displaces a file that leads with an equal time. */
@@ -56,7 +75,7 @@ static void rank_lanes(struct merge *merge)
 
 		if (lane->next == lane->end)
 			continue;
-		*due = (struct due){ lane->next->time_ns, merge->next_rank--, lane };
+		*due = (struct due){ due_ns(lane), merge->next_rank--, lane };
 		if (!leader || first_turn_ns(lane) < first_turn_ns(leader->item))
 			leader = due;
 		else if (first_turn_ns(lane) == first_turn_ns(leader->item))
@@ -105,7 +124,7 @@ static inline struct event *take_turn(struct merge *merge, struct event *target)
 	merge->next_rank--;
 	lane->next = event;
 	if (likely(event < lane->end))
-		heap_replace_first(&merge->heap, (struct due){ event->time_ns, rank, lane });
+		heap_replace_first(&merge->heap, (struct due){ due_ns(lane), rank, lane });
 	else
 		due->rank = rank;
 	return target;
@@ -119,8 +138,7 @@ static int refill_first(struct merge *merge, struct error *error)
 	int result = refill(lane, error);
 
 	if (result > 0)
-		heap_replace_first(&merge->heap,
-				   (struct due){ lane->next->time_ns, due->rank, lane });
+		heap_replace_first(&merge->heap, (struct due){ due_ns(lane), due->rank, lane });
 	else if (!result)
 		heap_pop(&merge->heap);
 	return MIN(result, 0);

@@ -5,6 +5,9 @@
 #include "formats/blktrace/lost.h"
 #include "formats/text/dialect.h"
 
+/* Some versions print only the low 32 bits of the seconds, so that -1 ns reads 1266874889.7. */
+#define LOST_BY_32_BITS_NS ((UINT64_C(4) << 32) * NS_PER_S)
+
 struct line {
 	struct span rest;
 	struct event *event;
@@ -255,6 +258,11 @@ int blkparse_line(struct span line, struct composer *composer)
 	    !scan_u32(&rest, &event.sequence) || !scan_time(&rest, &event.time_ns) ||
 	    !scan_u32(&rest, &event.pid) || !scan_blkparse_action(rest, &event, &name, payload))
 		return LINE_UNREADABLE;
+	if (time_has_wrapped(event.time_ns + LOST_BY_32_BITS_NS) ||
+	    time_has_wrapped(event.time_ns)) {
+		event.time_ns = composer->latest_ns;
+		composer->wrapped_count++;
+	}
 	composer_add(composer, &event, name);
 	return LINE_READ;
 }

@@ -87,13 +87,15 @@ static void check_order(struct text_reader *reader, uint64_t previous_ns)
 {
 	uint64_t time_ns = reader->composer.latest_ns;
 
-	if (time_ns + NS_PER_MS >= previous_ns || reader->has_stepped_back)
+	if (time_ns >= previous_ns || previous_ns - time_ns <= NS_PER_MS ||
+	    reader->has_stepped_back)
 		return;
 	reader->has_stepped_back = true;
 	warnings_add(reader->input->warnings, "out-of-order",
 		     "%s: time steps back by %s at line %" PRIu64
 		     ", so later times are wrong; if another capture begins there, split the file",
-		     reader->input->name, format_duration(previous_ns - time_ns).text,
+		     reader->input->name,
+		     format_duration(MIN(previous_ns - time_ns, INT64_MAX)).text,
 		     reader->line_number);
 }
 
@@ -139,6 +141,7 @@ static void finish(struct text_reader *reader)
 {
 	reader->has_ended = true;
 	composer_finish(&reader->composer);
+	input_report_wraps(reader->input, reader->composer.wrapped_count);
 	if (reader->lines_unreadable)
 		warnings_add(reader->input->warnings, "damaged",
 			     "%s: skipped %s line%s like an event but could not be read; the first "

@@ -34,12 +34,12 @@ bool scan_u32(struct span *span, uint32_t *number)
 
 bool scan_time(struct span *span, uint64_t *time_ns)
 {
-	uint32_t seconds, fraction = 0;
+	uint64_t seconds, fraction = 0;
 	struct span rest = *span;
 	int digits = 0;
 
-	if (!scan_u32(&rest, &seconds) || span_length(rest) < 2 || *rest.at++ != '.' ||
-	    !is_digit(*rest.at))
+	if (!scan_u64(&rest, &seconds) || seconds > UINT64_MAX / NS_PER_S ||
+	    span_length(rest) < 2 || *rest.at++ != '.' || !is_digit(*rest.at))
 		return false;
 	for (; digits < 9 && rest.at < rest.end && is_digit(*rest.at); digits++)
 		fraction = fraction * 10 + (*rest.at++ - '0');
