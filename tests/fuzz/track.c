@@ -1,0 +1,79 @@
+#undef NDEBUG
+#include <assert.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analyze/tracker/tracker.h"
+#include "formats/input.h"
+#include "formats/trace.h"
+#include "tests/fuzz/fuzz.h"
+
+#define MOST_FILES 2
+/* A few compressed bytes can hold any number. */
+#define MOST_EVENTS 100000
+
+int fuzz_file(const char *head, const uint8_t *data, size_t size)
+{
+	int descriptor = memfd_create("fuzz", 0);
+	bool is_written = write(descriptor, head, strlen(head)) == (ssize_t)strlen(head) &&
+			  write(descriptor, data, size) == (ssize_t)size;
+
+	assert(is_written);
+	return descriptor;
+}
+
+static void check_event(const struct event *event)
+{
+	static uint8_t copy[UINT16_MAX];
+
+	assert(event->action && event->action <= EVENT_LOST && event->cpu < CPU_LIMIT);
+	if (event->payload_bytes)
+		memcpy(copy, event->payload, event->payload_bytes);
+	__asm__ volatile("" : : "r"(copy) : "memory");
+}
+
+static void track(struct trace *trace, struct warnings *warnings, struct error *error)
+{
+	struct tracker *tracker = tracker_create(&(struct tracker_options){ .warnings = warnings });
+	const struct event *events;
+	int count, total = 0;
+
+	assert(tracker);
+	while (total < MOST_EVENTS && (count = trace_read(trace, &events, error)) > 0) {
+		for (int i = 0; i < count; i++)
+			check_event(&events[i]);
+		if (tracker_feed(tracker, events, count, error))
+			break;
+		total += count;
+	}
+	/* Damage is a warning, never a failure. */
+	assert(count >= 0);
+	if (!count)
+		tracker_finish(tracker);
+	tracker_destroy(tracker);
+}
+
+void fuzz_track(const int *descriptors, size_t count, bool keep_duplicates)
+{
+	char paths[MOST_FILES][32];
+	const char *names[MOST_FILES] = { paths[0], paths[1] };
+	struct warnings warnings = { 0 };
+	struct trace_options options = { .names = names,
+					 .name_count = count,
+					 .keep_duplicates = keep_duplicates,
+					 .warnings = &warnings };
+	struct error error = { 0 };
+	struct trace *trace;
+
+	for (size_t i = 0; i < count; i++)
+		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", descriptors[i]);
+	if (trace_open(&trace, &options, &error)) {
+		assert(error.message[0] && !strchr(error.message, '\n'));
+	} else {
+		track(trace, &warnings, &error);
+		trace_close(trace);
+	}
+	for (size_t i = 0; i < count; i++)
+		close(descriptors[i]);
+}
