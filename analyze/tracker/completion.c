@@ -96,7 +96,7 @@ static void complete_empty(const struct step *step)
 		count_progress(step, &entry->request);
 		entry_end(step->tracker, entry, OUTCOME_COMPLETED);
 	} else if ((entry = match_exact(step, STAGE_IN_DEVICE)) ||
-		   (entry = match_undispatched(step))) {
+		   (entry = match_empty_flush(step)) || (entry = match_undispatched(step))) {
 		note_preflush_done(step->tracker, entry);
 		complete_data(step, entry);
 	} else if (!op_has_bios(step->op) ||

@@ -129,6 +129,8 @@ void step_issue(const struct step *step)
 		entry = first_seen(step);
 	}
 	request = &entry->request;
+	if (unlikely(entry->is_stray) && !entry->has_unseen_part)
+		entry_unmark_stray(entry);
 	if (unlikely((request->categories | step->event->categories) &
 		     (CATEGORY_FLUSH | CATEGORY_FUA))) {
 		step->device->has_fua |= !!(step->event->categories & CATEGORY_FUA);

@@ -77,6 +77,7 @@ struct entry *entry_create(const struct step *step, enum stage stage)
 	request->in_device_on_arrival = device->device.in_device;
 	request->op = step->op;
 	request->stage = stage;
+	entry->named_sector = step->event->sector;
 	admit(device, entry, stage == STAGE_REMAPPED ? &device->remaps : &device->by_age);
 	return entry;
 }
@@ -183,8 +184,8 @@ static struct part *cut_part(struct tracker *tracker, struct part *part, uint64_
 	return rest;
 }
 
-/* Deals the parts of `front` out between it and `rest`. Returns whether one had to be cut. */
-static bool share_parts(struct tracker *tracker, struct entry *front, struct entry *rest)
+/* Deals the parts of `front` out between it and `rest`. */
+static void share_parts(struct tracker *tracker, struct entry *front, struct entry *rest)
 {
 	struct part *part = front->request.parts, *next;
 	uint64_t sector = rest->request.sector;
@@ -200,7 +201,45 @@ static bool share_parts(struct tracker *tracker, struct entry *front, struct ent
 		}
 		append_part(part->sector < sector ? front : rest, part);
 	}
-	return cut;
+}
+
+static void find_owner(struct request *request)
+{
+	for (const struct part *part = request->parts; part; part = part->next) {
+		if (part == request->parts || part->bio->queued_ns < request->queued_ns) {
+			request->queued_ns = part->bio->queued_ns;
+			request->process = part->bio->process;
+			request->origin = part->bio->origin;
+		}
+	}
+	request->allocated_ns = request->allocated_ns == TIME_ABSENT
+					? TIME_ABSENT
+					: MAX(request->allocated_ns, request->queued_ns);
+	request->inserted_ns = request->inserted_ns == TIME_ABSENT
+				       ? TIME_ABSENT
+				       : MAX(request->inserted_ns, request->allocated_ns);
+}
+
+static void uncount_merge(struct entry *entry)
+{
+	struct request *request = &entry->request;
+	uint32_t *counts[] = { &request->silent_merges, &request->back_merges,
+			       &request->front_merges, &request->request_merges };
+
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		if (*counts[i]) {
+			--*counts[i];
+			return;
+		}
+	}
+	entry_device(entry)->merges_owed[request->op] += entry_device(entry)->has_doubtful_merges;
+}
+
+void entry_unmark_stray(struct entry *entry)
+{
+	list_remove(&entry->stray_link);
+	entry->is_stray = false;
+	uncount_merge(entry);
 }
 
 struct entry *entry_split(struct tracker *tracker, struct entry *entry, uint32_t front_sectors)
@@ -218,11 +257,17 @@ struct entry *entry_split(struct tracker *tracker, struct entry *entry, uint32_t
 		request->silent_merges = 0;
 	admit(entry_device(entry), rest, entry->age.next);
 	rest->has_unseen_part = entry->has_unseen_part;
+	rest->named_sector = request->sector;
 	rest->submitter_pid = entry->submitter_pid;
 	rest->may_have_passed = entry->may_have_passed;
-	/* A cut between two bios undoes a merge that was credited to the wrong neighbour. */
-	if (!share_parts(tracker, entry, rest) && entry->request.back_merges)
-		entry->request.back_merges--;
+	share_parts(tracker, entry, rest);
+	/* The kernel splits only bios, so this undoes a merge that was credited to the wrong
+	 * request. */
+	if (unlikely(request->stage == STAGE_WAITING)) {
+		uncount_merge(entry);
+		find_owner(&entry->request);
+		find_owner(request);
+	}
 	entry_resize(entry, entry->start.sector, front_sectors);
 	tracker->subject_id = entry->request.id;
 	if (tracker->sorter.request_split)

@@ -47,9 +47,21 @@ void entry_resize(struct entry *entry, uint64_t sector, uint32_t sectors);
 /* From now on the device's waiting requests can be found by where they end. */
 void entry_index_ends(struct tracked_device *device);
 void entry_mark_stray(struct entry *entry);
+/* It has turned out to be a request of its own. */
+void entry_unmark_stray(struct entry *entry);
 
 /* Cuts it after `front_sectors`, which is inside it. Returns the remainder. */
 struct entry *entry_split(struct tracker *tracker, struct entry *entry, uint32_t front_sectors);
+
+/* The same if it is longer than that. Returns the entry itself. */
+static inline struct entry *entry_cut_to(struct tracker *tracker, struct entry *entry,
+					 uint32_t sectors)
+{
+	if (entry->start.sectors > sectors)
+		entry_split(tracker, entry, sectors);
+	return entry;
+}
+
 /* Moves the bios and history of `other` into `entry`, and frees it. The caller resizes and counts
  * the merge. */
 void entry_absorb(struct tracker *tracker, struct entry *entry, struct entry *other);

@@ -1,10 +1,7 @@
 #include "analyze/tracker/match.h"
 
+#include "analyze/tracker/assembly.h"
 #include "analyze/tracker/remap.h"
-
-/* Searches that no index serves look at this many entries, which keeps time linear. */
-#define MOST_SCANNED 256
-#define MOST_SCANNED_FOR_DISCARD 4096
 
 struct entry *match_past_stale(const struct step *step, enum stage stage)
 {
@@ -36,7 +33,7 @@ static struct entry *best_at(const struct step *step, uint64_t sector, uint32_t 
 	return best;
 }
 
-static struct entry *live_at(const struct step *step, uint64_t sector, uint32_t kinds)
+struct entry *match_at(const struct step *step, uint64_t sector, uint32_t kinds)
 {
 	struct entry *entry;
 
@@ -47,7 +44,25 @@ static struct entry *live_at(const struct step *step, uint64_t sector, uint32_t 
 
 struct entry *match_start(const struct step *step, enum stage stage)
 {
-	return live_at(step, step->sector, kind_of(step->op, stage));
+	return match_at(step, step->sector, kind_of(step->op, stage));
+}
+
+struct entry *match_end(const struct step *step, uint64_t sector)
+{
+	struct tracked_device *device = step->device;
+	struct range_node *oldest;
+
+	if (unlikely(!device->indexes_ends))
+		entry_index_ends(device);
+	while ((oldest = range_find(&device->ends, sector, 0, kind_of(step->op, STAGE_WAITING)))) {
+		struct entry *newest =
+			container_of(range_twin(oldest->twins.previous), struct entry, end);
+
+		if (likely(!loss_rules_out(step->tracker, newest)))
+			return newest;
+		loss_give_up(step->tracker, newest);
+	}
+	return NULL;
 }
 
 struct entry *match_containing(struct tracked_device *device, enum op op, uint64_t sector)
@@ -88,11 +103,22 @@ struct entry *match_piece(const struct bio *bio, uint64_t sector)
 	return NULL;
 }
 
-static struct entry *cut_to(const struct step *step, struct entry *entry, uint32_t sectors)
+struct entry *match_empty_flush(const struct step *step)
 {
-	if (entry->start.sectors > sectors)
-		entry_split(step->tracker, entry, sectors);
-	return entry;
+	struct step filed = *step;
+	struct entry *oldest;
+	const struct list *twin;
+
+	filed.sector = 0;
+	oldest = match_exact(&filed, device_saw(&step->device->device, EVENT_GET_REQUEST)
+					     ? STAGE_WAITING
+					     : STAGE_SUBMITTED);
+	twin = oldest ? &oldest->start.twins : NULL;
+	for (int i = 0; oldest && i < MOST_SCANNED && (!i || twin != &oldest->start.twins);
+	     i++, twin = twin->next)
+		if (entry_at_start(range_twin(twin))->named_sector == step->sector)
+			return entry_at_start(range_twin(twin));
+	return NULL;
 }
 
 /* A bio's G or M comes from the thread that queued it, which tells equal ranges apart. */
@@ -118,92 +144,9 @@ struct entry *match_bio(const struct step *step)
 		return entry;
 	/* A split whose X was not recorded. */
 	entry = step->sectors ? match_start(step, STAGE_SUBMITTED) : NULL;
-	return entry && entry->start.sectors >= step->sectors ? cut_to(step, entry, step->sectors)
-							      : NULL;
-}
-
-/* Adds `other` to the request. A stray's merge has been counted already. */
-static void join_silently(struct tracker *tracker, struct entry *entry, struct entry *other)
-{
-	if (other->request.stage == STAGE_SUBMITTED && other->request.parts)
-		other->request.parts->joined = JOINED_SILENTLY;
-	entry->request.silent_merges += !other->is_stray;
-	entry_absorb(tracker, entry, other);
-}
-
-static bool is_loose_discard(const struct entry *entry)
-{
-	return entry->request.op == OP_DISCARD &&
-	       (entry->request.stage == STAGE_SUBMITTED || entry->is_stray);
-}
-
-/* Discards anywhere on the disk join one request with no event. They were queued after its first.
- */
-static uint32_t gather_discards(const struct step *step, struct entry *entry, uint32_t missing,
-				const struct process *process)
-{
-	struct list *link = entry->age.next;
-
-	for (int i = 0; missing && i < MOST_SCANNED_FOR_DISCARD && link != &step->device->by_age;
-	     i++) {
-		struct entry *other = entry_by_age(link);
-
-		link = link->next;
-		if (is_loose_discard(other) && other->start.sectors <= missing &&
-		    (!process || other->request.process == process)) {
-			missing -= other->start.sectors;
-			join_silently(step->tracker, entry, other);
-		}
-	}
-	return missing;
-}
-
-static uint32_t gather_neighbours(const struct step *step, struct entry *entry, uint32_t missing)
-{
-	uint32_t kinds = kind_of(step->op, STAGE_SUBMITTED) | kind_of(step->op, STAGE_WAITING);
-	struct entry *other;
-
-	while (missing && (other = live_at(step, step->sector + step->sectors - missing, kinds)) &&
-	       other != entry) {
-		missing -= cut_to(step, other, missing)->start.sectors;
-		join_silently(step->tracker, entry, other);
-	}
-	return missing;
-}
-
-static struct entry *stray_within(const struct step *step, const struct entry *other_than)
-{
-	int scanned = 0;
-
-	for (struct list *link = step->device->strays.previous;
-	     link != &step->device->strays && scanned++ < MOST_SCANNED; link = link->previous) {
-		struct entry *stray = container_of(link, struct entry, stray_link);
-
-		if (stray != other_than && stray->start.kind == kind_of(step->op, STAGE_WAITING) &&
-		    stray->start.sector - step->sector < step->sectors &&
-		    !tracker_suspects_lost(step->tracker, &stray->request))
-			return stray;
-	}
-	return NULL;
-}
-
-/* Makes an entry within the step's range cover all of it. */
-static struct entry *fill_out(const struct step *step, struct entry *entry)
-{
-	uint32_t missing = step->sectors - MIN(entry->start.sectors, step->sectors);
-	struct entry *stray;
-
-	if (step->op == OP_DISCARD) {
-		missing = gather_discards(step, entry, missing, entry->request.process);
-		missing = gather_discards(step, entry, missing, NULL);
-	}
-	if (entry->start.sector == step->sector)
-		missing = gather_neighbours(step, entry, missing);
-	entry->has_unseen_part |= missing > 0;
-	while (missing && (stray = stray_within(step, entry)))
-		join_silently(step->tracker, entry, stray);
-	entry_resize(entry, step->sector, step->sectors);
-	return entry;
+	return entry && entry->start.sectors >= step->sectors
+		       ? entry_cut_to(step->tracker, entry, step->sectors)
+		       : NULL;
 }
 
 /* The step's range starts inside a bio, whose split left no X. */
@@ -227,14 +170,14 @@ struct entry *match_undispatched(const struct step *step)
 		return entry;
 	if (step->device->remap_count && (entry = remap_adopt(step, false)))
 		return entry;
-	entry = step->sectors ? match_start(step, STAGE_WAITING) : NULL;
+	if (step->sectors && !(entry = assembly_take_from(step, step->sector, NULL)))
+		entry = match_start(step, STAGE_WAITING);
 	if (!entry && (entry = match_exact(step, STAGE_SUBMITTED)))
 		return entry;
 	if (!step->sectors)
 		return NULL;
 	if (entry || (entry = match_start(step, STAGE_SUBMITTED)) ||
 	    (entry = match_inner_piece(step)))
-		return fill_out(step, cut_to(step, entry, step->sectors));
-	entry = stray_within(step, NULL);
-	return entry ? fill_out(step, entry) : NULL;
+		return assemble(step, entry_cut_to(step->tracker, entry, step->sectors));
+	return assemble_from_strays(step);
 }

@@ -9,28 +9,6 @@ static bool can_take(const struct step *step, const struct entry *target, const 
 	return target && target != entry && target->start.sectors <= MOST_SECTORS - step->sectors;
 }
 
-static struct entry *request_ending_at_start(const struct step *step)
-{
-	struct tracked_device *device = step->device;
-	struct range_node *node;
-
-	if (unlikely(!device->indexes_ends))
-		entry_index_ends(device);
-	while ((node = range_find(&device->ends, step->sector, 0,
-				  kind_of(step->op, STAGE_WAITING)))) {
-		struct entry *entry = container_of(node, struct entry, end);
-		struct entry *newest =
-			container_of(range_twin(node->twins.previous), struct entry, end);
-
-		if (loss_is_fresh(step->tracker, entry))
-			return entry;
-		if (!loss_rules_out(step->tracker, entry))
-			return loss_is_overdue(step->tracker, entry) ? newest : entry;
-		loss_give_up(step->tracker, entry);
-	}
-	return NULL;
-}
-
 /* An entry for what an M or F names, though its Q was not seen. */
 static struct entry *unseen(const struct step *step)
 {
@@ -86,13 +64,23 @@ void step_back_merge(const struct step *step)
 		entry->request.back_merges++;
 		mark_joined(step, entry, JOINED_BACK);
 	}
-	target = request_ending_at_start(step);
+	target = match_end(step, step->sector);
 	if (!can_take(step, target, entry)) {
 		await_target(step, entry);
 		return;
 	}
+	step->device->has_doubtful_merges |= !list_is_empty(&target->end.twins);
 	entry_absorb(step->tracker, target, entry);
 	entry_resize(target, target->start.sector, target->start.sectors + step->sectors);
+}
+
+static bool has_rival_at_start(const struct step *step, const struct entry *target)
+{
+	const struct range_index *index = &step->device->starts;
+	const struct range_node *first =
+		range_next_at(index, NULL, target->start.sector, target->start.kind);
+
+	return range_next_at(index, first, first->sector, first->kind);
 }
 
 void step_front_merge(const struct step *step)
@@ -113,6 +101,7 @@ void step_front_merge(const struct step *step)
 		await_target(step, entry);
 		return;
 	}
+	step->device->has_doubtful_merges |= has_rival_at_start(step, target);
 	entry_absorb(step->tracker, target, entry);
 	entry_resize(target, step->sector, target->start.sectors + step->sectors);
 }

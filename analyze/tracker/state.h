@@ -33,6 +33,7 @@ struct entry {
 	uint64_t upper_sector;
 	const struct device *top; /* of a remap, as in struct bio */
 	uint64_t top_sector;
+	uint64_t named_sector; /* as its first event had it; an empty flush is filed under 0 */
 	int64_t service_so_far_ns;
 	uint32_t submitter_pid; /* the thread of its Q or X, whoever that worked for */
 	bool is_remainder;      /* of a split, and no event has named it since */
@@ -89,7 +90,10 @@ struct tracked_device {
 	struct range_index ends;
 	struct list by_age;
 	size_t in_flight;
-	bool indexes_ends; /* from its first back merge on */
+	bool indexes_ends;              /* from its first back merge on */
+	bool has_doubtful_merges;       /* an M or F has had more than one request to choose from */
+	uint32_t merges_owed[OP_COUNT]; /* counted for a request that turned out not to have had
+					   them */
 	bool has_fua;
 	int64_t last_flush_ns; /* the C of the latest device flush */
 	struct latency_history history;
@@ -203,6 +207,14 @@ static inline void tracker_check(struct tracker *tracker, int result)
 
 /* No event takes more than this from a pool, so taking cannot fail. */
 #define POOL_MARGIN 8
+
+/* For the one loop that can take more. Returns whether there is memory to go on. */
+static inline bool tracker_replenish(struct tracker *tracker)
+{
+	tracker_check(tracker, pool_reserve(&tracker->entries, POOL_MARGIN));
+	tracker_check(tracker, pool_reserve(&tracker->parts, POOL_MARGIN));
+	return !tracker->failure;
+}
 
 static inline void *tracker_take(struct tracker *tracker, struct pool *pool)
 {

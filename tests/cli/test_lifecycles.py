@@ -1,5 +1,6 @@
 """What the tracker makes of each thing that the block layer does."""
 import json
+import random
 
 import pytest
 
@@ -93,6 +94,62 @@ def test_a_merged_request_belongs_to_its_earliest_bio(trace, follow):
                    150 C W 0 32""", pid=2)
     (request,) = follow()
     assert (request["pid"], request["bios"], microseconds(request)) == (1, 4, (50, 100, None, 150))
+
+
+def test_a_merge_that_two_requests_could_have_taken(trace, tmp_path):
+    play(trace, """0 Q W 40 8
+                   0 G W 40 8
+                   10 Q W 24 24
+                   10 G W 24 24
+                   15 Q W 48 8
+                   20 Q W 48 32
+                   20 M W 48 32
+                   30 D W 40 40
+                   40 D W 24 24
+                   50 G W 48 8
+                   50 D W 48 8
+                   130 C W 40 40
+                   140 C W 24 24
+                   150 C W 48 8""")
+    device = support.only_device(trace.save(tmp_path))
+    assert (device["counters"]["writes_merged"], device["bios"]["completed"]) == (1, 4)
+    assert device["latency_ns"]["total"]["count"] == 3
+
+
+def churn(trace, chance):
+    """Bios of mixed sizes on a few sectors, each merging with any neighbour. Returns how many did."""
+    waiting, merges = [], 0
+    for now in range(0, 600 * 10 * US, 10 * US):
+        sector, sectors = 8 * chance.randrange(24), 8 * chance.randint(1, 4)
+        trace.event(now, "Q", "W", sector, sectors)
+        neighbours = [span for span in waiting if sector == span[1] or sector + sectors == span[0]]
+        if neighbours:
+            span = chance.choice(neighbours)
+            trace.event(now, "M" if sector == span[1] else "F", "W", sector, sectors)
+            span[:] = min(span[0], sector), max(span[1], sector + sectors)
+            merges += 1
+        else:
+            trace.event(now, "G", "W", sector, sectors)
+            waiting.append([sector, sector + sectors])
+        while len(waiting) > (12 if now < 599 * 10 * US else 0):
+            start, end = waiting.pop(chance.randrange(len(waiting)))
+            trace.event(now + US, "D", "W", start, end - start)
+            trace.event(now + 500 * US, "C", "W", start, end - start)
+    return merges
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_merges_among_overlapping_requests_are_counted_exactly(trace, tmp_path, seed):
+    merges = churn(trace, random.Random(seed))
+    device = support.only_device("--strict", trace.save(tmp_path))
+    assert (device["counters"]["writes_merged"], device["bios"]["completed"]) == (merges, 600)
+    assert device["counters"]["writes"] == device["latency_ns"]["total"]["count"] == 600 - merges
+
+
+def test_an_empty_flush_from_a_stripe_has_a_sector(trace, follow):
+    play(trace, "0 Q FWS 0 0\n0 G FWS 0 0\n5 Q FWFS 800 0\n5 G FWFS 800 0\n10 D FN 0 0\n50 C FN 0 0\n"
+                "51 C WFS 800 0\n52 C WS 0 0")
+    assert [request["total_ns"] for request in follow()] == [None, 46 * US, 52 * US]
 
 
 def test_flushes_before_and_after_the_data(trace, follow):
