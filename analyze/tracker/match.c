@@ -118,7 +118,8 @@ struct entry *match_empty_flush(const struct step *step)
 	     i++, twin = twin->next)
 		if (entry_at_start(range_twin(twin))->named_sector == step->sector)
 			return entry_at_start(range_twin(twin));
-	return NULL;
+	/* blkparse's text leaves the sector out of the Q. */
+	return step->event->flags & EVENT_FS_UNKNOWN ? oldest : NULL;
 }
 
 /* A bio's G or M comes from the thread that queued it, which tells equal ranges apart. */

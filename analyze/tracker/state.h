@@ -159,7 +159,7 @@ struct tracker {
 	struct request_hooks request_issued, request_requeued, request_ended;
 	struct tracker_listener alarms[MOST_LISTENERS];
 	unsigned alarm_count, listener_count;
-	struct tracker_listener sorter; /* the one with event_tracked */
+	struct tracker_listener sorter; /* the one that sorts events by request */
 	uint64_t subject_id;            /* the request that took the current event */
 
 	struct loss_log losses;

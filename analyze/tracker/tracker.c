@@ -57,7 +57,7 @@ int tracker_listen(struct tracker *tracker, const struct tracker_listener *liste
 	add_hook(tracker, listener, request_issued);
 	add_hook(tracker, listener, request_requeued);
 	add_hook(tracker, listener, request_ended);
-	if (listener->event_tracked)
+	if (listener->event_tracked || listener->request_merged)
 		tracker->sorter = *listener;
 	if (listener->alarm) {
 		tracker->alarms[tracker->alarm_count++] = *listener;

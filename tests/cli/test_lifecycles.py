@@ -146,10 +146,13 @@ def test_merges_among_overlapping_requests_are_counted_exactly(trace, tmp_path, 
     assert device["counters"]["writes"] == device["latency_ns"]["total"]["count"] == 600 - merges
 
 
-def test_an_empty_flush_from_a_stripe_has_a_sector(trace, follow):
+def test_an_empty_flush_from_dm_has_a_sector(trace, follow, tmp_path):
     play(trace, "0 Q FWS 0 0\n0 G FWS 0 0\n5 Q FWFS 800 0\n5 G FWFS 800 0\n10 D FN 0 0\n50 C FN 0 0\n"
                 "51 C WFS 800 0\n52 C WS 0 0")
     assert [request["total_ns"] for request in follow()] == [None, 46 * US, 52 * US]
+    text = support.run(support.need("blkparse"), "-i", "-", input=trace.encode(), text=False).stdout
+    (tmp_path / "listing").write_bytes(text)
+    assert support.only_device(tmp_path / "listing")["bios"]["completed"] == 2
 
 
 def test_flushes_before_and_after_the_data(trace, follow):
