@@ -70,6 +70,16 @@ def test_many_processes_and_unfinished_requests_are_cut_short(tmp_path):
     assert "And 4 more" in words and "And 2 younger" in words and "\033" not in words
 
 
+def test_young_requests_at_the_end_are_called_normal(tmp_path):
+    trace = Trace()
+    trace.request(0, 0, S)
+    for number in range(1, 6):
+        for action in "QGD":
+            trace.event(S - MS, action, sector=number * 100)
+    words = words_of(trace.save(tmp_path))
+    assert "And 2 younger" in words and "as is normal" in words
+
+
 def test_colour_only_on_a_terminal_that_wants_it():
     assert b"\033[1m" in on_a_terminal(CASES / "two-cpus")
     assert b"\033" not in on_a_terminal(CASES / "two-cpus", NO_COLOR="1")

@@ -5,6 +5,7 @@
 
 #define SLOWEST_SHOWN 5
 #define UNFINISHED_SHOWN 10
+#define YOUNG_SHOWN 3
 #define COMMON_WIDTHS 10, 12, -7, 8, -16
 #define COMMON_HEADINGS "id", "began", "op", "size", "process"
 
@@ -56,25 +57,27 @@ void render_unfinished(struct output *output, const json_t *root, const json_t *
 {
 	static const int widths[] = { COMMON_WIDTHS, 13, 8, -12, 0 };
 	const json_t *rows = json_at(device, "unfinished");
-	int64_t others = json_integer_at(device, "requests.unfinished") - UNFINISHED_SHOWN;
+	bool young = json_integer_at(json_array_get(rows, 0), "age_ns") <=
+		     json_integer_at(report_device_latency(device), "max");
+	size_t shown = MIN(json_array_size(rows), young ? YOUNG_SHOWN : UNFINISHED_SHOWN);
+	int64_t others = json_integer_at(device, "requests.unfinished") - (int64_t)shown;
 
 	if (!json_array_size(rows) || !report_device_saw(device, "C"))
 		return;
 	prose_heading(output, "Unfinished when the trace ended");
 	prose_header(output, widths, CELLS(COMMON_HEADINGS, "sector", "age", "last stage"));
-	for (size_t i = 0; i < MIN(json_array_size(rows), UNFINISHED_SHOWN); i++) {
+	for (size_t i = 0; i < shown; i++) {
 		const json_t *row = json_array_get(rows, i);
 
 		render_request(output, widths, root, row,
 			       CELLS(format_plain(row, "sector").text, FIGURE("ns", row, "age_ns"),
 				     json_string_at(row, "stage"), NULL));
 	}
-	if (json_integer_at(json_array_get(rows, 0), "age_ns") <=
-	    json_integer_at(report_device_latency(device), "max"))
-		prose_note(output, "None is older than the slowest that finished: the capture "
-				   "stopped on a busy device.");
 	if (others > 0)
 		prose_note(output,
 			   "And %s younger; `ioparse requests --unfinished` lists them all.",
 			   format_count(others).text);
+	if (young)
+		prose_note(output, "None is older than the slowest that finished, as is normal "
+				   "when a capture stops.");
 }
