@@ -49,6 +49,7 @@ static const struct figure figures[] = {
 	TIMES("service"),
 	TIME("service", "max", "longest"),
 	TIMES("flush"),
+	{ "latency", "added by this layer, mean", "ns", "added_ns.mean" },
 	OPERATION_TIME("read", "mean"),
 	OPERATION_TIME("read", "p99"),
 	OPERATION_TIME("write", "mean"),

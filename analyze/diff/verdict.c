@@ -62,10 +62,22 @@ static bool queue_follows_device(const struct shift *shift)
 	       log(growth(shift, "service")) >= MOST_OF_THE_CHANGE * log(growth(shift, "total"));
 }
 
+static bool layer_explains(const struct shift *shift)
+{
+	json_t *const *devices = shift->pair->devices;
+
+	return json_number_at(json_at(devices[shift->slow], "added_ns"), shift->figure) -
+		       json_number_at(json_at(devices[shift->fast], "added_ns"), shift->figure) >=
+	       MOST_OF_THE_CHANGE * (time_of(shift, shift->slow, "total") -
+				     time_of(shift, shift->fast, "total"));
+}
+
 static const char *find_place(const struct shift *shift)
 {
 	if (strcmp(shift->pair->span, "total") != 0)
 		return "device";
+	if (layer_explains(shift))
+		return "layer";
 	if (isnan(growth(shift, "queue")) || isnan(growth(shift, "service")))
 		return NULL;
 	if (explains(shift, "flush"))
@@ -113,6 +125,8 @@ static struct phrase mention_load(const struct shift *shift)
 
 static json_t *explain_place(const struct shift *shift, const char *where, const char *opening)
 {
+	if (!where && json_at(shift->pair->devices[AFTER], "added_ns"))
+		return json_sprintf("%s This layer's own time does not explain it.", opening);
 	if (!where)
 		return json_sprintf("%s The events cannot tell queue from device.", opening);
 	if (strcmp(shift->pair->span, "total") != 0)
@@ -123,6 +137,9 @@ static json_t *explain_place(const struct shift *shift, const char *where, const
 				    from_to(shift, "service").text,
 				    explains(shift, "service") ? "" : ", and queueing followed",
 				    mention_load(shift).text);
+	if (!strcmp(where, "layer"))
+		return json_sprintf("%s The change is in this layer, not in the devices beneath.",
+				    opening);
 	if (!strcmp(where, "flush"))
 		return json_sprintf("%s The change is in waiting for cache flushes.", opening);
 	return json_sprintf("%s The change is %s: %s, and %s.", opening,

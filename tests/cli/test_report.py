@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support import CORPUS, diskstats_change, only_device, report, view_csv
+from support import CORPUS, diskstats_change, only_device, report, view_csv, view_json
 from support.traces import MS, S, US, Trace
 
 DM, DISK, MIRROR = (253, 0), (8, 0), (8, 16)
@@ -196,7 +196,7 @@ def mirrored_write(tmp_path, delay):
         trace.remap(delay, "W", DM, 0, disk, 2048)
         trace.request(delay, 0, service, "W", 2048, device=disk)
     trace.event(delay + 3 * MS + US, "bio C", "W", 0, device=DM)
-    return trace.save(tmp_path)
+    return trace.save(tmp_path, f"delay-{delay}")
 
 
 def test_stack_shows_what_each_layer_added_and_counts_once(tmp_path):
@@ -212,6 +212,8 @@ def test_stack_shows_what_each_layer_added_and_counts_once(tmp_path):
 def test_a_slow_layer_is_not_blamed_on_the_disks(tmp_path):
     verdict = report(mirrored_write(tmp_path, 50 * MS))["verdict"]
     assert (verdict["device"], verdict["where"]) == ("253,0", "layer")
+    verdict = view_json("diff", mirrored_write(tmp_path, US), mirrored_write(tmp_path, 50 * MS))["verdict"]
+    assert (verdict["device"], verdict["direction"], verdict["where"]) == ("253,0", "slower", "layer")
 
 
 @pytest.mark.parametrize("letters, times, order, rate", [
