@@ -136,6 +136,12 @@ static json_t *explain_no_split(const json_t *device)
 		return json_sprintf("Requests on %s spent %s in the device on average; their time "
 				    "in the queue is unknown.",
 				    title, format_duration(service_ns).text);
+	if (json_at(device, "operations.flush.latency_ns.service.mean") &&
+	    !json_integer_at(device, "totals.seen"))
+		return json_sprintf(
+			"Cache flushes on %s spent %s in the device on average; they have no queue "
+			"time.",
+			title, FIGURE("ns", device, "operations.flush.latency_ns.service.mean"));
 	if (json_integer_at(device, "requests.seen") == 0)
 		return json_sprintf("There is no request on %s to report on.", title);
 	return json_sprintf("No read, write or discard on %s was recorded from start to finish, so "

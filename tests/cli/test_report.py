@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support import CORPUS, diskstats_change, only_device, report, view_csv, view_json
+from support import CASES, CORPUS, diskstats_change, only_device, report, view_csv, view_json
 from support.traces import MS, S, US, Trace
 
 DM, DISK, MIRROR = (253, 0), (8, 0), (8, 16)
@@ -170,6 +170,10 @@ def test_verdict(tmp_path, queue, service, where):
     verdict = report(trace.save(tmp_path))["verdict"]
     assert (verdict["where"], verdict["exception"]) == (where, None)
     assert "8 ms" in verdict["summary"]
+
+
+def test_verdict_on_flushes_alone():
+    assert "8.79 ms in the device" in report(CASES / "flushed-write", "--op", "flush")["verdict"]["summary"]
 
 
 def test_verdict_tells_what_the_mean_hides():
