@@ -2,20 +2,25 @@
 
 #include "analyze/tracker/roster.h"
 
-static const struct request blank_request = {
-	.queued_ns = TIME_ABSENT,
-	.allocated_ns = TIME_ABSENT,
-	.inserted_ns = TIME_ABSENT,
-	.preflushed_ns = TIME_ABSENT,
-	.issued_ns = TIME_ABSENT,
-	.last_issued_ns = TIME_ABSENT,
-	.data_done_ns = TIME_ABSENT,
-	.ended_ns = TIME_ABSENT,
-	.total_ns = TIME_ABSENT,
-	.queue_ns = TIME_ABSENT,
-	.service_ns = TIME_ABSENT,
-	.flush_ns = TIME_ABSENT,
-};
+void entry_prepare_blanks(struct tracker *tracker)
+{
+	tracker->blank_request = (struct request){
+		.process = roster_unknown_process(tracker),
+		.queued_ns = TIME_ABSENT,
+		.allocated_ns = TIME_ABSENT,
+		.inserted_ns = TIME_ABSENT,
+		.preflushed_ns = TIME_ABSENT,
+		.issued_ns = TIME_ABSENT,
+		.last_issued_ns = TIME_ABSENT,
+		.data_done_ns = TIME_ABSENT,
+		.ended_ns = TIME_ABSENT,
+		.total_ns = TIME_ABSENT,
+		.queue_ns = TIME_ABSENT,
+		.service_ns = TIME_ABSENT,
+		.flush_ns = TIME_ABSENT,
+	};
+	tracker->blank_bio = (struct bio){ .ended_ns = TIME_ABSENT, .below_ns = TIME_ABSENT };
+}
 
 static inline void enter_stage(struct tracked_device *device, struct entry *entry, enum stage stage)
 {
@@ -65,10 +70,9 @@ struct entry *entry_create(const struct step *step, enum stage stage)
 	struct entry *entry = tracker_take(tracker, &tracker->entries);
 	struct request *request = &entry->request;
 
-	*request = blank_request;
+	*request = tracker->blank_request;
 	request->id = tracker->subject_id = ++tracker->last_id;
 	request->device = &device->device;
-	request->process = roster_unknown_process(tracker);
 	request->sector = step->sector;
 	request->sectors = step->sectors;
 	request->categories = step->event->categories;
@@ -90,19 +94,16 @@ struct tracked_bio *entry_add_bio(struct tracker *tracker, struct entry *entry)
 	request->queued_ns = request->first_event_ns;
 	request->parts = entry->last_part = &bio->first_part;
 	request->bios = 1;
-	bio->bio = (struct bio){
-		.device = request->device,
-		.process = request->process,
-		.origin = request->origin,
-		.sector = request->sector,
-		.sectors = request->sectors,
-		.categories = request->categories,
-		.queued_ns = request->queued_ns,
-		.id = request->id,
-		.ended_ns = TIME_ABSENT,
-		.below_ns = TIME_ABSENT,
-		.op = request->op,
-	};
+	bio->bio = tracker->blank_bio;
+	bio->bio.device = request->device;
+	bio->bio.process = request->process;
+	bio->bio.origin = request->origin;
+	bio->bio.sector = request->sector;
+	bio->bio.sectors = request->sectors;
+	bio->bio.categories = request->categories;
+	bio->bio.queued_ns = request->queued_ns;
+	bio->bio.id = request->id;
+	bio->bio.op = request->op;
 	bio->first_part =
 		(struct part){ NULL,         &bio->bio,  request->sector, request->sectors,
 			       JOINED_FIRST, TIME_ABSENT };

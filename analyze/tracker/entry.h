@@ -34,6 +34,7 @@ static inline bool entry_contains(const struct entry *entry, uint64_t sector)
 	return sector - entry->start.sector < entry->start.sectors;
 }
 
+void entry_prepare_blanks(struct tracker *tracker);
 /* For the step's range, with no bio, owned by the unknown process. */
 struct entry *entry_create(const struct step *step, enum stage stage);
 /* Gives an entry with no bio its own, queued at the entry's first event, and announces it. */

@@ -154,6 +154,9 @@ struct tracker {
 	struct trace_totals totals;
 	struct tracker_options options;
 	struct roster roster;
+	/* Copied, because for an initializer gcc emits `rep stos`, which is slow to start. */
+	struct request blank_request;
+	struct bio blank_bio;
 
 	struct bio_hooks bio_queued, bio_ended;
 	struct request_hooks request_issued, request_requeued, request_ended;

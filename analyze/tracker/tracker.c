@@ -23,6 +23,7 @@ struct tracker *tracker_create(const struct tracker_options *options)
 		tracker_destroy(tracker);
 		return NULL;
 	}
+	entry_prepare_blanks(tracker);
 	return tracker;
 }
 
