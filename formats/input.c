@@ -57,7 +57,7 @@ static int unpack(struct input *input, struct error *error)
 /* Each look starts from the top, so a file is read in growing steps. A pipe is not waited for. */
 static size_t wanted_next(const struct input *input, size_t length)
 {
-	return length + (file_stream_is_pipe(input->file) ? 1 : MAX(length, 1));
+	return length + (input->file->is_pipe ? 1 : MAX(length, 1));
 }
 
 static int identify(struct input *input, const struct reader **reader, struct error *error)

@@ -131,7 +131,7 @@ int trace_read(struct trace *trace, const struct event **events, struct error *e
 bool trace_is_live(const struct trace *trace)
 {
 	for (size_t i = 0; i < trace->files.count; i++)
-		if (file_stream_is_pipe(trace->inputs[i].file))
+		if (trace->inputs[i].file->is_pipe)
 			return true;
 	return false;
 }
@@ -143,7 +143,7 @@ double trace_progress(const struct trace *trace)
 	for (size_t i = 0; i < trace->files.count; i++) {
 		const struct file_stream *file = trace->inputs[i].file;
 
-		if (file_stream_is_pipe(file))
+		if (file->is_pipe)
 			return -1;
 		done_bytes += stream_offset(&file->stream);
 		total_bytes += file->status.st_size;

@@ -65,10 +65,10 @@ static void warn_of_hole(struct search *search, const struct folder_entry *next,
 		snprintf(cpus, sizeof(cpus), "CPU %u", from);
 	else
 		snprintf(cpus, sizeof(cpus), "CPUs %u to %u", from, to);
-	warnings_add(search->warnings, "missing-cpu",
-		     "%s%s%s.%u is missing: unless offline, %s had events that are not counted",
-		     search->prefix, next->base, next->member.is_bare ? "" : SET_SUFFIX, from,
-		     cpus);
+	warnings_add(
+		search->warnings, "missing-cpu",
+		"%s%s%s.%u is missing, so any events of %s are not counted; copy the whole set",
+		search->prefix, next->base, next->member.is_bare ? "" : SET_SUFFIX, from, cpus);
 }
 
 static const struct folder_entry *find_set(const struct search *search, const char *base,

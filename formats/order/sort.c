@@ -17,11 +17,11 @@
 #define EVENTS_PER_CPU_CHANGE 64
 
 /*
- * blktrace empties a quiet CPU's buffer every half second. An event leaves a quiet pipe's backlog
- * once it has been there for HOLD_NS and also happened, as far as can be told, AGE_NS ago.
+ * A tracer may sit on a quiet CPU's events for half a second. An event leaves a quiet pipe's
+ * backlog once it has been there for HOLD_NS and also happened, as far as can be told, AGE_NS ago.
  */
 #define HOLD_NS (400 * NS_PER_MS)
-#define AGE_NS (800 * NS_PER_MS)
+#define AGE_NS (600 * NS_PER_MS)
 #define TICK_NS (20 * NS_PER_MS)
 #define HOLD_TICKS (HOLD_NS / TICK_NS + 1)
 #define LONGEST_STEP_NS (100 * NS_PER_MS)

@@ -1,10 +1,12 @@
 #include "formats/stream/file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 /* A tracer that finds the pipe full loses events. */
@@ -70,9 +72,7 @@ static ssize_t produce_from_file(struct stream *stream, uint8_t *target, size_t 
 		result = read_some(file, target, room, error);
 	if (file->shares_descriptor)
 		release_descriptor(file);
-	/* ftrace's trace_pipe claims to be a regular file. */
-	file->waiting->descriptor = file->descriptor;
-	return result == -EAGAIN && waiting_is_over(file->waiting) ? 0 : result;
+	return result;
 }
 
 static ssize_t produce_from_pipe(struct stream *stream, uint8_t *target, size_t room,
@@ -83,7 +83,9 @@ static ssize_t produce_from_pipe(struct stream *stream, uint8_t *target, size_t 
 	file->waiting->descriptor = file->descriptor;
 	if (waiting_is_over(file->waiting))
 		return 0;
-	if (poll(&(struct pollfd){ .fd = file->descriptor, .events = POLLIN }, 1, 0) <= 0)
+	/* trace_pipe is not "ready" until its buffer is half full. */
+	if (!S_ISREG(file->status.st_mode) &&
+	    poll(&(struct pollfd){ .fd = file->descriptor, .events = POLLIN }, 1, 0) <= 0)
 		return -EAGAIN;
 	return read_some(file, target, room, error);
 }
@@ -94,6 +96,14 @@ static void destroy(struct stream *stream)
 
 	release_descriptor(file);
 	free(file);
+}
+
+/* ftrace's trace_pipe claims to be a regular file. */
+static bool is_in_tracefs(int descriptor)
+{
+	struct statfs status;
+
+	return !fstatfs(descriptor, &status) && status.f_type == TRACEFS_MAGIC;
 }
 
 /* The upper half is left to the rest of the program. */
@@ -124,7 +134,8 @@ int file_stream_open(struct file_stream **opened, const char *path, size_t buffe
 		stream_close(&file->stream);
 		return result;
 	}
-	if (file_stream_is_pipe(file)) {
+	file->is_pipe = !S_ISREG(file->status.st_mode) || is_in_tracefs(file->descriptor);
+	if (file->is_pipe) {
 		file->stream.produce = produce_from_pipe;
 		fcntl(file->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
 	} else {

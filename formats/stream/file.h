@@ -14,16 +14,12 @@ struct file_stream {
 	struct waiting *waiting;
 	int descriptor; /* negative between the reads of a file that has to share */
 	bool shares_descriptor;
+	bool is_pipe; /* more may come at any time */
 };
 
 /* `path` and `waiting` must outlive the stream, which stream_close() ends. */
 int file_stream_open(struct file_stream **file, const char *path, size_t buffer_bytes,
 		     struct waiting *waiting, struct error *error);
-
-static inline bool file_stream_is_pipe(const struct file_stream *file)
-{
-	return !S_ISREG(file->status.st_mode);
-}
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {

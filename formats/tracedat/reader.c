@@ -55,7 +55,7 @@ static int open_content(const struct input *input, struct error *error)
 	FILE *copy;
 	int result;
 
-	if (input->stream == &file->stream && file->path && !file_stream_is_pipe(file)) {
+	if (input->stream == &file->stream && file->path && !file->is_pipe) {
 		result = open(file->path, O_RDONLY | O_CLOEXEC);
 		return result >= 0 ? result
 				   : error_set(error, errno, "cannot open %s: %s", file->path,
