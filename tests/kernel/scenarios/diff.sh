@@ -3,6 +3,7 @@
 
 scenario_slower_device() {
 	local ms
+	# shellcheck disable=SC2317 # record calls it
 	workload() { job --name=reader --filename=/dev/nullb0 --rw=randread --iodepth=4 --number_ios=200; }
 	for ms in 1 5; do
 		mkdir "${ms}ms"
