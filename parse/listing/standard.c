@@ -187,12 +187,29 @@ void standard_print(struct standard_lines *lines, struct output *output,
 		output->cursor = put_transfer(at, line);
 }
 
+/* A byte outside ' ' to '~' has its top bit set already, by the subtraction or by the addition. */
+static bool is_plain_ascii(const char *text, size_t length)
+{
+	uint64_t seen = 0;
+
+	if (length < sizeof(seen))
+		return false;
+	for (size_t at = 0; at < length; at += sizeof(seen)) {
+		uint64_t word = load_le64(text + MIN(at, length - sizeof(seen)));
+
+		seen |= word | (word - WORD_OF(' ')) | (word + WORD_OF(1));
+	}
+	return !(seen & WORD_OF(0x80));
+}
+
 /* The newline that `echo` ends a message with is kept. One within it could forge a line. */
 static char *put_message(char *at, const struct event *event)
 {
 	const char *text = (const char *)event->payload;
 	size_t length = strnlen(text, event->payload_bytes);
 
+	if (likely(is_plain_ascii(text, length)))
+		return mempcpy(at, text, length);
 	at += text_sanitize(at, length + 1, text, length);
 	if (length && text[length - 1] == '\n')
 		at[-1] = '\n';

@@ -128,6 +128,16 @@ def test_names_and_messages_cannot_steer_a_terminal(tmp_path):
         assert all(character.isprintable() or character in "\t\n" for character in text)
 
 
+def test_every_byte_is_screened_wherever_it_is_in_a_message(tmp_path):
+    trace, wanted = Trace(), []
+    for byte in range(1, 256):
+        for place in 0, 7, 8, 10:
+            trace.record(1 + len(wanted), NOTIFY << 16 | 2, payload=b"~" * place + bytes([byte]) + b" " * (10 - place))
+            shown = chr(byte) if 32 <= byte < 127 else "" if (byte, place) == (10, 10) else "?"
+            wanted.append("~" * place + shown + " " * (10 - place))
+    assert [line.partition(" N ")[2] for line in lines(trace.save(tmp_path)) if line] == wanted
+
+
 def test_live_lines_appear_and_interrupt_gives_the_summary():
     trace = Trace()
     trace.request(S, 10, 10, cpu=1)
