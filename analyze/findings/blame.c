@@ -9,8 +9,9 @@
 
 #define CROWDED_DEPTH 4
 #define EXACT_REQUESTS 2000 /* after so many, a program's ordinary requests are sampled */
-#define EXACT_IN_ALL 50000  /* and after so many of all programs, those of each */
+#define EXACT_IN_ALL 20000  /* and after so many of all programs, those of each */
 #define SAMPLING 32
+#define LEAST_SAMPLES 6
 #define MOST_DELAYS 20
 
 /* A request under examination, standing for `weight` like it. */
@@ -46,7 +47,7 @@ static struct share draw_one(const struct claim *claim)
 
 	while (at + 1 < shares->count && (luck -= shares->list[at].service_ns) > 0)
 		at++;
-	return (struct share){ shares->list[at].program, shares->service_ns };
+	return (struct share){ shares->list[at].program, shares->service_ns, 1 };
 }
 
 /* The part of a wait in which the device had nothing to do falls to nobody. */
@@ -54,11 +55,15 @@ static int charge(struct ledger *ledger, const struct claim *claim, struct share
 {
 	struct pair *pair =
 		ledger_get(ledger, claim->request->device, claim->own->victim, share.program);
+	double wait_ns = share.service_ns * MIN(claim->queue_ns / claim->shares.service_ns, 1);
 
 	if (!pair)
 		return -ENOMEM;
-	pair->wait_ns += claim->weight * share.service_ns *
-			 MIN(claim->queue_ns / claim->shares.service_ns, 1);
+	pair->wait_ns += claim->weight * wait_ns;
+	if (claim->weight > 1 || claim->shares.is_estimate || ledger->overflowed)
+		pair->samples += share.samples;
+	else
+		pair->exact_ns += wait_ns;
 	return 0;
 }
 
@@ -154,7 +159,6 @@ static int examine(struct ledger *ledger, const struct served_log *log,
 	claim.own = ledger_get(ledger, request->device, sighting->program, sighting->program);
 	if (!claim.own)
 		return -ENOMEM;
-	ledger->examined++;
 	claim.own->all.count += weight;
 	claim.own->all.latency_ns += weight * request->total_ns;
 	claim.own->all.queue_ns += weight * claim.queue_ns;
@@ -166,11 +170,13 @@ static int examine(struct ledger *ledger, const struct served_log *log,
 }
 
 /* A quarter of a program's requests at most can be four times as slow as its mean. */
-static bool deserves_a_look(const struct ledger *ledger, const struct pair *own,
+static bool deserves_a_look(struct ledger *ledger, const struct pair *own,
 			    const struct request *request)
 {
-	if (ledger->examined < EXACT_IN_ALL && (!own || own->all.count < EXACT_REQUESTS))
+	if (ledger->early_looks < EXACT_IN_ALL && (!own || own->all.count < EXACT_REQUESTS)) {
+		ledger->early_looks++;
 		return true;
+	}
 	return own ? request->total_ns * own->all.count > 4 * own->all.latency_ns
 		   : !ledger->overflowed;
 }
@@ -185,6 +191,12 @@ int blame_request(struct ledger *ledger, const struct served_log *log,
 	if (deserves_a_look(ledger, own, request))
 		return examine(ledger, log, sighting, 1);
 	return scatter(request->id) % SAMPLING ? 0 : examine(ledger, log, sighting, SAMPLING);
+}
+
+/* Among thousands of programs, some pair is always drawn a few times by chance. */
+static bool is_well_founded(const struct pair *pair)
+{
+	return pair->samples >= LEAST_SAMPLES || pair->exact_ns >= pair->wait_ns / 2;
 }
 
 static json_t *describe_pair(const struct ledger *ledger, const struct pair *pair)
@@ -205,7 +217,7 @@ json_t *blame_describe(const struct ledger *ledger)
 		const struct pair *pair = &ledger->pairs[i];
 		size_t at = count;
 
-		if (pair->wait_ns < 1)
+		if (pair->wait_ns < 1 || !is_well_founded(pair))
 			continue;
 		for (; at && largest[at - 1]->wait_ns < pair->wait_ns; at--)
 			largest[at] = largest[at - 1];

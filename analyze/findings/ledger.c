@@ -51,7 +51,7 @@ static int prune(struct ledger *ledger)
 int ledger_reserve(struct ledger *ledger, size_t count)
 {
 	if (!ledger->pairs)
-		ledger->pairs = malloc(MOST_PAIRS * sizeof(*ledger->pairs));
+		ledger->pairs = calloc(MOST_PAIRS, sizeof(*ledger->pairs));
 	if (!ledger->pairs)
 		return -ENOMEM;
 	return ledger->count + count > MOST_PAIRS ? prune(ledger) : 0;

@@ -13,7 +13,9 @@ struct ordeal {
 struct pair {
 	const struct device *device;
 	const struct process *victim, *culprit;
-	double wait_ns; /* the victim's queue time that falls to the culprit */
+	double wait_ns;   /* the victim's queue time that falls to the culprit */
+	double exact_ns;  /* the part of that which is no estimate */
+	uint64_t samples; /* what the rest is estimated from */
 	/* The requests that the culprit crowded out or, in the victim's own pair, that nobody did.
 	 */
 	struct ordeal ordeal;
@@ -35,8 +37,8 @@ struct ledger {
 	struct pair *pairs;
 	size_t count;
 	struct map index;
-	uint64_t examined; /* requests */
-	bool overflowed;   /* the smallest pairs have been forgotten at least once */
+	uint64_t early_looks; /* at the first requests of each program */
+	bool overflowed;      /* the smallest pairs have been forgotten at least once */
 };
 
 static inline uint64_t ledger_key(const struct device *device, const struct process *victim,

@@ -66,6 +66,7 @@ static void add_share(struct shares *shares, const struct process *program, doub
 	if (at == shares->count)
 		shares->list[shares->count++] = (struct share){ program, 0 };
 	shares->list[at].service_ns += service_ns;
+	shares->list[at].samples++;
 	shares->service_ns += service_ns;
 }
 
@@ -77,6 +78,7 @@ void served_between(const struct served_log *log, int64_t from_ns, int64_t to_ns
 	uint32_t count = log->counts[ring] - first, samples = MIN(count, SERVED_MOST_SAMPLES);
 
 	shares->count = 0;
+	shares->is_estimate = ring || samples < count;
 	shares->service_ns = 0;
 	/* One request stands for each of `samples` equal runs. */
 	for (uint32_t i = 0, start = 0; i < samples; i++) {

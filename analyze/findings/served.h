@@ -30,8 +30,10 @@ struct shares {
 	struct share {
 		const struct process *program;
 		double service_ns;
+		unsigned samples;
 	} list[SERVED_MOST_SAMPLES];
 	unsigned count;
+	bool is_estimate;
 	double service_ns;
 };
 

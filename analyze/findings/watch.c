@@ -7,13 +7,24 @@
 #define SMALL_SECTORS 32 /* 16 KiB */
 #define CONVINCING_RUN 8 /* random I/O over a few blocks makes shorter ones */
 
+static unsigned kinds_that_want(struct watch *watch, unsigned traits)
+{
+	if (traits != watch->last_traits) {
+		watch->last_traits = traits;
+		watch->their_kinds = 0;
+		for (size_t i = 0; i < KIND_COUNT; i++)
+			if (finding_kinds[i]->traits & traits)
+				watch->their_kinds |= 1u << i;
+	}
+	return watch->their_kinds;
+}
+
 static int tell_kinds(struct watch *watch, const struct sighting *sighting)
 {
-	for (size_t i = 0; i < KIND_COUNT; i++) {
+	for (unsigned left = kinds_that_want(watch, sighting->traits); left; left &= left - 1) {
+		int i = __builtin_ctz(left);
 		const struct finding_kind *kind = finding_kinds[i];
 
-		if (!(kind->traits & sighting->traits))
-			continue;
 		if (!watch->notes[i])
 			watch->notes[i] = calloc(1, kind->notes_bytes);
 		if (!watch->notes[i])

@@ -28,6 +28,7 @@ struct watch {
 		uint64_t run; /* requests in a row */
 	} streams[1 << WATCH_STREAM_BITS];
 	void *notes[KIND_COUNT];
+	unsigned last_traits, their_kinds; /* a bit for each kind that wants them */
 };
 
 /* Takes every request of the device, for those that the filter leaves out are still neighbours. */
