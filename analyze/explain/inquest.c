@@ -219,13 +219,6 @@ static int request_merged(void *context, const struct request *absorbed, const s
 	return 0;
 }
 
-/* The tracker tells of merges only to a listener that has this. */
-static int event_tracked(void *context, const struct event *event, uint64_t id)
-{
-	(void)context, (void)event, (void)id;
-	return 0;
-}
-
 struct inquest *inquest_open(struct analysis *analysis, uint64_t id, size_t slowest)
 {
 	struct inquest *inquest = calloc(1, sizeof(*inquest));
@@ -234,7 +227,6 @@ struct inquest *inquest_open(struct analysis *analysis, uint64_t id, size_t slow
 		.request_issued = request_issued,
 		.request_requeued = request_requeued,
 		.request_ended = request_ended,
-		.event_tracked = id ? event_tracked : NULL,
 		.request_merged = request_merged,
 	};
 

@@ -30,6 +30,7 @@ struct finding {
 
 	/* What tells whether two findings are one story, and which is the worse. */
 	double latency_ns; /* a stall's length, or an episode's mean; 0 if it is not about time */
+	double silence_ns; /* of a stall: the longest time in which nothing completed */
 	enum seat seat;
 	const struct process *program; /* the one that caused it, or moved most data; or NULL */
 	uint64_t unlisted;             /* milder ones like it, that there was no room to keep */

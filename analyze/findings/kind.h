@@ -54,7 +54,10 @@ static inline bool inquiry_is_partial(const struct inquiry *inquiry)
 
 static inline bool inquiry_lost_events(const struct inquiry *inquiry)
 {
-	return warnings_have(&inquiry->analysis->warnings, "event-loss");
+	const struct device_tally *tally = &inquiry->device->tally;
+
+	return tally->lost || tally->orphans > tally->orphans_at_start ||
+	       tracker_totals(inquiry->analysis->tracker)->loss_marks;
 }
 
 /* Why a request may look unfinished though it is not, as a sentence; or NULL. */

@@ -49,14 +49,19 @@ static void judge_silence(const struct pace *pace, struct sighting *sighting)
 	sighting->stalled_ns = MAX(sighting->stalled_ns, length_ns);
 }
 
+static int64_t healthy_up_to(const struct request *request)
+{
+	if (request->op == OP_PASSTHROUGH || request->sectors >= BULK_SECTORS)
+		return BULK_LEAST_NS;
+	return request->op == OP_DISCARD ? STALL_CRITICAL_NS : STALL_LEAST_NS;
+}
+
 void pace_judge(const struct pace *pace, struct sighting *sighting)
 {
 	const struct request *request = sighting->request;
 	int64_t felt_ns = felt(sighting);
 
-	if ((request->op == OP_DISCARD || request->op == OP_PASSTHROUGH ||
-	     request->sectors >= BULK_SECTORS) &&
-	    sighting->latency_ns < BULK_LEAST_NS)
+	if (sighting->latency_ns < healthy_up_to(request))
 		return;
 	sighting->peers_ns = pace->usual_ns[sighting->class];
 	if (is_far_beyond(felt_ns, sighting->peers_ns)) {

@@ -7,6 +7,8 @@
 #define STALL_WARNING_NS (250 * NS_PER_MS)
 #define STALL_CRITICAL_NS NS_PER_S
 #define STALL_FACTOR 20
+/* Below this, two requests that lost events made into one are likelier than a stall. */
+#define BEYOND_DOUBT_NS (5 * NS_PER_S)
 
 /* Zeroed to begin with. A usual time is 0 until there is one. */
 struct pace {

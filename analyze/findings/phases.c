@@ -94,14 +94,13 @@ static void compact(struct phases *phases)
 int phases_close_slice(struct phases *phases)
 {
 	struct phase *slice = &phases->slice;
-	struct phase *last = phases->count ? &phases->list[phases->count - 1] : NULL;
 
 	if (!phases->slice_requests)
 		return 0;
 	phases->slice_requests = 0;
 	slice->active_ns = MAX(slice->end_ns - slice->start_ns, 1);
-	if (last && distance(last, slice) < phases->alike) {
-		phase_add(last, slice);
+	if (phases->count && distance(&phases->list[phases->count - 1], slice) < phases->alike) {
+		phase_add(&phases->list[phases->count - 1], slice);
 		return 0;
 	}
 	if (phases->count == MOST_PHASES)

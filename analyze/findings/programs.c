@@ -44,7 +44,7 @@ void programs_clear(struct programs *programs)
 
 struct label program_title(const struct process *process)
 {
-	struct label label = { "unknown" };
+	struct label label = { "(unknown)" };
 
 	if (process->name[0])
 		snprintf(label.text, sizeof(label.text), "%s", program_name(process));

@@ -34,7 +34,7 @@ static inline bool process_is_known(const struct process *process)
 	return process->pid || process->name[0];
 }
 
-/* "rsync"; "kworker" for any of the kernel's workers; "pid 42" or "unknown" if it has no name. */
+/* "rsync"; "kworker" for any of the kernel's workers; "pid 42" or "(unknown)" if it has no name. */
 struct label program_title(const struct process *process);
 bool program_is_kernel_worker(const struct process *process);
 

@@ -29,16 +29,22 @@ static bool is_aftermath(const struct finding *stall, const struct finding *foll
 	return covered(follower, stall) >= 1.0 / 3 && follower->latency_ns < stall->latency_ns;
 }
 
+static bool stood_still(const struct finding *period, const struct finding *stall)
+{
+	return stall->silence_ns >= MAX(STALL_CRITICAL_NS, 4 * period->latency_ns);
+}
+
 /* The first requests of a slow period are far beyond their peers, but not beyond what follows. */
 static bool is_onset(const struct finding *period, const struct finding *stall)
 {
 	return covers_it(period, stall) && stall->seat != SEAT_NOWHERE_YET &&
-	       stall->latency_ns < STALL_FACTOR * period->latency_ns;
+	       !stood_still(period, stall) && stall->latency_ns < STALL_FACTOR * period->latency_ns;
 }
 
 static bool was_crowded_out(const struct finding *noisy, const struct finding *stall)
 {
-	return covers_it(noisy, stall) && (stall->seat == SEAT_QUEUE || is_onset(noisy, stall));
+	return covers_it(noisy, stall) && !stood_still(noisy, stall) &&
+	       (stall->seat == SEAT_QUEUE || is_onset(noisy, stall));
 }
 
 static bool device_came_first(const struct finding *spike, const struct finding *noisy)
@@ -63,6 +69,13 @@ static bool is_same_spike(const struct finding *spike, const struct finding *oth
 	       finding_outranks(spike, other);
 }
 
+/* Where it is slow most of the time, some stretch is bound to be a little slower than the rest. */
+static bool is_a_ripple(const struct finding *lasting, const struct finding *spike)
+{
+	return covers_it(lasting, spike) && !covers_it(spike, lasting) &&
+	       spike->latency_ns < 2 * lasting->latency_ns;
+}
+
 /* Earlier rules go first. `retold` repeats the follower's summary among the leader's evidence. */
 static const struct rule {
 	const struct finding_kind *leader, *follower;
@@ -80,6 +93,9 @@ static const struct rule {
 	{ &latency_spike_kind, &stall_kind, is_onset, false },
 	{ &latency_spike_kind, &flush_bound_kind, covers_it, true },
 	{ &latency_spike_kind, &requeues_kind, covers_it, true },
+	{ &flush_bound_kind, &latency_spike_kind, is_a_ripple, false },
+	{ &queue_bound_kind, &latency_spike_kind, is_a_ripple, false },
+	{ &device_bound_kind, &latency_spike_kind, is_a_ripple, false },
 	{ &flush_bound_kind, &stall_kind, is_onset, false },
 	{ &queue_bound_kind, &stall_kind, is_onset, false },
 	{ &device_bound_kind, &stall_kind, is_onset, false },
@@ -162,7 +178,7 @@ int stories_join_layers(struct findings *findings, const struct layers *layers, 
 	if (!above)
 		return -ENOMEM;
 	for (size_t i = 0; i < findings->count; i++) {
-		if (findings->list[i].device != marked) {
+		if (!i || findings->list[i].device != marked) {
 			marked = findings->list[i].device;
 			memset(above, 0, device_count);
 			layers_mark_above(layers, marked, above);

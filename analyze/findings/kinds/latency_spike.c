@@ -39,8 +39,8 @@ static int report(const struct search *search, const struct phase *episode)
 	const struct load *load = &episode->loads[search->class];
 	struct finding *finding;
 
-	if (episode->active_ns < LEAST_LENGTH_NS || load->count < LEAST_REQUESTS ||
-	    !is_raised(search, episode))
+	if (episode->active_ns < LEAST_LENGTH_NS || load->latency_ns < LEAST_LENGTH_NS ||
+	    load->count < LEAST_REQUESTS || !is_raised(search, episode))
 		return 0;
 	finding = inquiry_add(search->inquiry, judge(search, load), episode->start_ns,
 			      episode->end_ns);

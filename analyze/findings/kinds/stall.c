@@ -5,8 +5,6 @@
 #define MOST_STALLS 16
 /* Signs of loss come when recording resumes, which is a little after a false stall has ended. */
 #define DOUBT_REACH_NS (100 * NS_PER_MS)
-/* Below this, two requests that lost events made into one are likelier than a stall. */
-#define BEYOND_DOUBT_NS (5 * NS_PER_S)
 
 /* Stalled requests that overlap in time. */
 struct stall {
@@ -70,6 +68,12 @@ static void add_request(struct stall *stall, const struct sighting *sighting)
 	}
 }
 
+static void cast_doubt(struct stall *stall, const struct occurrences *doubts)
+{
+	stall->doubted |= doubts->start_ns <= stall->stalled.end_ns + DOUBT_REACH_NS &&
+			  doubts->end_ns >= stall->stalled.start_ns;
+}
+
 static void observe(void *context, const struct sighting *sighting)
 {
 	struct stall_notes *notes = context;
@@ -77,9 +81,9 @@ static void observe(void *context, const struct sighting *sighting)
 
 	if (sighting->traits & TRAIT_DOUBT) {
 		notes->last_doubt_ns = MAX(notes->last_doubt_ns, sighting->doubts.end_ns);
-		latest->doubted |=
-			sighting->doubts.start_ns <= latest->stalled.end_ns + DOUBT_REACH_NS &&
-			sighting->doubts.end_ns >= latest->stalled.start_ns;
+		cast_doubt(latest, &sighting->doubts);
+		for (size_t i = 0; i < notes->count; i++)
+			cast_doubt(&notes->longest[i], &sighting->doubts);
 		return;
 	}
 	/* One that hangs while the device goes on is for the kind `unfinished`. */
@@ -105,6 +109,11 @@ static enum seat find_seat(const struct request *request)
 	return request->service_ns != TIME_ABSENT ? SEAT_DEVICE : SEAT_UNKNOWN;
 }
 
+static bool is_silence(const struct stall *stall)
+{
+	return stall->silence_ns >= stall->worst_ns / 2;
+}
+
 static void summarize(struct finding *finding, const struct stall *stall)
 {
 	const char *title = device_title(finding->device);
@@ -117,7 +126,7 @@ static void summarize(struct finding *finding, const struct stall *stall)
 				"outstanding.",
 				title, format_duration(stall->silence_ns).text,
 				say_count(stall->unfinished, "request").text);
-	else if (stall->silence_ns >= stall->worst_ns / 2)
+	else if (is_silence(stall))
 		finding_summary(finding, "%s completed nothing for %s, which held up %s.", title,
 				format_duration(stall->silence_ns).text,
 				say_count(stall->stalled.count, "request").text);
@@ -156,7 +165,7 @@ static void tell_of_worst(struct finding *finding, const struct stall *stall)
 
 static const char *advise(const struct finding *finding, const struct stall *stall)
 {
-	if (finding->seat == SEAT_QUEUE && stall->silence_ns < stall->worst_ns / 2)
+	if (finding->seat == SEAT_QUEUE && !is_silence(stall))
 		return "The device served others meanwhile. Look at the I/O scheduler, I/O "
 		       "priorities and cgroup limits (io.max, io.latency).";
 	if (finding->seat == SEAT_QUEUE)
@@ -173,8 +182,17 @@ static const char *advise(const struct finding *finding, const struct stall *sta
 	       "health (smartctl) and its path. On a virtual machine, ask what the host was doing.";
 }
 
-static enum severity judge(const struct stall *stall)
+/* One lost event can make each later request for that sector end with the next one's events. */
+static bool may_be_mispaired(const struct inquiry *inquiry, const struct stall *stall)
 {
+	return inquiry_lost_events(inquiry) && !is_silence(stall) && !stall->worst.requeues &&
+	       stall->worst_ns < BEYOND_DOUBT_NS;
+}
+
+static enum severity judge(const struct inquiry *inquiry, const struct stall *stall)
+{
+	if (may_be_mispaired(inquiry, stall))
+		return SEVERITY_INFO;
 	if (stall->worst_ns >= STALL_CRITICAL_NS && !stall->doubted)
 		return SEVERITY_CRITICAL;
 	return stall->worst_ns >= STALL_WARNING_NS ? SEVERITY_WARNING : SEVERITY_INFO;
@@ -182,12 +200,13 @@ static enum severity judge(const struct stall *stall)
 
 static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t unlisted)
 {
-	struct finding *finding =
-		inquiry_add(inquiry, judge(stall), stall->stalled.start_ns, stall->stalled.end_ns);
+	struct finding *finding = inquiry_add(inquiry, judge(inquiry, stall),
+					      stall->stalled.start_ns, stall->stalled.end_ns);
 
 	if (!finding)
 		return -ENOMEM;
 	finding->latency_ns = stall->worst_ns;
+	finding->silence_ns = stall->silence_ns;
 	finding->seat = find_seat(&stall->worst);
 	finding->unlisted = unlisted;
 	summarize(finding, stall);
@@ -195,19 +214,12 @@ static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t u
 	if (stall->worst.requeues && finding->seat == SEAT_DEVICE)
 		finding_evidence(finding, "The kernel took it back and sent it again, as it does "
 					  "after a timeout or a reset.");
-	if (stall->doubted)
-		finding_evidence(finding, "Events were lost at about this time, which can make two "
+	if (stall->doubted || may_be_mispaired(inquiry, stall))
+		finding_evidence(finding, "The capture lost events, which can make two "
 					  "requests look like one long one.");
 	finding_advice(finding, advise(finding, stall));
 	finding_show_request(finding, inquiry->analysis, stall->worst.id);
 	return 0;
-}
-
-/* Before the first completion, lost events pass for I/O older than the trace and raise no doubt. */
-static bool can_tell_a_hang(const struct inquiry *inquiry, const struct stall *stall)
-{
-	return !inquiry_excuse_for_unfinished(inquiry) &&
-	       (stall->peers_ns || !inquiry_lost_events(inquiry));
 }
 
 static int find(struct inquiry *inquiry, void *context)
@@ -221,7 +233,8 @@ static int find(struct inquiry *inquiry, void *context)
 	for (size_t i = 0; i < notes->count; i++) {
 		const struct stall *stall = &notes->longest[i];
 
-		if (stall->unfinished && !can_tell_a_hang(inquiry, stall))
+		if (!is_credible(stall) ||
+		    (stall->unfinished && inquiry_excuse_for_unfinished(inquiry)))
 			continue;
 		if (report(inquiry, stall, notes->unlisted))
 			return -ENOMEM;

@@ -36,7 +36,9 @@ static bool could_have_completed(const struct device *device, const struct unfin
  */
 static enum severity judge(const struct inquiry *inquiry, const struct unfinished_notes *notes)
 {
-	if (notes->oldest_ns < STALL_WARNING_NS || inquiry_excuse_for_unfinished(inquiry) ||
+	if (notes->oldest_ns <
+		    (inquiry_lost_events(inquiry) ? BEYOND_DOUBT_NS : STALL_WARNING_NS) ||
+	    inquiry_excuse_for_unfinished(inquiry) ||
 	    (notes->oldest.stage == STAGE_SUBMITTED && inquiry->device->has_requests))
 		return SEVERITY_INFO;
 	if (notes->oldest_ns < STALL_CRITICAL_NS || !inquiry->completed ||

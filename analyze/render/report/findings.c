@@ -6,6 +6,7 @@
 
 #define FINDINGS_SHOWN 10
 #define DELAYS_SHOWN 5
+#define LEAST_SHARE_SHOWN 0.01
 
 static enum emphasis emphasis_of(const char *severity)
 {
@@ -36,6 +37,17 @@ static void render_finding(struct output *output, const json_t *root, const json
 	output_printf(output, "    $ %s\n", json_string_at(finding, "command"));
 }
 
+static bool has_latency(const json_t *root)
+{
+	const json_t *device;
+	size_t i;
+
+	json_array_foreach(json_at(root, "devices"), i, device)
+		if (json_integer_at(report_device_latency(device), "count") > 0)
+			return true;
+	return false;
+}
+
 void render_findings(struct output *output, const json_t *root)
 {
 	const json_t *findings = json_at(root, "findings");
@@ -45,8 +57,11 @@ void render_findings(struct output *output, const json_t *root)
 		return;
 	prose_heading(output, "Findings");
 	if (!count)
-		prose_note(output,
-			   "None: no stall, spike, error or lasting slowness shows in this trace.");
+		prose_note(output, "%s",
+			   has_latency(root) ? "None: no stall, spike, error or lasting slowness "
+					       "shows in this trace."
+					     : "None, but without timed requests no stall or "
+					       "slowness could show.");
 	for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++) {
 		output_string(output, i ? "\n" : "");
 		render_finding(output, root, json_array_get(findings, i));
@@ -69,7 +84,7 @@ void render_delays(struct output *output, const json_t *root, const json_t *devi
 	bool has_neighbours = false;
 
 	json_array_foreach(json_at(root, "delays"), i, delay) {
-		if (count == DELAYS_SHOWN ||
+		if (count == DELAYS_SHOWN || json_number_at(delay, "share") < LEAST_SHARE_SHOWN ||
 		    !json_equal(json_at(delay, "device"), json_at(device, "device")))
 			continue;
 		shown[count++] = delay;
