@@ -1,6 +1,6 @@
 # `make deps GOAL...` installs what those goals need; alone, what the build, tests and linters need.
 DEPS_GOALS := $(filter-out deps,$(MAKECMDGOALS))
-deps_group = $(if $(filter coverage test-%,$(1)),test,$(if $(filter format,$(1)),lint,$(firstword $(subst -, ,$(1)))))
+deps_group = $(patsubst format,lint,$(firstword $(subst -, ,$(1))))
 DEPS_GROUPS := $(if $(DEPS_GOALS),$(foreach goal,$(DEPS_GOALS),$(call deps_group,$(goal))),test lint bench fuzz deb)
 DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
 

@@ -1,0 +1,31 @@
+# Other compilers and machines. These take minutes each, so `make test` leaves them out.
+CROSS_ARCHITECTURES := s390x armhf
+TRIPLET_s390x := s390x-linux-gnu
+TRIPLET_armhf := arm-linux-gnueabihf
+CROSS_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/iocap-cross
+CROSS_TARGETS := $(CROSS_ARCHITECTURES:%=cross-%)
+
+.PHONY: test-clang cross $(CROSS_TARGETS) test-emulated
+
+test-clang:
+	$(MAKE) BUILD=$(BUILD)/clang CC=clang WERROR=1 test-unit test-cli
+
+cross: $(CROSS_TARGETS)
+
+$(CROSS_ARCHITECTURES:%=$(CROSS_CACHE)/%):
+	packaging/fetch-libraries $(@F) $@
+
+$(CROSS_TARGETS): cross-%: | $(CROSS_CACHE)/%
+	PKG_CONFIG_SYSROOT_DIR=$| PKG_CONFIG_LIBDIR=$|/usr/lib/$(TRIPLET_$*)/pkgconfig \
+		$(MAKE) BUILD=$(BUILD)/$* WERROR=1 CC='$(TRIPLET_$*)-gcc --sysroot=$|' AR=$(TRIPLET_$*)-ar \
+		EMULATOR='qemu-$(firstword $(subst -, ,$(TRIPLET_$*))) -L $|' test-emulated
+
+# The tests find scripts that start the emulator where they expect the programs.
+$(BUILD)/emulated/%: $(BUILD)/%
+	@mkdir -p $(@D)
+	@printf '#!/bin/sh\nexec %s "%s" "$$@"\n' '$(EMULATOR)' '$(abspath $<)' >$@
+	@chmod +x $@
+
+test-emulated: $(UNIT_PROGRAMS) $(PROGRAMS:%=$(BUILD)/emulated/%)
+	@set -e; for program in $(UNIT_PROGRAMS); do echo "$$program"; $(EMULATOR) $$program; done
+	$(subst $(abspath $(BUILD)),$(abspath $(BUILD))/emulated,$(PYTEST)) tests/cli tests/large
