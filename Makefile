@@ -1,6 +1,7 @@
 # Everything is written under $(BUILD). Sources are found by folder, so a new file needs no edit here.
 VERSION := 0.1.0
 BUILD ?= build
+PROGRAMS := ioparse iocap
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
@@ -16,8 +17,10 @@ COMMON_PACKAGES := jansson libzstd zlib
 IOCAP_PACKAGES = $(COMMON_PACKAGES) libtracefs libtraceevent
 IOPARSE_PACKAGES = $(COMMON_PACKAGES) smartcols $(if $(TRACECMD),$(TRACECMD) $(TRACING))
 libraries = $(shell $(PKG_CONFIG) --libs $(1)) -lm -pthread
+absent = $(strip $(foreach package,$(1),$(if $(call present,$(package)),,$(package))))
+require = $(if $(call present,$(1)),$(1),$(error $(PKG_CONFIG) finds no $(call absent,$(1)): run `make deps`$(2)))
 
-PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(IOPARSE_PACKAGES) $(TRACING)))
+PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(call require,$(IOPARSE_PACKAGES)) $(TRACING)))
 PROJECT_CFLAGS = -std=gnu11 -pthread -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DIOCAP_VERSION='"$(VERSION)"' $(if $(TRACECMD),-DHAVE_LIBTRACECMD) $(PACKAGE_CFLAGS) $(WARNINGS)
 
@@ -25,19 +28,22 @@ sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LAYERS := base formats analyze capture parse
 SHARED_ARCHIVES := $(BUILD)/libanalyze.a $(BUILD)/libformats.a $(BUILD)/libbase.a
+IOCAP_INPUTS := $(BUILD)/obj/capture/main.o $(BUILD)/libcapture.a $(SHARED_ARCHIVES)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(BUILD)/ioparse $(BUILD)/iocap
+all: $(PROGRAMS:%=$(BUILD)/%)
 
-$(BUILD)/iocap: $(BUILD)/obj/capture/main.o $(BUILD)/libcapture.a $(SHARED_ARCHIVES)
+$(BUILD)/iocap: $(IOCAP_INPUTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(IOCAP_PACKAGES))
 
 $(BUILD)/ioparse: $(BUILD)/obj/parse/main.o $(BUILD)/libparse.a $(SHARED_ARCHIVES)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--whole-archive $(BUILD)/libparse.a -Wl,--no-whole-archive $(SHARED_ARCHIVES) $(call libraries,$(IOPARSE_PACKAGES))
+
+$(BUILD)/obj/capture/%.o: TRACING = $(call require,libtracefs libtraceevent,; `make PROGRAMS=ioparse` does without)
 
 # Quick append, because folders may hold files of the same name.
 $(LAYERS:%=$(BUILD)/lib%.a): $(BUILD)/lib%.a: $$(call objects,$$(call sources,$$*))
