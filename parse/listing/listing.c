@@ -196,6 +196,9 @@ static int finish(struct listing *listing)
 {
 	int result = 0;
 
+	if (!listing->started)
+		warnings_add(&listing->warnings, "no-events",
+			     "the trace holds no I/O; `ioparse report` names the likely causes");
 	if (!listing->text || !listing->text->failure)
 		result = commit(&listing->dump.output, &listing->error);
 	return result || !listing->printer ? result : finish_text(listing);

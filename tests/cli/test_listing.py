@@ -116,6 +116,10 @@ def test_lost_and_unknown_events_are_reported(tmp_path):
     assert "event-loss" in done.stderr and "unknown-action" in done.stderr
 
 
+def test_an_empty_trace_is_pointed_out():
+    assert "no-events" in ioparse(CASES / "no-events/t").stderr
+
+
 def test_names_and_messages_cannot_steer_a_terminal(tmp_path):
     trace = Trace()
     trace.process(100, b"\x1b[2J\x9b\xc2\x9b\r\n\xc3\xa9")
