@@ -24,6 +24,7 @@ struct perfetto {
 	struct output *output;
 	struct map tracks; /* by device number */
 	struct phases phases;
+	int64_t window_alarm_ns;
 	uint32_t thread_count;
 	bool has_events;
 };
@@ -178,22 +179,43 @@ static int request_issued(void *context, const struct request *request)
 }
 
 /* The depth is the whole device's whatever the filter, as it shows what a request had to share. */
+static void write_depth(struct perfetto *perfetto, struct track *track, int64_t time_ns)
+{
+	char *at;
+
+	if (!filter_selects_time(&perfetto->analysis->filter, time_ns) ||
+	    (track->queued == track->device->queued &&
+	     track->in_device == track->device->in_device))
+		return;
+	track->queued = track->device->queued;
+	track->in_device = track->device->in_device;
+	at = put_microseconds(begin_event(perfetto, 'C', "depth", track), ",\"ts\":", time_ns);
+	at = put_pair(at, ",\"args\":{\"queued\":", track->queued);
+	end_event(perfetto, put_pair(at, ",\"in_device\":", track->in_device));
+}
+
 static int event_tracked(void *context, const struct event *event, uint64_t id)
 {
 	struct perfetto *perfetto = context;
 	struct track *track = id ? map_get(&perfetto->tracks, event->device) : NULL;
-	int64_t now_ns = tracker_totals(perfetto->analysis->tracker)->duration_ns;
-	char *at;
 
-	if (!track || !filter_selects_time(&perfetto->analysis->filter, now_ns) ||
-	    (track->queued == track->device->queued &&
-	     track->in_device == track->device->in_device))
-		return 0;
-	track->queued = track->device->queued;
-	track->in_device = track->device->in_device;
-	at = put_microseconds(begin_event(perfetto, 'C', "depth", track), ",\"ts\":", now_ns);
-	at = put_pair(at, ",\"args\":{\"queued\":", track->queued);
-	end_event(perfetto, put_pair(at, ",\"in_device\":", track->in_device));
+	if (track)
+		write_depth(perfetto, track,
+			    tracker_totals(perfetto->analysis->tracker)->duration_ns);
+	return 0;
+}
+
+/* A window may open on a stall, in which no event would show the depth. Rings first to learn when.
+ */
+static int open_window(void *context, int64_t now_ns)
+{
+	struct perfetto *perfetto = context;
+	int64_t start_ns = perfetto->analysis->filter.start_ns;
+
+	perfetto->window_alarm_ns = now_ns < start_ns ? start_ns : INT64_MAX;
+	for (size_t i = 0; now_ns >= start_ns && i < perfetto->tracks.capacity; i++)
+		if (perfetto->tracks.slots[i].value)
+			write_depth(perfetto, perfetto->tracks.slots[i].value, start_ns);
 	return 0;
 }
 
@@ -216,6 +238,8 @@ int perfetto_export(struct analysis *analysis, struct output *output, struct err
 		.request_requeued = request_requeued,
 		.request_ended = request_ended,
 		.event_tracked = event_tracked,
+		.alarm = open_window,
+		.alarm_ns = &perfetto.window_alarm_ns,
 	};
 	int result = tracker_listen(analysis->tracker, &listener);
 

@@ -200,6 +200,13 @@ def test_depth_and_lanes_of_eight_reads_on_a_device_that_takes_one():
     assert events["M"][0]["args"]["name"] == "nullb0 (253,0)"
 
 
+def test_a_window_that_opens_on_a_stall_shows_its_depth(tmp_path):
+    trace = Trace()
+    trace.request(0, US, 2 * S)
+    depths = timeline(trace.save(tmp_path), "--start", "1s")["C"]
+    assert [(event["ts"], event["args"]["in_device"]) for event in depths] == [(S, 1), (2 * S + US, 0)]
+
+
 def test_timeline_of_a_selection_with_odd_names_errors_and_no_end(tmp_path):
     trace = Trace()
     trace.process(100, b'"\\\x1b\xff')
