@@ -163,8 +163,10 @@ def test_small_discards_can_stall(findings):
 
 
 def test_a_standstill_shows_even_on_a_slow_device(findings):
-    disk = Disk(slow_between(5 * S, 5 * S + 100 * MS, 1500 * MS, 100 * MS)).program("db", end=10 * S)
-    assert kinds(findings(disk.run())) == [("stall", "critical"), ("device-bound", "warning")]
+    disk = Disk(slow_between(5 * S, 5 * S + 10 * MS, 1500 * MS, 10 * MS)).program("db", end=10 * S, depth=10)
+    found = findings(disk.run())
+    assert kinds(found) == [("stall", "critical"), ("queue-bound", "warning")]
+    assert "smartctl" in found[0]["advice"]
 
 
 def test_a_ripple_on_lasting_slowness_is_no_spike(findings):

@@ -10,6 +10,7 @@
 struct stall {
 	struct occurrences stalled;
 	uint64_t unfinished;
+	uint64_t held;        /* those that were in the device while it was silent */
 	struct request worst; /* its parts are gone */
 	int64_t worst_ns, peers_ns;
 	int64_t silence_ns; /* the longest */
@@ -50,6 +51,14 @@ static void close_latest(struct stall_notes *notes)
 	notes->unlisted++;
 }
 
+static bool was_held_by_device(const struct sighting *sighting)
+{
+	int64_t issued_ns = sighting->request->issued_ns;
+
+	return issued_ns != TIME_ABSENT &&
+	       issued_ns < (sighting->silence_start_ns + sighting->silence_end_ns) / 2;
+}
+
 static void add_request(struct stall *stall, const struct sighting *sighting)
 {
 	bool unfinished = sighting->traits & TRAIT_UNFINISHED;
@@ -60,6 +69,7 @@ static void add_request(struct stall *stall, const struct sighting *sighting)
 		stall->silence_ns = MAX(stall->silence_ns,
 					sighting->silence_end_ns - sighting->silence_start_ns);
 		stall->silent_to_the_end |= unfinished;
+		stall->held += was_held_by_device(sighting);
 	}
 	if (sighting->stalled_ns > stall->worst_ns) {
 		stall->worst = *sighting->request;
@@ -168,7 +178,7 @@ static const char *advise(const struct finding *finding, const struct stall *sta
 	if (finding->seat == SEAT_QUEUE && !is_silence(stall))
 		return "The device served others meanwhile. Look at the I/O scheduler, I/O "
 		       "priorities and cgroup limits (io.max, io.latency).";
-	if (finding->seat == SEAT_QUEUE)
+	if (finding->seat == SEAT_QUEUE && !stall->held)
 		return "The kernel held the I/O back. Look for a cgroup limit (io.max), a frozen "
 		       "or "
 		       "suspended queue, or error recovery in the kernel log.";
@@ -211,6 +221,9 @@ static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t u
 	finding->unlisted = unlisted;
 	summarize(finding, stall);
 	tell_of_worst(finding, stall);
+	if (stall->held && finding->seat == SEAT_QUEUE)
+		finding_evidence(finding, "The device was holding %s while it was silent.",
+				 say_count(stall->held, "request").text);
 	if (stall->worst.requeues && finding->seat == SEAT_DEVICE)
 		finding_evidence(finding, "The kernel took it back and sent it again, as it does "
 					  "after a timeout or a reset.");
