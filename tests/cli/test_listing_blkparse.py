@@ -12,8 +12,8 @@ from support.traces import HEADER, MAGIC, NOTIFY, PC, S, Trace, device_number
 SETS = [path.with_name(path.name.removesuffix(".blktrace.0")) for path in sorted(CORPUS.glob("*/*.blktrace.0"))
         if path.parent.name != "cgroup-ids"]
 EXT4, MERGES = CORPUS / "ext4-fsync/sda", CORPUS / "merges/sdb"
-EVERY_FIELD = (r"%a %c %C %d %D %e %m %M %n %N %p %P %s %S %t %T|%5a|%-5c|%20C|%40C|%-40C|%-6d|%9D|%4e|%-4m|%5M|%7n|%-9N|"
-               r"%7p|%9s|%-12S|%12t|%-12t|%3t|%4T|%-4T|%%|%y\t\r\b\n")
+EVERY_FIELD = (r"%a %c %C %d %D %e %m %M %n %N %p %P %s %S %t %T|%5a|%-5c|%20C|%40C|%-40C|%-6d|%9D|%4e|%-4m|"
+               r"%5M|%7n|%-9N|%7p|%9s|%-12S|%12t|%-12t|%3t|%4T|%-4T|%%|%y\t\r\b\n")
 FLAGS = [
     ["-q"], ["-s"], ["-s", "-h"], ["-O"], ["-v", "-M"], ["-b", "7"], ["-w", "0.05"], ["-s", "-w", "0.01:0.4"],
     ["-w", "900:1000"], ["-a", "write"], ["-a", "SYNC", "-a", "discard"], ["-s", "-a", "pc"], ["-A", "c0"],
