@@ -7,7 +7,7 @@ import pytest
 
 from support import CORPUS, ioparse, need, run
 from support.peers import HAS_CGROUP, blkparse, btt, fio_replay, records, save_set, set_files
-from support.traces import HEADER, MAGIC, NOTIFY, PC, S, Trace, device_number
+from support.traces import NOTIFY, PC, S, Trace, device_number
 
 SETS = [path.with_name(path.name.removesuffix(".blktrace.0")) for path in sorted(CORPUS.glob("*/*.blktrace.0"))
         if path.parent.name != "cgroup-ids"]
@@ -133,7 +133,7 @@ def test_elapsed_times_follow_front_merges():
 def test_records_with_a_cgroup_id_read_as_those_without(tmp_path):
     def plain(record):
         payload = record.payload[8:] if record.action & HAS_CGROUP else record.payload
-        return HEADER.pack(MAGIC, *record._replace(action=record.action & ~HAS_CGROUP)[:9], len(payload)) + payload
+        return record._replace(action=record.action & ~HAS_CGROUP, payload=payload).raw
 
     for base in CORPUS / "cgroup-ids/nvme0n1", CORPUS / "xfs-bfq-splits/vda":
         for path in set_files(base):

@@ -2,13 +2,17 @@
 import collections
 import json
 
-from support import need, run
-from support.traces import HEADER, NOTIFY
+from support import need, records as stored, run
+from support.traces import NOTIFY
 
 HAS_CGROUP = 0x100
 
 
-class Record(collections.namedtuple("Record", "sequence time sector size action pid device cpu error payload raw")):
+class Record(stored.Record):
+    @property
+    def raw(self):
+        return stored.encode([self])
+
     @property
     def is_note(self):
         return bool(self.action >> 16 & NOTIFY)
@@ -19,13 +23,7 @@ class Record(collections.namedtuple("Record", "sequence time sector size action 
 
 
 def records(data):
-    """Of a little-endian version 7 file."""
-    at = 0
-    while at < len(data):
-        _, *fields, payload_bytes = HEADER.unpack_from(data, at)
-        raw = data[at:at + HEADER.size + payload_bytes]
-        yield Record(*fields, raw[HEADER.size:], raw)
-        at += len(raw)
+    return map(Record._make, stored.decode(data))
 
 
 def set_files(base):
