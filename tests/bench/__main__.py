@@ -11,14 +11,14 @@ import sys
 import tempfile
 
 from bench.measure import in_turn, measure
-from bench.workloads import WORKLOADS, tile
+from bench.workloads import WORKLOADS, describe_files, tile
 from support import BUILD, IOPARSE
 
 TRACE = "trace"
 BYTES_PER_EVENT = 52
 GROWTH = 10
 VIEWS = [["-i"], ["-O", "-d", "/dev/null", "-i"], ["report"], ["report", "--format", "html"], ["requests"],
-         ["iostat"], ["top"], ["explain", "--slowest", "1"], ["diff", "before.json"],
+         ["iostat"], ["top"], ["files", "--context", "open"], ["explain", "--slowest", "1"], ["diff", "before.json"],
          ["export", "--op", "write"], ["export", "--format", "fio"], ["export", "--format", "perfetto"]]
 
 
@@ -73,7 +73,9 @@ def speed(options):
 
 
 def view_costs(options, events, runs):
-    with tiled((options.workload or list(WORKLOADS))[0], events, options.scratch) as folder:
+    workload = (options.workload or list(WORKLOADS))[0]
+    with tiled(workload, events, options.scratch) as folder:
+        describe_files(WORKLOADS[workload](), folder / "open")
         measure([IOPARSE, "report", "--format", "json", "-o", "before.json", TRACE], folder)
         return [measure([IOPARSE, *view, TRACE], folder, runs) for view in VIEWS]
 

@@ -1,11 +1,12 @@
 """Large traces for the benchmark, made by repeating a short one so that every lifecycle stays whole."""
 import collections
+import json
 import random
 import struct
 
 from support import CORPUS
 from support.peers import records
-from support.traces import NOTIFY, US, Trace
+from support.traces import NOTIFY, S, US, Trace
 
 GAP = 100 * US
 
@@ -41,6 +42,24 @@ def tile(data, base, wanted):
             file.write(b"".join(record.raw for record in sorted(notes + events, key=lambda record: record.time)))
             write_repeats(file, events, repeats - 1, period)
     return repeats * len(times)
+
+
+def describe_files(data, base, count=1000):
+    """Context for `ioparse files`: the sectors that the trace touches are shared out among that many files."""
+    last = max((record for record in records(data) if record.size and not record.is_note),
+               key=lambda record: record.sector)
+    device, sectors = f"{last.device >> 20},{last.device & 0xfffff}", last.sector // count + 1
+    heading = {"version": 1, "capture_id": "bench", "end": {"clock_ns": 2**62}}
+    for record in records(data):
+        if record.is_note and record.action & 0xff == 1:
+            seconds, nanoseconds = struct.unpack("<II", record.payload)
+            heading["start"] = {"clock_ns": record.time, "wall_ns": seconds * S + nanoseconds}
+    lines = [{"format": "iocap-files", **heading}]
+    for file in range(count):
+        lines += [{"type": "file", "file": file, "device": device, "inode": 100 + file, "path": f"/data/{file}"},
+                  {"type": "claim", "file": file, "since_ns": 0, "extents": [[file * sectors, sectors]]}]
+    base.with_suffix(".meta.json").write_text(json.dumps({"format": "iocap-meta", **heading}))
+    base.with_suffix(".files.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
 def recording(name):

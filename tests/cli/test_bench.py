@@ -2,8 +2,8 @@
 import os
 import sys
 
-from bench.workloads import recording, tile, wide
-from support import CORPUS, ROOT, need, only_device, report, run
+from bench.workloads import describe_files, recording, tile, wide
+from support import CORPUS, ROOT, need, only_device, report, run, view_csv
 
 
 def test_tiling_multiplies_the_recording(tmp_path):
@@ -20,6 +20,12 @@ def test_the_wide_workload_has_its_cpus_and_depth(tmp_path):
     assert len(list(tmp_path.iterdir())) == 16
     # One request begins each microsecond, so the depth is the mean time in microseconds.
     assert 95_000 < only_device(tmp_path / "t")["latency_ns"]["service"]["mean"] < 105_000
+
+
+def test_the_described_files_take_the_io(tmp_path):
+    describe_files(recording("nvme-random"), tmp_path / "open", count=10)
+    paths = {row["path"] for row in view_csv("files", "--context", tmp_path / "open", CORPUS / "nvme-random")}
+    assert paths - {""} == {f"/data/{file}" for file in range(10)}
 
 
 def test_a_small_run_prints_every_row(tmp_path):
