@@ -229,6 +229,7 @@ static bool is_notable(const uint64_t counters[IO_COUNTERS])
 void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread_exit *ended,
 			     uint64_t since_ns, uint64_t elapsed_ns)
 {
+	const struct thread_sampler_options *options = &sampler->options;
 	struct thread *thread = map_get(&sampler->threads, ended->pid);
 	struct visit visit = { .since_ns = since_ns, .user = ended->user };
 
@@ -239,8 +240,12 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 		*thread = (struct thread){ ended->thread_group, .round = sampler->round };
 	}
 	/* It is new, or has run another program since its last sample. */
-	if (!thread->identity || thread->name_hash != hash_string(ended->name))
-		record_task(sampler, ended->pid, thread, ended->name, &visit, -1);
+	if (!thread->identity || thread->name_hash != hash_string(ended->name)) {
+		/* With luck it has not been reaped yet. */
+		procfs_cgroup(options->root, thread->thread_group ?: ended->pid, visit.cgroup);
+		record_task(sampler, ended->pid, thread, ended->name, &visit,
+			    options->io_priority ? options->io_priority(ended->pid) : -1);
+	}
 	thread->ended = true;
 	record_io(sampler, ended->pid, thread, ended->counters);
 }
