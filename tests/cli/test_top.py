@@ -166,7 +166,8 @@ def test_mistakes(plain, flags, status, words):
 
 
 def test_intervals_come_out_while_the_pipe_is_open():
-    with subprocess.Popen([support.IOPARSE, "top", "-", "--interval", "100ms", "--format", "csv"],
+    with subprocess.Popen(["timeout", "-sKILL", "30", support.IOPARSE, "top", "-", "--interval", "100ms",
+                           "--format", "csv"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(two_programs().encode())
         process.stdin.flush()
