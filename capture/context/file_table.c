@@ -275,6 +275,11 @@ static struct file *add_file(struct file_table *table, const struct file_status 
 	return file;
 }
 
+bool file_table_covers(const struct file_table *table, uint32_t device)
+{
+	return mounts_find_device(table->options.mounts, device, 0);
+}
+
 static void link_path(const struct file_link *link, char path[static 80])
 {
 	snprintf(path, 80, "proc/%u/%s", link->pid, link->name);

@@ -34,6 +34,9 @@ void file_table_destroy(struct file_table *table);
 /* Within a round each file is examined at most once. */
 void file_table_begin_round(struct file_table *table, int64_t now_ns);
 
+/* Whether files that give this device number are on a traced device. */
+bool file_table_covers(const struct file_table *table, uint32_t device);
+
 /*
  * Records what is new about the file behind the link, which was opened after `since_ns`. Returns
  * its id, or 0 if it is no regular file on a traced device.

@@ -162,9 +162,10 @@ static void scan_mappings(struct holders *holders, struct holder *holder)
 	if (!stream)
 		return;
 	while (getline(&line, &size, stream) > 0) {
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %*s %*s %" SCNu64, &start, &end,
-			   &inode) != 3 ||
-		    !inode || inode == previous)
+		unsigned major, minor;
+
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %*s %x:%x %" SCNu64, &start, &end, &major, &minor, &inode) != 5 ||
+		    !inode || inode == previous || !file_table_covers(holders->table, device_number(major, minor)))
 			continue;
 		previous = inode;
 		snprintf(link.name, sizeof(link.name), "map_files/%" PRIx64 "-%" PRIx64, start,

@@ -104,7 +104,7 @@ static void open_and_mapped_files_are_recorded_once(void **state)
 	hold(root, "proc/10/fd/4", "data");
 	fake_link(root, "proc/10/fd/5", "socket:[123]");
 	hold(root, "proc/10/map_files/1000-2000", "data/index");
-	fake_write(root, "proc/10/maps", "00001000-00002000 rw-s 0 08:00 77 index\n3000-4000 rw-p 0 00:00 0\n");
+	fake_write(root, "proc/10/maps", "00001000-00002000 rw-s 0 %02x:%02x 77 index\n3000-4000 rw-p 0 00:00 0\n", device_major(scene.device.number), device_minor(scene.device.number));
 	assert_int_equal(scan(&scene), 7);
 	assert_recorded(root, "{'type':'process','pid':10,'user':'postgres','command':'postgres -D data'}");
 	assert_recorded(root, "{'type':'holder','file':1,'descriptor':'mem'}");
