@@ -15,6 +15,8 @@
 #define REGROUP_NS (100 * NS_PER_MS)
 /* Below this, one that never reached a disk is only chatting over pipes and sockets. */
 #define NOTABLE_BYTES (1 << 20)
+/* Every program reads a little, and what share of that was cached says nothing. */
+#define LEAST_JUDGED_READ_BYTES (64 << 10)
 
 struct account {
 	struct process_usage usage;
@@ -282,7 +284,8 @@ static bool is_notable(const struct process_usage *usage)
 static void settle(const struct process_ledger *ledger, struct account *account)
 {
 	struct process_usage *usage = &account->usage;
-	double asked_bytes = usage->counters[IO_RCHAR];
+	double asked_bytes =
+		usage->counters[IO_RCHAR] < LEAST_JUDGED_READ_BYTES ? 0 : usage->counters[IO_RCHAR];
 
 	usage->sampled = ledger->sampled;
 	usage->wait_ns =

@@ -7,6 +7,8 @@
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
 
+#define LARGE_BIO_SECTORS 8192
+
 /* From the best to the worst. */
 enum status {
 	EQUAL,
@@ -154,12 +156,19 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 			"agree, "
 			"as %s were under way while tracing started or stopped.",
 			kernel.text, title, traced.text, format_count(count->doubt).text);
-	} else {
+	} else if (device && !report_device_saw(device, "D") &&
+		   sectors_off <= count->doubt * LARGE_BIO_SECTORS) {
+		result.status = CLOSE;
 		result.summary =
 			json_sprintf("/proc/diskstats counted %s requests on %s and the trace has "
-				     "%s; their sizes differ by %s.",
-				     kernel.text, title, traced.text,
-				     format_bytes((double)sectors_off * SECTOR_BYTES).text);
+				     "%s: they agree "
+				     "in sectors, and dm and md count flushes in their own way.",
+				     kernel.text, title, traced.text);
+	} else {
+		result.summary = json_sprintf(
+			"/proc/diskstats counted %s requests on %s and the trace has %s; %s.",
+			kernel.text, title, traced.text,
+			sectors_off ? "their sectors differ" : "their sectors are the same");
 	}
 	return result;
 }

@@ -121,8 +121,8 @@ static bool read_status(const struct file_table *table, int folder, const char *
 	struct statx found;
 	uint32_t device;
 
-	if (statx(folder, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS | STATX_BTIME,
-		  &found) ||
+	if (statx(folder, path, AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC,
+		  STATX_BASIC_STATS | STATX_BTIME, &found) ||
 	    !S_ISREG(found.stx_mode))
 		return false;
 #ifdef STATX_MNT_ID
@@ -307,8 +307,21 @@ uint64_t file_table_look(struct file_table *table, const struct file_link *link,
 static bool is_at(const struct file_table *table, const struct file *file, const char *path,
 		  struct file_status *status)
 {
-	return path && read_status(table, table->options.root, path, status) &&
+	return read_status(table, table->options.root, path, status) &&
 	       status->key == file->status.key;
+}
+
+/* A container's paths mean nothing outside it, so the last holder's own root is tried too. */
+static bool find_closed(const struct file_table *table, const struct file *file,
+			char path[static PATH_MAX], struct file_status *status)
+{
+	if (!file->path)
+		return false;
+	snprintf(path, PATH_MAX, "%s", file->path);
+	if (is_at(table, file, path, status))
+		return true;
+	snprintf(path, PATH_MAX, "proc/%u/root%s", file->link.pid, file->path);
+	return is_at(table, file, path, status);
 }
 
 static void revisit(struct file_table *table, struct file *file)
@@ -317,15 +330,15 @@ static void revisit(struct file_table *table, struct file *file)
 		       table->extent_count > MOST_EXTENTS_IN_ALL / 4 * 3;
 	struct claim_change change;
 	struct file_status status;
-	char path[80];
+	char path[PATH_MAX];
 
 	link_path(&file->link, path);
 	if (is_at(table, file, path, &status)) {
 		file->held_ns = table->round_ns;
 		examine(table, file, path, true, &status);
 	} else if (!(crowded && table->round_ns - file->held_ns > FORGET_NS) &&
-		   is_at(table, file, file->path, &status)) {
-		examine(table, file, file->path, false, &status);
+		   find_closed(table, file, path, &status)) {
+		examine(table, file, path, false, &status);
 	} else {
 		change = change_of(table, file);
 		table->extent_count -= file->claimed.count;

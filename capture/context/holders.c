@@ -164,8 +164,10 @@ static void scan_mappings(struct holders *holders, struct holder *holder)
 	while (getline(&line, &size, stream) > 0) {
 		unsigned major, minor;
 
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %*s %x:%x %" SCNu64, &start, &end, &major, &minor, &inode) != 5 ||
-		    !inode || inode == previous || !file_table_covers(holders->table, device_number(major, minor)))
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %*s %x:%x %" SCNu64, &start, &end,
+			   &major, &minor, &inode) != 5 ||
+		    !inode || inode == previous ||
+		    !file_table_covers(holders->table, device_number(major, minor)))
 			continue;
 		previous = inode;
 		snprintf(link.name, sizeof(link.name), "map_files/%" PRIx64 "-%" PRIx64, start,
@@ -182,8 +184,9 @@ static void scan_mappings(struct holders *holders, struct holder *holder)
 static bool needs_pass(const struct holders *holders, struct holder *holder)
 {
 	uint64_t counters[IO_COUNTERS] = { 0 };
-	bool idle = procfs_process_io(holders->root, holder->pid, counters) &&
-		    !memcmp(counters, holder->counters, sizeof(counters));
+	bool idle = holder->status.is_kernel_thread ||
+		    (procfs_process_io(holders->root, holder->pid, counters) &&
+		     !memcmp(counters, holder->counters, sizeof(counters)));
 
 	memcpy(holder->counters, counters, sizeof(counters));
 	return !idle || !holder->pass_ns ||
@@ -202,7 +205,7 @@ static void begin_pass(const struct holders *holders, struct holder *holder)
 		holder->recorded = false;
 		holder->mappings_ns = 0;
 	}
-	holder->in_pass = holder->mappings_due = true;
+	holder->in_pass = holder->mappings_due = !status.is_kernel_thread;
 	holder->pass_ns = holders->round_ns;
 }
 

@@ -87,7 +87,7 @@ static void fail(struct journal *journal, int failure)
 		journal->state->failure = failure;
 }
 
-static void write_pending(struct journal *journal)
+void journal_write(struct journal *journal)
 {
 	struct text *pending = &journal->pending;
 	int fd = journal->fds[journal->state->page % 2];
@@ -122,12 +122,12 @@ void journal_add(struct journal *journal, json_t *record)
 		fail(journal, -ENOMEM);
 	json_decref(record);
 	if (journal->pending.length >= BUFFER_BYTES)
-		write_pending(journal);
+		journal_write(journal);
 }
 
 void journal_flush(struct journal *journal)
 {
-	write_pending(journal);
+	journal_write(journal);
 	if (journal->page_is_new)
 		journal->written = 0;
 	journal->page_is_new = false;

@@ -18,6 +18,8 @@ void journal_destroy(struct journal *journal);
 /* Takes the reference. A NULL record, as from a failed json_pack(), counts as a lack of memory. */
 void journal_add(struct journal *journal, json_t *record);
 /* Writes out what was added. After a failure nothing more is written. */
+void journal_write(struct journal *journal);
+/* The same, at the end of a round of sampling. */
 void journal_flush(struct journal *journal);
 /* 0, or the negative errno of the first failure. */
 int journal_failure(const struct journal *journal);

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FIELDS_FROM_STATE_TO_FLAGS 6
 #define FIELDS_FROM_STATE_TO_START_TIME 19
+#define KERNEL_THREAD_FLAG 0x200000
 
 static bool parse_io(const char *text, uint64_t counters[IO_COUNTERS])
 {
@@ -32,9 +34,18 @@ bool procfs_thread_io(int root, uint32_t pid, uint32_t thread, uint64_t counters
 	return parse_io(text, counters);
 }
 
+/* `fields` begins with the space before the first. */
+static bool parse_field(const char *fields, int skipped, uint64_t *number)
+{
+	for (int i = 0; i < skipped && fields && *fields; i++)
+		fields = strchr(fields + 1, ' ');
+	return fields && parse_numbers(fields, number, 1);
+}
+
 bool procfs_thread_status(int root, uint32_t pid, uint32_t thread, struct task_status *status)
 {
 	char text[1024], *name, *field;
+	uint64_t flags;
 
 	sysroot_read(root, text, sizeof(text), "proc/%u/task/%u/stat", pid, thread);
 	name = strchr(text, '(');
@@ -47,9 +58,9 @@ bool procfs_thread_status(int root, uint32_t pid, uint32_t thread, struct task_s
 		*(strchr(name, ':') + strcspn(strchr(name, ':'), "-+")) = '\0';
 	*status = (struct task_status){ 0 };
 	memcpy(status->name, name, strnlen(name, sizeof(status->name) - 1));
-	for (int i = 0; i < FIELDS_FROM_STATE_TO_START_TIME && field && *field; i++)
-		field = strchr(field + 1, ' ');
-	return field && parse_numbers(field, &status->start_ticks, 1);
+	status->is_kernel_thread = parse_field(field, FIELDS_FROM_STATE_TO_FLAGS, &flags) &&
+				   flags & KERNEL_THREAD_FLAG;
+	return parse_field(field, FIELDS_FROM_STATE_TO_START_TIME, &status->start_ticks);
 }
 
 uint32_t procfs_user(int root, uint32_t pid)

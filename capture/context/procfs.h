@@ -13,6 +13,7 @@
 struct task_status {
 	char name[PROCESS_NAME_BYTES]; /* as block events give it */
 	uint64_t start_ticks;          /* tells apart two holders of one pid */
+	bool is_kernel_thread;
 };
 
 /* Includes its threads that have ended, and the children that it has reaped. */

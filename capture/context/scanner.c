@@ -46,6 +46,8 @@ static bool keep_to_budget(void *context)
 	scan->saved_cpu_ns = MIN(scan->saved_cpu_ns, MOST_SAVED_CPU_NS);
 	scan->settled_ns = now_ns;
 	scan->settled_cpu_ns = cpu_ns;
+	if (scan->saved_cpu_ns < 0)
+		journal_write(scan->options->journal);
 	pause_until(scan, now_ns - scan->saved_cpu_ns * TIME_PER_CPU_TIME);
 	return !scan->deadline_ns || now_ns < scan->deadline_ns;
 }

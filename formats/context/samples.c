@@ -11,6 +11,7 @@
 struct samples {
 	struct side_file *file;
 	enum sample_detail detail;
+	uint64_t start_ns; /* a flight recorder keeps samples from long before a dump's events */
 	struct sample current;
 	bool has_current; /* which a later span may still overlap */
 	size_t thread_capacity, disk_capacity;
@@ -28,6 +29,7 @@ struct samples *samples_open(struct meta *meta, enum sample_detail detail)
 		free(samples);
 		return NULL;
 	}
+	samples->start_ns = field_unsigned(json_object_get(meta->heading, "start"), "clock_ns");
 	return samples;
 }
 
@@ -120,7 +122,7 @@ int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sam
 
 	while (!result && samples && (samples->has_current || read_sample(samples))) {
 		const struct sample *sample = &samples->current;
-		uint64_t first_ns = MAX(from_ns, sample->from_ns),
+		uint64_t first_ns = MAX(MAX(from_ns, samples->start_ns), sample->from_ns),
 			 last_ns = MIN(to_ns, sample->to_ns);
 
 		if (first_ns < last_ns)

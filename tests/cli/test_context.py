@@ -70,6 +70,15 @@ def test_reconciliation(tmp_path, context, count, switching, status, warned):
     assert ("counts-differ" in support.warning_kinds(report)) == warned
 
 
+@pytest.mark.parametrize("sectors, status", [(8, "close"), (16, "differs")])
+def test_a_volume_may_count_a_flushed_write_twice(tmp_path, sectors, status):
+    context, trace = Context(), Trace()
+    context.sda["diskstats"]["end"] = diskstats(writes=2, sectors_written=sectors)
+    trace.event(0, "Q", "FWS")
+    trace.event(MS, "bio C", "WS")
+    assert support.report(context.save(tmp_path, trace))["capture"]["reconciliation"]["status"] == status
+
+
 def test_reconciliation_covers_partitions_and_idle_disks(tmp_path, context):
     context.meta["devices"] += [dict(context.sda, device="8,1", name="sda1", partition_of="8,0"),
                                 dict(Context().sda, device="8,16", name="sdb")]
@@ -174,3 +183,20 @@ def test_values_of_the_wrong_type_are_unknown(whole):
 def test_the_files_of_an_earlier_capture_are_ignored(tmp_path, context):
     report = support.report(context.save(tmp_path, reads(10, 60 * S)))
     assert report["capture"] is None and support.warning_kinds(report) == {"context-stale"}
+
+
+def test_version_1_stays_readable():
+    folder = support.DATA / "context-v1"
+    report = support.report(folder)
+    assert not report["warnings"] and report["capture"]["reconciliation"]["status"] == "equal"
+    assert report["devices"][0]["settings"]["scheduler"] == "none"
+    by_fio = {"/mnt/old": 23 << 16, "/mnt/direct": 22 << 16, "/mnt/buffered": 23 << 16}
+    assert {row["path"]: row["disk_read_bytes"] + row["disk_write_bytes"]
+            for row in report["files"]["top"] if row["path"]} == by_fio
+    assert (report["dirtiers"][0]["process"], report["dirtiers"][0]["write_bytes"]) == (
+        "fio", pytest.approx(by_fio["/mnt/direct"] + by_fio["/mnt/buffered"], rel=0.02))
+
+
+def test_a_pipe_takes_its_context_by_name(whole):
+    trace = whole.with_suffix(".blktrace.0").read_bytes()
+    assert b"/table" in support.ioparse("files", "-", "--context", whole, input=trace, text=False).stdout

@@ -151,6 +151,15 @@ def test_a_window_takes_its_share_of_a_sample(sampled):
         [3.2 * MIB] * 2)
 
 
+def test_a_dump_leaves_out_the_samples_from_before_its_events(tmp_path):
+    context, trace = Context(), Trace()
+    context.meta.update(dump_reason="signal", start=dict(clock_ns=3 * S))
+    for second in range(5):
+        context.sample(second, {100: dict(write_bytes=MIB)})
+    trace.request(3 * S, 0, MS)
+    assert column(top(context.save(tmp_path, trace)), "write_bytes") == [2 * MIB]
+
+
 def test_text_leaves_out_what_a_plain_trace_cannot_fill(plain):
     assert support.ioparse("top", plain).stdout.split("\n")[0].split() == (
         "PID COMMAND IOPS DISK READ DISK WRITE MEAN P99 MAX DEV% IO% SEQ%".split())

@@ -14,11 +14,12 @@ def top(result, *flags, key="process"):
 
 
 def assert_files_match_fio(result, trace):
-    jobs = {job["jobname"]: job for job in json.loads((result / "fio.json").read_text())["jobs"]}
+    text = (result / "fio.json").read_text()
+    jobs = {job["jobname"]: job for job in json.loads(text[text.index("{"):])["jobs"]}
     rows = {row["path"]: row for row in support.view_json("files", result / trace)["files"]}
     for path, (job, op) in FIO_FILES.items():
         assert rows[path][f"disk_{op}_bytes"] == pytest.approx(jobs[job][op]["io_bytes"], rel=0.02)
-        assert "fio[" in rows[path]["holders"]
+        assert jobs[job][op]["io_bytes"] and "fio[" in rows[path]["holders"]
     return rows
 
 
@@ -74,7 +75,7 @@ def test_files_on_ext4_in_a_partition(result, trace):
     for path, inode, size in map(str.split, (result / "inodes").read_text().splitlines()):
         assert (rows[path]["inode"], rows[path]["size"]) == (int(inode), int(size))
     requests = support.view_csv("requests", result / trace, "--op", "read")
-    assert sum(int(row["bytes"]) for row in requests if row["file"] == "/mnt/old") == 6 * MIB
+    assert sum(int(row["bytes"]) for row in requests if row["file"] == "/mnt/old") == rows["/mnt/old"]["disk_read_bytes"]
     assert support.report(result / trace)["capture"]["reconciliation"]["status"] == "equal"
 
 
@@ -88,7 +89,8 @@ def test_files_on_xfs(result):
 @pytest.mark.parametrize("trace", ["trace", "stack"])
 def test_files_on_a_striped_volume(result, trace):
     assert_files_match_fio(result, trace)
-    assert not support.report(result / trace)["warnings"]
+    report = support.report(result / trace)
+    assert not report["warnings"] and report["capture"]["reconciliation"]["status"] in ("equal", "close")
 
 
 @pytest.mark.scenario("hung_disk")

@@ -43,12 +43,27 @@ scenario_page_cache() {
 	record vda
 }
 
+fio_was_seen() {
+	local journal
+	[[ -s /mnt/buffered ]] || return 1
+	for journal in *.files.jsonl; do
+		file_says "$journal" /mnt/old && file_says "$journal" /mnt/direct &&
+			file_says "$journal" /mnt/buffered || return 1
+	done
+}
+
 # Reads a file that is older than the capture, and writes two new ones, one through the page cache.
+# It runs for a second after iocap has noticed them, however long a busy host makes that take.
 fio_on_files() {
-	job --bs=64k --rate=4m --directory=/mnt \
-		--name=reader --filename=old --rw=randread --size=6M \
-		--name=writer --filename=direct --rw=randwrite --size=4M \
-		--name=buffered --filename=buffered --rw=write --size=5M --direct=0 --ioengine=psync --fallocate=none
+	fio --output-format=json --output=fio.json --directory=/mnt --bs=64k --rate=1m --size=64M \
+		--name=reader --filename=old --rw=randread --direct=1 --size=6M --time_based --runtime=64 \
+		--name=writer --filename=direct --rw=randwrite --direct=1 \
+		--name=buffered --filename=buffered --rw=write --fallocate=none --create_on_open=1 &
+	local fio=$!
+	wait_until fio_was_seen
+	pause 1
+	kill -TERM $fio
+	wait $fio || (($? == 128))
 	sync
 }
 
@@ -61,7 +76,7 @@ files_on() {
 }
 
 scenario_files_on_ext4_partition() {
-	partition vda start=4096,size=262144
+	partition vda start=4096,size=524288
 	files_on ext4 /dev/vda1
 	start_iocap partition --files -d /dev/vda1 -o partition
 	local on_partition=$iocap
@@ -79,7 +94,7 @@ scenario_files_on_xfs() {
 scenario_files_on_volume() {
 	partition vda
 	modprobe dm_mod
-	dmsetup create vg-data --table '0 262144 striped 2 64 /dev/vda1 4096 /dev/nvme0n1 8192'
+	dmsetup create vg-data --table '0 524288 striped 2 64 /dev/vda1 4096 /dev/nvme0n1 8192'
 	defer dmsetup remove vg-data
 	files_on ext4 /dev/dm-0
 	start_iocap stack --files --stack -d /dev/dm-0 -o stack
