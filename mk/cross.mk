@@ -4,6 +4,8 @@ TRIPLET_s390x := s390x-linux-gnu
 TRIPLET_armhf := arm-linux-gnueabihf
 CROSS_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/iocap-cross
 CROSS_TARGETS := $(CROSS_ARCHITECTURES:%=cross-%)
+# The compiler brings a C library of another patch level, whose headers must not mix with the unpacked one's.
+cross_compiler = $(1)-gcc --sysroot=$(2) -isystem $(2)/usr/include/$(1) -isystem $(2)/usr/include -B$(2)/usr/lib/$(1)
 
 .PHONY: test-clang cross $(CROSS_TARGETS) test-emulated
 
@@ -17,7 +19,7 @@ $(CROSS_ARCHITECTURES:%=$(CROSS_CACHE)/%):
 
 $(CROSS_TARGETS): cross-%: | $(CROSS_CACHE)/%
 	PKG_CONFIG_SYSROOT_DIR=$| PKG_CONFIG_LIBDIR=$|/usr/lib/$(TRIPLET_$*)/pkgconfig \
-		$(MAKE) BUILD=$(BUILD)/$* WERROR=1 CC='$(TRIPLET_$*)-gcc --sysroot=$|' AR=$(TRIPLET_$*)-ar \
+		$(MAKE) BUILD=$(BUILD)/$* WERROR=1 CC='$(call cross_compiler,$(TRIPLET_$*),$|)' AR=$(TRIPLET_$*)-ar \
 		EMULATOR='qemu-$(firstword $(subst -, ,$(TRIPLET_$*))) -L $|' test-emulated
 
 # The tests find scripts that start the emulator where they expect the programs.
