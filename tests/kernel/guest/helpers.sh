@@ -160,3 +160,33 @@ record() {
 	diskstats "${devices[@]}" >diskstats.after
 	stop_iocap $iocap
 }
+
+# read_blocks DEVICE COUNT [DD_FLAG...]: so many reads of 4 KiB. It starts far faster than fio.
+read_blocks() {
+	dd if="/dev/$1" of=/dev/null bs=4k count="$2" iflag=direct status=none "${@:3}"
+}
+
+# read_blocks_on CPU DEVICE COUNT [DD_FLAG...]
+read_blocks_on() (
+	taskset -pc "$1" $BASHPID >/dev/null
+	read_blocks "${@:2}"
+)
+
+write_blocks() {
+	dd if=/dev/zero of="/dev/$1" bs=4k count="$2" oflag=direct status=none "${@:3}"
+}
+
+# The ftrace instances that exist.
+instances() {
+	local folder
+	for folder in /sys/kernel/tracing/instances/*/; do
+		[[ ! -d $folder ]] || basename "$folder"
+	done
+}
+
+# has_completed DEVICE COUNT: at least so many reads since it appeared.
+has_completed() {
+	local fields
+	read -ra fields <"/sys/block/$1/stat"
+	((fields[0] >= $2))
+}

@@ -1,0 +1,65 @@
+#!/bin/bash
+# iocap against blktrace, both recording the same I/O at once.
+
+is_blktrace_ready() {
+	[[ -f peer/$1.blktrace.1 && $(<"/sys/block/$1/trace/enable") == 1 ]]
+}
+
+# start_blktrace DEVICE...: returns once it is tracing into the folder `peer`, with its pid in $blktrace.
+start_blktrace() {
+	blktrace -D peer "${@/#//dev/}" >blktrace.out 2>&1 &
+	blktrace=$!
+	defer eval "kill -INT $blktrace 2>/dev/null"
+	wait_until is_blktrace_ready "${!#}"
+	wait_until blktrace_sees_a_read "${!#}"
+}
+
+# It shows no sign of having started, but for the events that it writes.
+blktrace_sees_a_read() {
+	dd if="/dev/$1" of=/dev/null bs=4k count=1 iflag=direct status=none
+	[[ -s peer/$1.blktrace.0 || -s peer/$1.blktrace.1 ]]
+}
+
+stop_blktrace() {
+	kill -INT $blktrace
+	wait $blktrace
+}
+
+# record_both DEVICE... [-- IOCAP_FLAG...]
+record_both() {
+	local devices=("$@")
+	[[ $* != *' -- '* ]] || read -ra devices <<<"${*%% -- *}"
+	start_blktrace "${devices[@]}"
+	record "$@"
+	stop_blktrace
+}
+
+scenario_three_drivers() {
+	workload() {
+		job --rw=randrw --bsrange=4k-64k --iodepth=8 --number_ios=150 \
+			--name=virtio --filename=/dev/vda --cpus_allowed=0 \
+			--name=nvme --filename=/dev/nvme0n1 --cpus_allowed=1 \
+			--name=scsi --filename=/dev/sda --rw=write --bsrange=4k-4k --iodepth_batch_submit=8
+	}
+	record_both vda nvme0n1 sda
+}
+
+scenario_ext4_fsync() {
+	partition sda
+	mount_fresh ext4 /dev/sda1
+	workload() {
+		job --name=wal --directory=/mnt --ioengine=sync --direct=0 --rw=write --bs=8k --size=160k \
+			--fsync=1 --numjobs=3
+		sync
+	}
+	record_both sda
+}
+
+scenario_plugs() {
+	workload() {
+		read_blocks vda 20 &
+		read_blocks sda 30
+		wait $!
+	}
+	record_both vda -- --plugs
+}
