@@ -92,7 +92,7 @@ partition() {
 # mount_fresh ext4|xfs DEVICE_PATH [MOUNT_OPTIONS]: an empty, quiet file system at /mnt.
 mount_fresh() {
 	case $1 in
-	ext4) mkfs.ext4 -qF -N 4096 -J size=16 -E nodiscard,lazy_itable_init=0,lazy_journal_init=1 "$2" ;;
+	ext4) mkfs.ext4 -qF -b 4096 -N 4096 -J size=16 -E nodiscard,lazy_itable_init=0,lazy_journal_init=1 "$2" ;;
 	xfs) mkfs.xfs -qfK "$2" ;;
 	esac
 	mount -t "$1" -o "${3:-defaults}" "$2" /mnt
