@@ -1,5 +1,7 @@
 #include "capture/chunk.h"
 
+#include "formats/blktrace/decode.h"
+
 struct chunk *chunk_create(uint32_t cpu, uint32_t target, size_t capacity)
 {
 	struct chunk *chunk = malloc(sizeof(*chunk) + capacity);
@@ -45,26 +47,8 @@ void chunk_list_clear(struct chunk_list *list)
 
 struct event own_record_event(const uint8_t *record)
 {
-	uint32_t action = OWN_RECORD_FIELD(record, RECORD_AT_ACTION, uint32_t);
-	struct event event = {
-		.time_ns = own_record_time(record),
-		.sector = OWN_RECORD_FIELD(record, RECORD_AT_SECTOR, uint64_t),
-		.payload = record + RECORD_HEADER_BYTES,
-		.bytes = OWN_RECORD_FIELD(record, RECORD_AT_BYTES, uint32_t),
-		.categories = action >> ACTION_CATEGORY_SHIFT,
-		.device = OWN_RECORD_FIELD(record, RECORD_AT_DEVICE, uint32_t),
-		.pid = OWN_RECORD_FIELD(record, RECORD_AT_PID, uint32_t),
-		.cpu = OWN_RECORD_FIELD(record, RECORD_AT_CPU, uint32_t),
-		.sequence = OWN_RECORD_FIELD(record, RECORD_AT_SEQUENCE, uint32_t),
-		.payload_bytes = OWN_RECORD_FIELD(record, RECORD_AT_PAYLOAD_BYTES, uint16_t),
-		.error = OWN_RECORD_FIELD(record, RECORD_AT_ERROR, int16_t),
-		.action = action & ACTION_CODE_MASK,
-	};
+	struct event event;
 
-	if (event.categories & CATEGORY_NOTIFY)
-		event.action += EVENT_PROCESS - NOTE_PROCESS;
-	if (event.action == EVENT_MESSAGE &&
-	    lost_text_parse((const char *)event.payload, event.payload_bytes, &event.sector))
-		event.action = EVENT_LOST;
+	record_decode(record, (struct layout){ .is_big_endian = BYTE_ORDER == BIG_ENDIAN }, &event);
 	return event;
 }

@@ -170,7 +170,7 @@ put_event(struct decoder *decoder, struct lane *lane, struct event *event, const
 	lane->cursor = record_encode(lane->cursor, event);
 }
 
-static uint64_t field_value(const struct layout *layout, const uint8_t *data, enum field_id id)
+static uint64_t field_value(const struct event_layout *layout, const uint8_t *data, enum field_id id)
 {
 	struct field field = layout->fields[id];
 
@@ -179,20 +179,20 @@ static uint64_t field_value(const struct layout *layout, const uint8_t *data, en
 	return field.size ? load_host32(data + field.offset) : 0;
 }
 
-static inline const uint8_t *name_field(const struct layout *layout, const uint8_t *data)
+static inline const uint8_t *name_field(const struct event_layout *layout, const uint8_t *data)
 {
 	return layout->fields[FIELD_COMM].size ? data + layout->fields[FIELD_COMM].offset : NULL;
 }
 
 /* The field holds the offset of its text in the low half. */
-static bool has_command(const struct layout *layout, const uint8_t *data, size_t length)
+static bool has_command(const struct event_layout *layout, const uint8_t *data, size_t length)
 {
 	size_t offset = field_value(layout, data, FIELD_CMD) & UINT16_MAX;
 
 	return offset && offset < length && data[offset];
 }
 
-static struct tracepoint_fields read_fields(const struct layout *layout, const uint8_t *data,
+static struct tracepoint_fields read_fields(const struct event_layout *layout, const uint8_t *data,
 					    size_t length)
 {
 	struct field rwbs = layout->fields[FIELD_RWBS];
@@ -256,7 +256,7 @@ static void decode_plug(struct decoder *decoder, struct event *event, const uint
 		put_event(decoder, guess->plugged_on, event, name);
 }
 
-static void decode_any(struct decoder *decoder, const struct layout *layout, const uint8_t *data,
+static void decode_any(struct decoder *decoder, const struct event_layout *layout, const uint8_t *data,
 		       size_t length)
 {
 	struct tracepoint_fields fields = read_fields(layout, data, length);
@@ -298,7 +298,7 @@ static inline uint32_t cached_categories(struct decoder *decoder, const uint8_t 
 }
 
 /* A shortcut for reads and writes, which are nearly all events. False if it does not apply. */
-static inline bool decode_plain(struct decoder *decoder, const struct layout *layout,
+static inline bool decode_plain(struct decoder *decoder, const struct event_layout *layout,
 				const uint8_t *data)
 {
 	const struct field *fields = layout->fields;
@@ -339,7 +339,7 @@ int decoder_feed(struct decoder *decoder, struct subbuffer *page)
 	size_t length;
 
 	while ((data = subbuffer_next(&walk, &length))) {
-		const struct layout *layout;
+		const struct event_layout *layout;
 		uint16_t id = 0;
 
 		if (likely(length >= sizeof(id)))

@@ -229,7 +229,7 @@ void instance_filter_disks(struct instance *instance)
 		used += snprintf(filter + used, sizeof(filter) - used, "%sdev == %u",
 				 i ? " || " : "", targets->list[i].disk);
 	for (size_t i = 0; used < sizeof(filter) && i < instance->schema.count; i++) {
-		const struct layout *layout = &instance->schema.layouts[i];
+		const struct event_layout *layout = &instance->schema.layouts[i];
 
 		if (layout->fields[FIELD_DEV].size)
 			set(instance, event_file(path, layout->tracepoint, "filter"), filter, NULL);

@@ -41,7 +41,7 @@ int schema_read_header(struct schema *schema, const char *text, struct error *er
 	return 0;
 }
 
-static int place_fields(struct layout *layout, struct tep_event *event, struct error *error)
+static int place_fields(struct event_layout *layout, struct tep_event *event, struct error *error)
 {
 	for (int id = 0; id < FIELD_COUNT; id++) {
 		struct tep_format_field *field = tep_find_any_field(event, known_fields[id].name);
@@ -66,7 +66,7 @@ static int place_fields(struct layout *layout, struct tep_event *event, struct e
 
 static int add_layout(struct schema *schema, struct tep_event *event, struct error *error)
 {
-	struct layout layout = { tracepoint_find(event->name, strlen(event->name)) };
+	struct event_layout layout = { tracepoint_find(event->name, strlen(event->name)) };
 	const struct field *fields = layout.fields;
 	int result;
 

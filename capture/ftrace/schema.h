@@ -28,7 +28,7 @@ struct field {
 	uint16_t size; /* 0 if the event has no such field */
 };
 
-struct layout {
+struct event_layout {
 	const struct tracepoint *tracepoint;
 	struct field fields[FIELD_COUNT];
 	uint32_t least_bytes; /* an event this long holds every field */
@@ -38,7 +38,7 @@ struct layout {
 /* Zeroed is empty. */
 struct schema {
 	size_t long_bytes; /* the kernel's, which may not be this program's */
-	struct layout layouts[MOST_LAYOUTS];
+	struct event_layout layouts[MOST_LAYOUTS];
 	size_t count;
 	uint8_t layout_by_id[UINT16_MAX + 1]; /* one more than the index; 0 if unknown */
 };
