@@ -22,14 +22,19 @@ void entry_prepare_blanks(struct tracker *tracker)
 	tracker->blank_bio = (struct bio){ .ended_ns = TIME_ABSENT, .below_ns = TIME_ABSENT };
 }
 
+static inline void index_end(struct tracked_device *device, struct entry *entry)
+{
+	if (device->indexes_ends && entry->request.stage == STAGE_WAITING && entry->start.sectors)
+		range_add(&device->ends, &entry->end, entry->start.sector + entry->start.sectors, 0,
+			  entry->start.kind);
+}
+
 static inline void enter_stage(struct tracked_device *device, struct entry *entry, enum stage stage)
 {
 	entry->request.stage = stage;
 	device->device.queued += stage == STAGE_WAITING || stage == STAGE_FLUSHING;
 	device->device.in_device += stage == STAGE_IN_DEVICE;
-	if (device->indexes_ends && stage == STAGE_WAITING && entry->start.sectors)
-		range_add(&device->ends, &entry->end, entry->start.sector + entry->start.sectors, 0,
-			  entry->start.kind);
+	index_end(device, entry);
 }
 
 static inline void leave_stage(struct tracked_device *device, struct entry *entry)
@@ -52,8 +57,8 @@ static inline void admit(struct tracked_device *device, struct entry *entry, str
 	entry->upper = NULL;
 	entry->service_so_far_ns = entry->submitter_pid = 0;
 	entry->is_remainder = entry->is_stray = entry->has_unseen_part = false;
-	entry->may_have_passed = entry->may_be_reissue = entry->is_inserted = entry->was_remapped =
-		false;
+	entry->was_passed_over = entry->may_have_passed = entry->may_be_reissue =
+		entry->is_inserted = entry->was_remapped = false;
 	range_add(&device->starts, &entry->start, request->sector, request->sectors,
 		  kind_of(request->op, request->stage));
 	list_insert_before(place, &entry->age);
@@ -120,22 +125,25 @@ void entry_advance(struct tracker *tracker, struct entry *entry, enum stage stag
 	struct tracked_device *device = entry_device(entry);
 
 	leave_stage(device, entry);
-	range_change_kind(&device->starts, &entry->start, kind_of(entry->request.op, stage));
+	range_move(&device->starts, &entry->start, entry->start.sector, entry->start.sectors,
+		   kind_of(entry->request.op, stage));
 	enter_stage(device, entry, stage);
 	entry->request.last_event_ns = tracker->now_ns;
-	entry->is_remainder = entry->is_inserted = false;
+	entry->is_remainder = entry->is_inserted = entry->was_passed_over = false;
 	tracker->subject_id = entry->request.id;
 }
 
 void entry_expect(struct entry *entry, uint64_t sector, uint32_t sectors)
 {
 	struct tracked_device *device = entry_device(entry);
-	uint32_t kind = entry->start.kind;
+	bool keeps_end = entry->end.kind && sectors && entry->end.sector == sector + sectors;
 
-	leave_stage(device, entry);
-	range_remove(&device->starts, &entry->start);
-	range_add(&device->starts, &entry->start, sector, sectors, kind);
-	enter_stage(device, entry, entry->request.stage);
+	range_move(&device->starts, &entry->start, sector, sectors, entry->start.kind);
+	if (keeps_end)
+		return;
+	if (entry->end.kind)
+		range_remove(&device->ends, &entry->end);
+	index_end(device, entry);
 }
 
 void entry_resize(struct entry *entry, uint64_t sector, uint32_t sectors)
@@ -148,12 +156,8 @@ void entry_resize(struct entry *entry, uint64_t sector, uint32_t sectors)
 void entry_index_ends(struct tracked_device *device)
 {
 	device->indexes_ends = true;
-	list_for_each(link, &device->by_age) {
-		struct entry *entry = entry_by_age(link);
-
-		leave_stage(device, entry);
-		enter_stage(device, entry, entry->request.stage);
-	}
+	list_for_each(link, &device->by_age)
+		index_end(device, entry_by_age(link));
 }
 
 void entry_mark_stray(struct entry *entry)

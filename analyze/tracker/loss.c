@@ -89,19 +89,33 @@ static int64_t twin_age(const struct tracker *tracker, const struct list *link)
 
 /* A stall leaves an unbroken backlog of twins; a loss leaves old ones, a long gap, and then fresh
  * ones. */
-static bool has_fresh_twin_after_gap(const struct tracker *tracker, const struct entry *entry,
-				     int64_t fresh_ns)
+static struct entry *fresh_twin_after_gap(const struct tracker *tracker, const struct entry *entry,
+					  int64_t fresh_ns)
 {
 	const struct list *oldest = &entry->start.twins, *twin = oldest->previous;
 
 	for (int i = 0; i < MOST_TWINS_COMPARED && twin != oldest; i++, twin = twin->previous) {
 		if (twin_age(tracker, twin) > fresh_ns)
-			return false;
+			return NULL;
 		if (twin_age(tracker, twin->previous) - twin_age(tracker, twin) >
 		    entry_age(tracker, entry) / 2)
-			return true;
+			return entry_at_start(range_twin(twin));
 	}
-	return false;
+	return NULL;
+}
+
+struct entry *loss_pass_over(const struct tracker *tracker, struct entry *entry)
+{
+	const struct latency_history *history = &entry_device(entry)->history;
+	struct entry *fresh;
+
+	/* Nothing that began in the second half of its life has completed: all of them may be held
+	 * up. */
+	if (history->latest_start_ns <= tracker->now_ns - entry_age(tracker, entry) / 2)
+		return entry;
+	fresh = fresh_twin_after_gap(tracker, entry, history->peak_ns);
+	entry->was_passed_over |= !!fresh;
+	return fresh ? fresh : entry;
 }
 
 /* Merges and partial completions let a request of another length take the same event. */
@@ -151,7 +165,7 @@ bool loss_is_stale(const struct tracker *tracker, const struct entry *entry)
 	if (history->latest_start_ns <= entry->request.last_event_ns &&
 	    age_ns <= LEAST_OVERDUE_IN_PAUSE_NS)
 		return false;
-	return entry->may_have_passed || has_fresh_twin_after_gap(tracker, entry, fresh_ns);
+	return entry->may_have_passed || fresh_twin_after_gap(tracker, entry, fresh_ns);
 }
 
 void loss_give_up(struct tracker *tracker, struct entry *entry)
@@ -172,7 +186,8 @@ bool tracker_suspects_lost(const struct tracker *tracker, const struct request *
 	const struct entry *entry = container_of(request, struct entry, request);
 
 	return loss_is_overdue(tracker, entry) &&
-	       (entry->may_be_reissue || was_due_during_loss(tracker, entry));
+	       (entry->may_be_reissue || entry->was_passed_over ||
+		was_due_during_loss(tracker, entry));
 }
 
 void loss_sweep_reissue(struct tracker *tracker, struct tracked_device *device)

@@ -48,6 +48,13 @@ static inline bool loss_is_evident(const struct tracker *tracker,
 bool loss_is_overdue(const struct tracker *tracker, const struct entry *entry);
 /* Whether the event that names this entry, the oldest of its twins, is another request's. */
 bool loss_is_stale(const struct tracker *tracker, const struct entry *entry);
+/*
+ * For an entry that is too old to be likely and too young to give up on. Returns a fresh twin to
+ * take the event in its place, or itself. If it does get one later, the sum of their times is the
+ * same.
+ */
+struct entry *loss_pass_over(const struct tracker *tracker, struct entry *entry);
+
 /* For an event that does not name its exact range, a suspicion is enough to pass it over. */
 static inline bool loss_rules_out(const struct tracker *tracker, const struct entry *entry)
 {

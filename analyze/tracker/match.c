@@ -10,8 +10,10 @@ struct entry *match_past_stale(const struct step *step, enum stage stage)
 			entry_at_start(range_find(&step->device->starts, step->sector,
 						  step->sectors, kind_of(step->op, stage)));
 
-		if (!entry || !loss_is_stale(step->tracker, entry))
+		if (!entry || loss_is_fresh(step->tracker, entry))
 			return entry;
+		if (!loss_is_stale(step->tracker, entry))
+			return loss_pass_over(step->tracker, entry);
 		loss_give_up(step->tracker, entry);
 	}
 }

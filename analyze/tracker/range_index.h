@@ -107,16 +107,18 @@ static inline void range_remove(struct range_index *index, struct range_node *no
 	list_remove(&node->twins);
 }
 
-static inline void range_change_kind(struct range_index *index, struct range_node *node,
-				     uint32_t kind)
+/* Gives the node a new key, and puts it behind the twins that it has there. */
+static inline void range_move(struct range_index *index, struct range_node *node, uint64_t sector,
+			      uint32_t sectors, uint32_t kind)
 {
-	bool alone = *range_chain(index, node->sector) == node && !node->next_in_chain &&
-		     list_is_empty(&node->twins);
+	bool stays_alone = node->sector == sector && *range_chain(index, sector) == node &&
+			   !node->next_in_chain && list_is_empty(&node->twins);
 
-	if (likely(alone)) {
+	if (likely(stays_alone)) {
+		node->sectors = sectors;
 		node->kind = kind;
 		return;
 	}
 	range_remove(index, node);
-	range_add(index, node, node->sector, node->sectors, kind);
+	range_add(index, node, sector, sectors, kind);
 }

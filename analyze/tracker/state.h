@@ -41,6 +41,7 @@ struct entry {
 	bool has_unseen_part;   /* so its earliest Q is not known */
 	bool may_have_passed;   /* clock skew may have put its later events before its Q */
 	bool may_be_reissue;    /* in a trace with no Q and no R, its twin took a C */
+	bool was_passed_over;   /* a fresh twin has taken an event that could have been its own */
 	bool is_inserted;       /* it has had an I since it entered its stage */
 	bool was_remapped;      /* some of it has gone to the device beneath */
 };

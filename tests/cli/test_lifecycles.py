@@ -273,6 +273,21 @@ def test_a_fresh_request_takes_the_completion_from_a_stale_one(trace, follow):
     assert (stale["state"], stale["total_ns"], fresh["total_ns"]) == ("lost", None, 110 * US)
 
 
+@pytest.mark.parametrize("old_one_ends", [False, True])
+def test_an_overtaken_request_waits_behind_a_fresh_twin(trace, follow, old_one_ends):
+    """After a latency of 30 ms, 100 ms is not yet overdue."""
+    trace.request(0, 10 * US, 30 * MS)
+    steady_reads(trace, 40 * MS, 200)
+    play(trace, "50000 Q W 8 8\n50000 G W 8 8")
+    trace.request(150 * MS, 10 * US, 100 * US, "W", 8)
+    if old_one_ends:
+        play(trace, "200000 D W 8 8\n200100 C W 8 8")
+    steady_reads(trace, 2 * S, 1)
+    requests = follow() if old_one_ends else follow("event-loss")
+    assert [request["total_ns"] for request in requests if request["op"] == "write"] == [
+        110 * US, 150_100 * US if old_one_ends else None]
+
+
 def test_a_completion_from_before_the_trace_leaves_a_waiting_twin_alone(trace, follow):
     play(trace, """0 D R 64 8
                    5 Q R 0 8
