@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support import CASES, CORPUS, diskstats_change, ioparse, report, view_json, warning_kinds
+from support.contexts import Context, diskstats
 from support.pages import HOSTILE_NAMES, hostile, page_of, two_phases
 from support.traces import MS, S, US, Trace
 
@@ -152,6 +153,32 @@ def test_a_saved_report_brings_no_markup_into_a_diff(tmp_path):
     page = Page(page_of(tmp_path, CORPUS / "known-latency", tmp_path / "saved.json", view="diff"))
     page.assert_is_inert()
     assert attack in page.text
+
+
+def test_what_iocap_recorded_beside_the_trace(tmp_path):
+    attack, trace, context = "</script><img onerror=alert(1) src=x>", Trace(), Context()
+    trace.process(100, "db")
+    trace.request(0, MS, MS, "R", 1000, 64)
+    trace.request(S, MS, MS, "W", 1000, 24)
+    context.meta["host"] = context.sda["model"] = context.sda["queue"]["scheduler"] = attack
+    context.task(100, "db")
+    context.sample(0, {100: dict(write_bytes=5 << 20, cancelled_write_bytes=2 << 20)})
+    context.file(1, f"/srv/{attack}", [1000, 64])
+    context.holder(1, 100, attack, "7u")
+    page = Page(page_of(tmp_path, context.save(tmp_path, trace)))
+    page.assert_is_inert()
+    text = " ".join(page.text.split())
+    for expected in (f"{attack}, Linux 6.1.0", f"/srv/{attack} 2 32 KiB 12 KiB 2 ms", "db 5 MiB 2 MiB",
+                     f"scheduler {attack}", "nr_requests 64", "/proc/diskstats counted"):
+        assert expected in text
+
+
+def test_a_finding_with_no_events_behind_it(tmp_path):
+    context = Context()
+    context.sda["diskstats"].update(start=diskstats(in_flight=3), end=diskstats(in_flight=3))
+    page = Page(page_of(tmp_path, context.save(tmp_path, Trace())))
+    page.assert_is_inert()
+    assert "1. hung" in page.text
 
 
 def scatter(trace, requests, **fields):

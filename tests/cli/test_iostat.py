@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support import CASES, CORPUS, COUNTERS, IOPARSE, diskstats_change, ioparse, view_csv, view_json, warning_kinds
+from support.contexts import Context
 from support.traces import MS, S, US, Trace
 
 RECORDINGS = ["nvme-random", "known-latency", "merges", "ext4-fsync", "xfs-bfq-splits", "stacked", "errors-requeues",
@@ -177,13 +178,11 @@ def test_partitions(tmp_path):
 
 
 def test_iowait_comes_from_the_samples(tmp_path):
-    trace = Trace()
+    trace, context = Trace(), Context()
     trace.request(0, 0, 2 * S)
-    lines = [dict(format="iocap-samples", version=1, capture_id="1", start=dict(clock_ns=0))] + [
-        dict(type="sample", from_ns=i * S, to_ns=(i + 1) * S, cpu_ticks=[50, 0, 50, 100 - waited, waited, 0, 0, 0])
-        for i, waited in enumerate([20, 100])]
-    (tmp_path / "trace.samples.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
-    path = trace.save(tmp_path, "trace.blktrace.0")
+    for second, waited in enumerate([20, 100]):
+        context.sample(second, cpu_ticks=[50, 0, 50, 100 - waited, waited, 0, 0, 0])
+    path = context.save(tmp_path, trace)
     assert [row["%iowait"] for row in intervals("--interval", "500ms", path)] == [10, 10, 50, 50]
     assert [row["%iowait"] for row in intervals("--interval", "2s", "--style", "vmstat", path)] == [30]
 

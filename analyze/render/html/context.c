@@ -12,8 +12,8 @@ void html_files(struct output *output, const json_t *report)
 	static const struct html_column columns[] = {
 		{ "File", "title", NULL, cell_wrapped },
 		{ "Requests", "requests", "count" },
-		{ "Read", "bytes_read", "bytes" },
-		{ "Written", "bytes_written", "bytes" },
+		{ "Read", "disk_read_bytes", "bytes" },
+		{ "Written", "disk_write_bytes", "bytes" },
 		{ "Mean time", "mean_ns", "ns" },
 		{ "p99", "p99_ns", "ns" },
 		{ "Max", "max_ns", "ns" },
@@ -39,7 +39,7 @@ void html_dirtiers(struct output *output, const json_t *report)
 {
 	static const struct html_column columns[] = {
 		{ "Process", "process" },
-		{ "Written", "write_bytes", "bytes" },
+		{ "Dirtied", "write_bytes", "bytes" },
 		{ "Deleted before writeback", "cancelled_write_bytes", "bytes" },
 		{ 0 },
 	};
@@ -53,14 +53,17 @@ void html_dirtiers(struct output *output, const json_t *report)
 	       "too, and covers all devices.</p></section>\n");
 }
 
-void html_settings(struct output *output, const json_t *device)
+void html_device_context(struct output *output, const json_t *device)
 {
 	json_t *settings = json_at(device, "settings"), *value;
 	const char *name;
 
+	if (json_at(device, "reconciliation.summary"))
+		markup(output, "<p>%s</p>\n", json_string_at(device, "reconciliation.summary"));
 	if (!json_object_size(settings))
 		return;
-	markup(output, "<p class=\"facts\">");
+	markup(output, "<p class=\"facts\"><b>%s %s</b>", json_string_at(device, "model"),
+	       FIGURE("sectors", device, "sectors"));
 	json_object_foreach(settings, name, value) {
 		if (json_is_string(value))
 			markup(output, "<span>%s <b>%s</b></span>", name, json_string_value(value));

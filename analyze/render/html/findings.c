@@ -55,7 +55,7 @@ void html_findings(struct output *output, const json_t *report)
 	const json_t *findings = json_at(report, "findings");
 	size_t count = json_array_size(findings);
 
-	if (!json_array_size(json_at(report, "devices")))
+	if (!count && !json_array_size(json_at(report, "devices")))
 		return;
 	markup(output, "<section id=\"findings\"><h2>Findings</h2>\n");
 	if (!count)

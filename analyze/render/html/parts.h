@@ -20,7 +20,7 @@ void html_processes(struct output *output, const json_t *report, const json_t *d
 void html_slowest(struct output *output, const json_t *report, const json_t *device);
 void html_accounting(struct output *output, const json_t *report, const json_t *device);
 void html_pattern_histograms(struct output *output, const json_t *device);
-void html_settings(struct output *output, const json_t *device);
+void html_device_context(struct output *output, const json_t *device);
 
 /* `number` is its place in the report's findings, from 1; or 0 on a page with no timeline. */
 void html_finding(struct output *output, const json_t *report, const json_t *finding,

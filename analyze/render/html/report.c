@@ -65,6 +65,9 @@ static void draw_header(struct output *output, const json_t *report, const char 
 		markup(output, "<span>%s</span>", date.text);
 	markup(output, "<span>%s events in %s</span>", FIGURE("count", report, "trace.events"),
 	       FIGURE("ns", report, "trace.duration_ns"));
+	if (json_at(report, "capture.iowait_share"))
+		markup(output, "<span>%s iowait</span>",
+		       FIGURE("share", report, "capture.iowait_share"));
 	if (json_is_true(json_at(report, "trace.filtered")))
 		markup(output, "<span><b>Filtered:</b> only the selected I/O, from %s to %s</span>",
 		       format_moment(report, json_integer_at(report, "trace.start_ns")).text,

@@ -46,10 +46,7 @@ static void cell_error(struct output *output, const json_t *report, const json_t
 	json_int_t code = json_integer_value(value);
 
 	(void)report;
-	if (json_is_string(value))
-		markup(output, "%s", json_string_value(value));
-	else
-		markup(output, "%s", code ? strerror((int)(code < 0 ? -code : code)) : "-");
+	markup(output, "%s", code ? strerror((int)(code < 0 ? -code : code)) : "-");
 }
 
 #define REQUEST_COLUMNS                                                                            \
@@ -72,14 +69,11 @@ void html_slowest(struct output *output, const json_t *report, const json_t *dev
 		{ "", .draw = cell_times },
 		{ 0 },
 	};
-	const json_t *rows = json_at(device, "slowest");
 
-	html_table(output, report, columns, rows);
-	if (!json_array_size(rows))
-		return;
-	markup(output, "<p class=\"note\"><code>ioparse explain TRACE ");
-	cell_digits(output, report, json_at(json_array_get(rows, 0), "id"));
-	markup(output, "</code> says why.</p>\n");
+	html_table(output, report, columns, json_at(device, "slowest"));
+	if (json_at(device, "explain_command"))
+		markup(output, "<p class=\"note\"><code>%s</code> says why.</p>\n",
+		       json_string_at(device, "explain_command"));
 }
 
 static void draw_unfinished(struct output *output, const json_t *report, const json_t *device)
@@ -119,5 +113,5 @@ void html_accounting(struct output *output, const json_t *report, const json_t *
 	html_table_row(&table, NULL, device);
 	html_table_end(&table);
 	draw_unfinished(output, report, device);
-	html_settings(output, device);
+	html_device_context(output, device);
 }
