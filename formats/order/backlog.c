@@ -41,15 +41,15 @@ static void push_runs(struct backlog *backlog, struct block *block, size_t count
 {
 	const struct event *event = block->events, *end = event + count;
 
-	for (; event < end; run++) {
+	do {
 		*run = (struct run){ .block = block,
 				     .next = event,
 				     .arrival = backlog->runs_made++ };
 		while (++event < end && !backlog_reorders(backlog, event))
 			;
 		run->end = event;
-		heap_push(&backlog->runs, run_due(backlog, run));
-	}
+		heap_push(&backlog->runs, run_due(backlog, run++));
+	} while (event < end);
 }
 
 int backlog_add(struct backlog *backlog, const struct event *events, size_t count)

@@ -27,6 +27,7 @@ static inline bool backlog_reorders(const struct backlog *backlog, const struct 
 	return backlog->ties_as_blkparse && blkparse_rank(event) < blkparse_rank(event - 1);
 }
 
+/* `count` is at least 1. */
 int backlog_add(struct backlog *backlog, const struct event *events, size_t count);
 /* Takes out up to `room` events no later than `until_ns`, whose payloads last until the next take.
  */

@@ -30,7 +30,7 @@ static int open_path(struct file_stream *file, struct stat *status, struct error
 
 static int reopen(struct file_stream *file, struct error *error)
 {
-	struct stat status;
+	struct stat status = { 0 };
 	int result = open_path(file, &status, error);
 
 	if (result)

@@ -46,16 +46,19 @@ static bool is_cpu_column(struct span word, uint32_t *cpu)
 	       scan_end(&word);
 }
 
+static bool is_latency_column(struct span word, uint32_t *cpu)
+{
+	return memchr(word.at, '.', span_length(word)) && scan_u32(&word, cpu);
+}
+
 /* "[001]" and perhaps flags after it, or "1d.h2." from trace-cmd report -l. perf can omit both. */
 static void take_cpu(struct span *head, uint32_t *cpu)
 {
 	struct span rest = *head, word = take_last_word(&rest), before = rest;
 
-	if (is_cpu_column(word, cpu))
-		*head = rest;
-	else if (is_cpu_column(take_last_word(&before), cpu))
+	if (!is_cpu_column(word, cpu) && is_cpu_column(take_last_word(&before), cpu))
 		*head = before;
-	else if (memchr(word.at, '.', span_length(word)) && scan_u32(&word, cpu))
+	else if (is_cpu_column(word, cpu) || is_latency_column(word, cpu))
 		*head = rest;
 	else
 		*cpu = 0;

@@ -14,6 +14,7 @@ from support.traces import MS, NOTIFY, S, US
 
 EXT4 = CORPUS / "ext4-fsync"
 FIELDS = "%t %m %c %s"
+PROCESS_NOTE = dict(action=NOTIFY << 16, payload=bytes(16))
 
 
 def by_blkparse(*arguments, **options):
@@ -35,7 +36,7 @@ def test_ties_between_files_go_as_in_blkparse(tmp_path, seed):
             for number, moment in enumerate(sorted(chance.choices(range(5, 12), k=chance.randint(0, 9))), 1):
                 if chance.random() < 0.3:
                     earlier = records[-1].time if records else chance.randint(1, 5)
-                    records.append(record(chance.choice([earlier, moment]), cpu, action=NOTIFY << 16, payload=bytes(16)))
+                    records.append(record(chance.choice([earlier, moment]), cpu, **PROCESS_NOTE))
                 records.append(record(moment, cpu, number, device=8 << 20 | minor))
             (tmp_path / f"{name}.blktrace.{cpu}").write_bytes(encode(records))
     names = "-i", "a", "-i", "b"
@@ -46,7 +47,7 @@ def test_ties_between_files_go_as_in_blkparse(tmp_path, seed):
 def test_late_notes_at_the_top_do_not_hold_a_file_back(tmp_path, notes):
     save_set(tmp_path, "t", [[10, 12], [11, 13]])
     path = tmp_path / "t.blktrace.1"
-    path.write_bytes(encode([record(99, 1, action=NOTIFY << 16, payload=bytes(16))] * notes) + path.read_bytes())
+    path.write_bytes(encode([record(99, 1, **PROCESS_NOTE)] * notes) + path.read_bytes())
     assert [int(line) for line in listed("-i", path, fields="%t")[0]] == [0, 1, 2, 3]
 
 

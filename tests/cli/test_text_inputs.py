@@ -1,6 +1,7 @@
 """The text of blkparse, ftrace, trace-cmd report and perf script, as people save it."""
 import functools
 import gzip
+import operator
 import re
 
 import pytest
@@ -76,8 +77,8 @@ def test_times_that_blkparse_wrapped_are_not_forty_years_late(seconds):
 def test_tracepoint_text_agrees_with_the_kernel_and_with_blktrace(name):
     assert_agrees_with_kernel(RECORDERS, RECORDERS / name)
     assert not report(RECORDERS / name)["warnings"]
-    ours, blktraces = (sorted((row["op"], row["sector"], row["sectors"], row["pid"]) for row in view_csv("requests", trace))
-                       for trace in (RECORDERS / name, RECORDERS / "sda"))
+    key = operator.itemgetter("op", "sector", "sectors", "pid")
+    ours, blktraces = (sorted(map(key, view_csv("requests", RECORDERS / trace))) for trace in (name, "sda"))
     assert ours == blktraces
 
 
@@ -139,7 +140,7 @@ SAVED = {
     "utf-16 big-endian, unmarked": lambda text: text.encode("utf-16-be"),
     "utf-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
     "no last newline": str.rstrip,
-    "title and prompt": lambda text: f"Stall, 03:00 \U0001f622\n$ perf record -e block:block_rq_issue -a\n\n{text}$ exit\n",
+    "title and prompt": lambda text: f"Stall \U0001f622\n$ perf record -e block:block_rq_issue -a\n\n{text}$ exit\n",
     "a long preamble": lambda text: "nothing to see\n" * 9000 + text,
     "comments and blanks": each_line(lambda line: f"{line}  \n\n# 8,0 was slow"),
     "tabs": each_line(lambda line: "\t".join(line.split())),
