@@ -50,11 +50,10 @@ static int prune(struct ledger *ledger)
 
 int ledger_reserve(struct ledger *ledger, size_t count)
 {
-	if (!ledger->pairs)
-		ledger->pairs = calloc(MOST_PAIRS, sizeof(*ledger->pairs));
-	if (!ledger->pairs)
-		return -ENOMEM;
-	return ledger->count + count > MOST_PAIRS ? prune(ledger) : 0;
+	if (ledger->pairs)
+		return ledger->count + count > MOST_PAIRS ? prune(ledger) : 0;
+	ledger->pairs = malloc(MOST_PAIRS * sizeof(*ledger->pairs));
+	return ledger->pairs ? 0 : -ENOMEM;
 }
 
 struct pair *ledger_get(struct ledger *ledger, const struct device *device,

@@ -153,13 +153,16 @@ static int watch_unfinished(struct watch *watch, struct sighting *sighting)
 int watch_request(struct watch *watch, struct watch_commons *commons, const struct request *request)
 {
 	bool selected = filter_selects_request(commons->filter, request);
-	struct sighting sighting = {
-		.request = request,
-		.program = program_of(&commons->programs, request->process),
-		.class = class_of(request),
-		.latency_ns = request_latency(request),
-	};
+	struct sighting
+		sighting; /* zeroing it all is slow, and the rest is read only with its trait */
 
+	sighting.request = request;
+	sighting.program = program_of(&commons->programs, request->process);
+	sighting.class = class_of(request);
+	sighting.traits = 0;
+	sighting.latency_ns = request_latency(request);
+	sighting.sequential = false;
+	sighting.stalled_ns = 0;
 	if (!sighting.program || notice_doubts(watch, commons, request))
 		return -ENOMEM;
 	if (unlikely(request->outcome == OUTCOME_LOST))

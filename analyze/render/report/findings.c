@@ -53,7 +53,7 @@ void render_findings(struct output *output, const json_t *root)
 	const json_t *findings = json_at(root, "findings");
 	size_t count = json_array_size(findings);
 
-	if (!json_array_size(json_at(root, "devices")))
+	if (!count && !json_array_size(json_at(root, "devices")))
 		return;
 	prose_heading(output, "Findings");
 	if (!count)
