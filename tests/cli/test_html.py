@@ -161,6 +161,7 @@ def test_what_iocap_recorded_beside_the_trace(tmp_path):
     trace.request(0, MS, MS, "R", 1000, 64)
     trace.request(S, MS, MS, "W", 1000, 24)
     context.meta["host"] = context.sda["model"] = context.sda["queue"]["scheduler"] = attack
+    context.sda["diskstats"]["end"] = diskstats(reads=1, sectors_read=64, writes=1, sectors_written=24)
     context.task(100, "db")
     context.sample(0, {100: dict(write_bytes=5 << 20, cancelled_write_bytes=2 << 20)})
     context.file(1, f"/srv/{attack}", [1000, 64])
@@ -169,7 +170,7 @@ def test_what_iocap_recorded_beside_the_trace(tmp_path):
     page.assert_is_inert()
     text = " ".join(page.text.split())
     for expected in (f"{attack}, Linux 6.1.0", f"/srv/{attack} 2 32 KiB 12 KiB 2 ms", "db 5 MiB 2 MiB",
-                     f"scheduler {attack}", "nr_requests 64", "/proc/diskstats counted"):
+                     f"scheduler {attack}", "nr_requests 64", "/proc/diskstats counted the same 2 requests"):
         assert expected in text
 
 
