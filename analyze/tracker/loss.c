@@ -12,6 +12,8 @@
 #define LEAST_OVERDUE_IN_PAUSE_NS NS_PER_S
 /* An orphan shows up when recording resumes, which can be this long after it stopped. */
 #define ORPHAN_REACH_NS (5 * NS_PER_S)
+/* While only some CPUs are losing events, orphans keep coming, and the loss outlasts the latest. */
+#define ORPHAN_WAKE_NS (250 * NS_PER_MS)
 /* I/O from before the trace: at least this long to drain, and at most what the kernel's timeouts
  * allow. */
 #define LEAST_DRAIN_NS (100 * NS_PER_MS)
@@ -107,15 +109,18 @@ static struct entry *fresh_twin_after_gap(const struct tracker *tracker, const s
 struct entry *loss_pass_over(const struct tracker *tracker, struct entry *entry)
 {
 	const struct latency_history *history = &entry_device(entry)->history;
-	struct entry *fresh;
+	struct entry *fresh = fresh_twin_after_gap(tracker, entry, history->peak_ns);
+	bool overtaken = history->latest_start_ns > tracker->now_ns - entry_age(tracker, entry) / 2;
 
-	/* Nothing that began in the second half of its life has completed: all of them may be held
-	 * up. */
-	if (history->latest_start_ns <= tracker->now_ns - entry_age(tracker, entry) / 2)
+	if (!fresh)
 		return entry;
-	fresh = fresh_twin_after_gap(tracker, entry, history->peak_ns);
-	entry->was_passed_over |= !!fresh;
-	return fresh ? fresh : entry;
+	/* After a pause or a loss in which nothing completed, the twin must be due itself. */
+	if (!overtaken && (!loss_is_overdue(tracker, entry) ||
+			   (entry->request.stage == STAGE_IN_DEVICE &&
+			    entry_age(tracker, fresh) < history->latest_service_ns / 2)))
+		return entry;
+	entry->was_passed_over = true;
+	return fresh;
 }
 
 /* Merges and partial completions let a request of another length take the same event. */
@@ -146,10 +151,9 @@ bool loss_is_stale(const struct tracker *tracker, const struct entry *entry)
 	if (age_ns <= plausible_ns)
 		return false;
 	if (was_due_during_loss(tracker, entry)) {
-		/* The event's own request may have begun unseen, if events were missing just now.
-		 */
-		if (age_ns > overdue_ns &&
-		    lost_events_between(tracker, device, tracker->now_ns - overdue_ns,
+		/* The event's own request may have begun unseen, if events were missing of late. */
+		if (age_ns > LEAST_OVERDUE_NS &&
+		    lost_events_between(tracker, device, tracker->now_ns - age_ns / 2,
 					tracker->now_ns))
 			return true;
 		if (twin_age(tracker, entry->start.twins.previous) <= fresh_ns)
@@ -173,6 +177,7 @@ void loss_give_up(struct tracker *tracker, struct entry *entry)
 	struct tracked_device *device = entry_device(entry);
 	int64_t last_ns = entry->request.last_event_ns;
 
+	device->gave_up_ns = tracker->now_ns;
 	if (entry->may_be_reissue)
 		device->reissued++;
 	else
@@ -241,7 +246,11 @@ void loss_count_orphan(const struct step *step, enum orphan_kind kind)
 	}
 	device->late_orphans[kind]++;
 	device->last_orphan_ns = step->tracker->now_ns;
-	loss_note_window(step->tracker, &device->losses, step->tracker->now_ns - ORPHAN_REACH_NS);
+	/* One of our own making is no evidence, or a real slowdown would feed on itself. */
+	if (device->gave_up_ns == step->tracker->now_ns)
+		return;
+	log_window(&device->losses, device->last_orphan_ns - ORPHAN_REACH_NS,
+		   device->last_orphan_ns + ORPHAN_WAKE_NS);
 }
 
 void loss_count_skipped_stage(const struct step *step)

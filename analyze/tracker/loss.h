@@ -13,10 +13,14 @@ static inline void loss_learn_latency(struct tracked_device *device, const struc
 
 	if (latency_ns == TIME_ABSENT || request->op == OP_PASSTHROUGH)
 		return;
+	/* One false pairing must not make the next ones look plausible. */
+	if (unlikely(device->losses.count) && history->peak_ns)
+		latency_ns = MIN(latency_ns, 2 * history->peak_ns);
 	history->next_peak_ns = MAX(history->next_peak_ns, latency_ns);
 	history->peak_ns = MAX(history->peak_ns, latency_ns);
 	history->longest_ns = MAX(history->longest_ns, latency_ns);
 	history->latest_start_ns = MAX(history->latest_start_ns, request->first_event_ns);
+	history->latest_service_ns = request->service_ns;
 	history->ops_completed |= 1u << request->op;
 	if (++history->completions % COMPLETIONS_PER_TURNOVER == 0) {
 		history->peak_ns = history->next_peak_ns;

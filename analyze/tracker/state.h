@@ -72,6 +72,7 @@ struct latency_history {
 	int64_t next_peak_ns;    /* the same since the last turnover */
 	int64_t longest_ns;      /* in the whole trace */
 	int64_t latest_start_ns; /* of the requests that have completed */
+	int64_t latest_service_ns;
 	uint32_t completions;
 	uint32_t ops_completed; /* a bit for each enum op */
 };
@@ -110,6 +111,7 @@ struct tracked_device {
 	uint64_t reissued;    /* counted as lost, though nothing is missing but an R */
 	uint64_t early_orphans[ORPHAN_KINDS], late_orphans[ORPHAN_KINDS];
 	int64_t last_orphan_ns;
+	int64_t gave_up_ns;      /* when a request was last judged lost */
 	uint64_t skipped_stages; /* a G or D was missing on a device whose trace has them */
 	struct hasty_event hasty[16];
 	unsigned hasty_count;

@@ -273,6 +273,14 @@ def test_a_fresh_request_takes_the_completion_from_a_stale_one(trace, follow):
     assert (stale["state"], stale["total_ns"], fresh["total_ns"]) == ("lost", None, 110 * US)
 
 
+def test_a_slowdown_after_a_loss_is_still_timed(trace, follow):
+    steady_reads(trace, 0, 1000)
+    play(trace, "990000 C R 8 8")
+    for index in range(1000):
+        trace.request(1 * S + index * MS, 10 * US, 50 * MS, sector=64 * index)
+    assert [request["service_ns"] for request in follow("event-loss")[-600:]] == [50 * MS] * 600
+
+
 @pytest.mark.parametrize("old_one_ends", [False, True])
 def test_an_overtaken_request_waits_behind_a_fresh_twin(trace, follow, old_one_ends):
     """After a latency of 30 ms, 100 ms is not yet overdue."""
