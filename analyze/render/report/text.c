@@ -133,8 +133,8 @@ int render_report_text(struct output *output, const json_t *root)
 	render_findings(output, root);
 	render_overview(output, root);
 	render_stack(output, root);
-	render_dirtiers(output, root);
 	render_files(output, root);
+	render_dirtiers(output, root);
 	render_devices(output, root);
 	render_warnings(output, root);
 	return 0;
