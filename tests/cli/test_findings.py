@@ -188,6 +188,14 @@ def test_a_device_that_hangs_until_the_end(findings):
     assert "last 3 s" in found[0]["summary"]
 
 
+def test_a_loss_that_runs_to_the_end_is_no_hang(findings):
+    trace = steady()
+    trace.event(302 * MS, "C", sector=24)
+    hang(trace, S)
+    hang(trace, S + 800 * MS, 32)
+    assert kinds(findings(trace)) == [("stall", "info"), ("unfinished", "info")]
+
+
 @pytest.mark.parametrize("actions, severity", [("QGD", "critical"), ("QG", "critical"), ("Q", "info")])
 def test_unfinished(findings, actions, severity):
     trace = steady(400)

@@ -192,16 +192,18 @@ static const char *advise(const struct finding *finding, const struct stall *sta
 	       "health (smartctl) and its path. On a virtual machine, ask what the host was doing.";
 }
 
-/* One lost event can make each later request for that sector end with the next one's events. */
-static bool may_be_mispaired(const struct inquiry *inquiry, const struct stall *stall)
+/* One lost event can make each later request for that sector end with the next one's events. And a
+ * loss that runs to the trace's end leaves no sign of itself, but looks like a hang. */
+static bool may_come_from_loss(const struct inquiry *inquiry, const struct stall *stall)
 {
-	return inquiry_lost_events(inquiry) && !is_silence(stall) && !stall->worst.requeues &&
-	       stall->worst_ns < BEYOND_DOUBT_NS;
+	return inquiry_lost_events(inquiry) &&
+	       (!is_silence(stall) || stall->unfinished == stall->stalled.count) &&
+	       !stall->worst.requeues && stall->worst_ns < BEYOND_DOUBT_NS;
 }
 
 static enum severity judge(const struct inquiry *inquiry, const struct stall *stall)
 {
-	if (may_be_mispaired(inquiry, stall))
+	if (may_come_from_loss(inquiry, stall))
 		return SEVERITY_INFO;
 	if (stall->worst_ns >= STALL_CRITICAL_NS && !stall->doubted)
 		return SEVERITY_CRITICAL;
@@ -227,9 +229,9 @@ static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t u
 	if (stall->worst.requeues && finding->seat == SEAT_DEVICE)
 		finding_evidence(finding, "The kernel took it back and sent it again, as it does "
 					  "after a timeout or a reset.");
-	if (stall->doubted || may_be_mispaired(inquiry, stall))
-		finding_evidence(finding, "The capture lost events, which can make two "
-					  "requests look like one long one.");
+	if (stall->doubted || may_come_from_loss(inquiry, stall))
+		finding_evidence(finding,
+				 "The capture lost events, and that alone may explain this.");
 	finding_advice(finding, advise(finding, stall));
 	finding_show_request(finding, inquiry->analysis, stall->worst.id);
 	return 0;
