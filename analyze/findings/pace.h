@@ -7,6 +7,8 @@
 #define STALL_WARNING_NS (250 * NS_PER_MS)
 #define STALL_CRITICAL_NS NS_PER_S
 #define STALL_FACTOR 20
+/* A missing C is weaker evidence than a late one, for blktrace drops events without a mark. */
+#define HANG_LEAST_NS NS_PER_S
 /* Below this, two requests that lost events made into one are likelier than a stall. */
 #define BEYOND_DOUBT_NS (5 * NS_PER_S)
 

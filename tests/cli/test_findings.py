@@ -188,11 +188,13 @@ def test_a_device_that_hangs_until_the_end(findings):
     assert "last 3 s" in found[0]["summary"]
 
 
-def test_a_loss_that_runs_to_the_end_is_no_hang(findings):
+@pytest.mark.parametrize("lost_before, length", [(True, 2 * S), (False, 800 * MS)])
+def test_a_loss_that_runs_to_the_end_is_no_hang(findings, lost_before, length):
     trace = steady()
-    trace.event(302 * MS, "C", sector=24)
+    if lost_before:
+        trace.event(302 * MS, "C", sector=24)
     hang(trace, S)
-    hang(trace, S + 800 * MS, 32)
+    hang(trace, S + length, 32)
     assert kinds(findings(trace)) == [("stall", "info"), ("unfinished", "info")]
 
 

@@ -192,18 +192,23 @@ static const char *advise(const struct finding *finding, const struct stall *sta
 	       "health (smartctl) and its path. On a virtual machine, ask what the host was doing.";
 }
 
+static bool none_completed(const struct stall *stall)
+{
+	return stall->unfinished == stall->stalled.count;
+}
+
 /* One lost event can make each later request for that sector end with the next one's events. And a
  * loss that runs to the trace's end leaves no sign of itself, but looks like a hang. */
 static bool may_come_from_loss(const struct inquiry *inquiry, const struct stall *stall)
 {
-	return inquiry_lost_events(inquiry) &&
-	       (!is_silence(stall) || stall->unfinished == stall->stalled.count) &&
+	return inquiry_lost_events(inquiry) && (!is_silence(stall) || none_completed(stall)) &&
 	       !stall->worst.requeues && stall->worst_ns < BEYOND_DOUBT_NS;
 }
 
 static enum severity judge(const struct inquiry *inquiry, const struct stall *stall)
 {
-	if (may_come_from_loss(inquiry, stall))
+	if (may_come_from_loss(inquiry, stall) ||
+	    (none_completed(stall) && stall->worst_ns < HANG_LEAST_NS))
 		return SEVERITY_INFO;
 	if (stall->worst_ns >= STALL_CRITICAL_NS && !stall->doubted)
 		return SEVERITY_CRITICAL;

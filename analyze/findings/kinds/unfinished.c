@@ -36,13 +36,11 @@ static bool could_have_completed(const struct device *device, const struct unfin
  */
 static enum severity judge(const struct inquiry *inquiry, const struct unfinished_notes *notes)
 {
-	if (notes->oldest_ns <
-		    (inquiry_lost_events(inquiry) ? BEYOND_DOUBT_NS : STALL_WARNING_NS) ||
+	if (notes->oldest_ns < (inquiry_lost_events(inquiry) ? BEYOND_DOUBT_NS : HANG_LEAST_NS) ||
 	    inquiry_excuse_for_unfinished(inquiry) ||
 	    (notes->oldest.stage == STAGE_SUBMITTED && inquiry->device->has_requests))
 		return SEVERITY_INFO;
-	if (notes->oldest_ns < STALL_CRITICAL_NS || !inquiry->completed ||
-	    inquiry_lost_events(inquiry))
+	if (!inquiry->completed || inquiry_lost_events(inquiry))
 		return SEVERITY_WARNING;
 	return SEVERITY_CRITICAL;
 }
