@@ -130,7 +130,8 @@ static void scan_descriptors(struct holders *holders, struct holder *holder)
 
 	if (folder)
 		seekdir(folder, holder->position);
-	for (; scanned < DESCRIPTORS_IN_A_TURN && next_numbered_entry(folder, &descriptor);
+	for (;
+	     folder && scanned < DESCRIPTORS_IN_A_TURN && next_numbered_entry(folder, &descriptor);
 	     scanned++) {
 		uint64_t file;
 

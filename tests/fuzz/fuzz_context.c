@@ -27,7 +27,8 @@ static int make_trace(void)
 		end = record_encode(end, &(struct event){ .time_ns = i * 100 * NS_PER_MS,
 							  .sector = 100 * (uint64_t)request,
 							  .bytes = 65536,
-							  .categories = CATEGORY_READ | (step ? CATEGORY_FS : 0),
+							  .categories = CATEGORY_READ |
+									(step ? CATEGORY_FS : 0),
 							  .device = device_number(8, 0),
 							  .pid = 1 + request % 3,
 							  .sequence = i + 1,
@@ -42,9 +43,11 @@ static void show_views(struct analysis *analysis, struct output *output, enum gr
 	struct usage_rows processes = { FORMAT_JSON };
 	struct file_rows files = { { FORMAT_CSV }, meta_file_index(analysis->meta), grouping % 2 };
 	struct process_ledger *by_process = process_ledger_create(
-		analysis, &(struct process_ledger_options){ grouping, ORDER_BYTES, NS_PER_S, process_rows_show, &processes });
+		analysis, &(struct process_ledger_options){ grouping, ORDER_BYTES, NS_PER_S,
+							    process_rows_show, &processes });
 	struct file_ledger *by_file = file_ledger_create(
-		analysis, &(struct file_ledger_options){ .with_idle = true, .show = file_rows_show, .context = &files });
+		analysis, &(struct file_ledger_options){
+				  .with_idle = true, .show = file_rows_show, .context = &files });
 	struct error error;
 	json_t *report = NULL;
 	int result = process_rows_open(&processes, output, grouping, true, ORDER_BYTES);

@@ -98,8 +98,8 @@ void fake_thread(const struct fake_root *root, struct fake_thread thread)
 	char path[64];
 
 	sprintf(path, "proc/%u/task/%u/stat", group, thread.pid);
-	fake_write(root, path, "%u (%s) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %u 0 0\n", thread.pid,
-		   thread.name, thread.start_ticks);
+	fake_write(root, path, "%u (%s) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %u 0 0\n",
+		   thread.pid, thread.name, thread.start_ticks);
 	sprintf(path, "proc/%u/task/%u/io", group, thread.pid);
 	write_io(root, path, thread.write_bytes);
 	sprintf(path, "proc/%u/io", group);

@@ -19,7 +19,8 @@ int fake_root_create(void **state);
 int fake_root_destroy(void **state);
 
 /* Each makes the folders that the path needs. */
-void fake_write(const struct fake_root *root, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
+void fake_write(const struct fake_root *root, const char *path, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 void fake_link(const struct fake_root *root, const char *path, const char *target);
 void fake_remove(const struct fake_root *root, const char *path);
 
@@ -28,7 +29,8 @@ struct fake_thread {
 	const char *name;
 	unsigned start_ticks, user;
 	unsigned long long write_bytes;
-	unsigned long long group_write_bytes; /* with other threads and reaped children; 0 for its own */
+	unsigned long long
+		group_write_bytes; /* with other threads and reaped children; 0 for its own */
 };
 
 void fake_thread(const struct fake_root *root, struct fake_thread thread);
@@ -40,4 +42,5 @@ size_t fake_root_count(const struct fake_root *root, const char *pattern);
 bool json_matches(const json_t *value, const char *pattern);
 
 #define assert_recorded(root, pattern) assert_int_equal(fake_root_count(root, pattern), 1)
-#define fake_root_test(test) cmocka_unit_test_setup_teardown(test, fake_root_create, fake_root_destroy)
+#define fake_root_test(test)                                                                       \
+	cmocka_unit_test_setup_teardown(test, fake_root_create, fake_root_destroy)

@@ -21,7 +21,8 @@
 static void write_diskstats(const struct fake_root *root, int reads)
 {
 	fake_write(root, "proc/diskstats",
-		   "   8  0 sda %d 0 80 1 0 0 0 0 2 0 0 0 0 0 0 7 0\n   8  1 sda1 1 0 8 1 0 0 0 0 0 0 0\n"
+		   "   8  0 sda %d 0 80 1 0 0 0 0 2 0 0 0 0 0 0 7 0\n   8  1 sda1 1 0 8 1 0 0 0 0 "
+		   "0 0 0\n"
 		   "   8 16 sdb 0 0 0 0 0 0 0 0 0 0 0\n 253  0 dm-0 0 0 0 0 0 0 0 0 0 0 0\n",
 		   reads);
 }
@@ -46,9 +47,12 @@ static struct context *create_context(const struct fake_root *root, uint32_t tra
 	fake_link(root, "sys/class/block/sda1/holders/dm-0", "../../../dm-0");
 	fake_link(root, "sys/class/block/dm-0/slaves/sda1", "../../sda1");
 	fake_write(root, "sys/class/block/dm-0/dm/name", "vg-root\n");
-	assert_int_equal(context_create(&context,
-					&(struct context_options){ &traced, 1, command_line, .files = true, .root = root->path },
-					&error), 0);
+	assert_int_equal(
+		context_create(&context,
+			       &(struct context_options){ &traced, 1, command_line, .files = true,
+							  .root = root->path },
+			       &error),
+		0);
 	context_mark(context, CONTEXT_BEFORE_ON);
 	write_diskstats(root, 12);
 	context_mark(context, CONTEXT_AFTER_ON);
@@ -64,7 +68,8 @@ static int create_file(void *owner, const char *suffix, struct error *error)
 	return openat(((struct fake_root *)owner)->fd, name, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 }
 
-static int replace_file(void *owner, const char *suffix, const char *text, size_t length, struct error *error)
+static int replace_file(void *owner, const char *suffix, const char *text, size_t length,
+			struct error *error)
 {
 	int fd = create_file(owner, suffix, error);
 
@@ -102,22 +107,31 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 	struct meta *meta;
 	int busy = 0;
 
-	assert_int_equal(context_start(context, &(struct context_output){ root, create_file, replace_file }, &error), 0);
+	assert_int_equal(context_start(context,
+				       &(struct context_output){ root, create_file, replace_file },
+				       &error),
+			 0);
 	meta = read_back(root, &warnings);
-	assert_true(json_matches(meta_document(meta), "{'version':1,'end':null,'command_line':['iocap','-o','?[2J']}"));
+	assert_true(json_matches(meta_document(meta),
+				 "{'version':1,'end':null,'command_line':['iocap','-o','?[2J']}"));
 	meta_close(meta);
 
 	context_mark(context, CONTEXT_BEFORE_OFF);
 	context_mark(context, CONTEXT_AFTER_OFF);
-	assert_int_equal(context_finish(context, &(struct context_losses){ lost, 2 }, &warnings, &error), 0);
+	assert_int_equal(
+		context_finish(context, &(struct context_losses){ lost, 2 }, &warnings, &error), 0);
 	context_destroy(context);
 	meta = read_back(root, &warnings);
 	assert_true(json_matches(meta_document(meta), "{'lost_events_by_cpu':[0,9]}"));
 	assert_true(json_matches(meta_device(meta, SDA),
-				 "{'traced':true,'model':'Disk','sectors':4096,'queue':{'scheduler':'bfq','nr_requests':64},"
-				 "'diskstats':{'start':{'reads':10,'flushes':7},'end':{'reads':12},'completed_while_switching':2}}"));
-	assert_true(json_matches(meta_device(meta, SDA1), "{'traced':false,'partition_of':'8,0','start_sector':2048}"));
-	assert_true(json_matches(meta_device(meta, VOLUME), "{'mapper_name':'vg-root','beneath':['8,1']}"));
+				 "{'traced':true,'model':'Disk','sectors':4096,'queue':{'scheduler'"
+				 ":'bfq','nr_requests':64},"
+				 "'diskstats':{'start':{'reads':10,'flushes':7},'end':{'reads':12},"
+				 "'completed_while_switching':2}}"));
+	assert_true(json_matches(meta_device(meta, SDA1),
+				 "{'traced':false,'partition_of':'8,0','start_sector':2048}"));
+	assert_true(json_matches(meta_device(meta, VOLUME),
+				 "{'mapper_name':'vg-root','beneath':['8,1']}"));
 	assert_null(meta_device(meta, device_number(8, 16)));
 	samples = samples_open(meta, SAMPLE_WITH_THREADS);
 	samples_visit(samples, 0, UINT64_MAX, count_busy_samples, &busy);
@@ -135,11 +149,15 @@ static void a_dump_has_all_the_files_and_the_devices_beneath(void **state)
 	struct meta *meta;
 
 	assert_int_equal(context_start(context, NULL, &error), 0);
-	assert_int_equal(context_dump(context, &(struct context_output){ root, create_file, replace_file },
-				      &(struct context_dump){ "latency", 100, 200 }, &error), 0);
+	assert_int_equal(context_dump(context,
+				      &(struct context_output){ root, create_file, replace_file },
+				      &(struct context_dump){ "latency", 100, 200 }, &error),
+			 0);
 	context_destroy(context);
 	meta = read_back(root, &warnings);
-	assert_true(json_matches(meta_document(meta), "{'dump_reason':'latency','start':{'clock_ns':100},'end':{'clock_ns':200}}"));
+	assert_true(json_matches(
+		meta_document(meta),
+		"{'dump_reason':'latency','start':{'clock_ns':100},'end':{'clock_ns':200}}"));
 	assert_true(json_matches(meta_device(meta, SDA), "{'name':'sda','traced':false}"));
 	meta_close(meta);
 }

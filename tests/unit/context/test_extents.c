@@ -26,12 +26,14 @@ static uint32_t below(uint32_t *seed, uint32_t limit)
 	return (*seed >> 8) % limit;
 }
 
-static uint32_t plain_owner(const struct claim *claims, uint32_t device, uint64_t sector, uint64_t clock_ns)
+static uint32_t plain_owner(const struct claim *claims, uint32_t device, uint64_t sector,
+			    uint64_t clock_ns)
 {
 	uint32_t owner = NO_FILE;
 
 	for (const struct claim *claim = claims; claim < claims + CLAIMS; claim++) {
-		if (claim->place.device != device || sector - claim->place.sector >= claim->place.sectors ||
+		if (claim->place.device != device ||
+		    sector - claim->place.sector >= claim->place.sectors ||
 		    clock_ns < claim->since_ns || clock_ns > claim->until_ns)
 			continue;
 		if (owner != NO_FILE && owner != claim->file)
@@ -41,7 +43,8 @@ static uint32_t plain_owner(const struct claim *claims, uint32_t device, uint64_
 	return owner;
 }
 
-static void check_every_sector(const struct extent_set *set, const struct claim *claims, uint64_t clock_ns)
+static void check_every_sector(const struct extent_set *set, const struct claim *claims,
+			       uint64_t clock_ns)
 {
 	for (uint64_t sector = 0; sector < SECTORS;) {
 		struct place place = { 1, SECTORS - sector, sector };
@@ -69,11 +72,13 @@ static void a_sector_has_an_owner_only_while_one_file_alone_claims_it(void **sta
 			claim->place.sectors = 1 + below(&seed, 60);
 			claim->place.sector = below(&seed, SECTORS);
 			claim->since_ns = below(&seed, MOMENTS);
-			assert_int_equal(extent_set_claim(&set, claim->place, i, claim->since_ns), 0);
+			assert_int_equal(extent_set_claim(&set, claim->place, i, claim->since_ns),
+					 0);
 			if (below(&seed, 2))
 				continue;
 			claim->until_ns = claim->since_ns + below(&seed, MOMENTS);
-			assert_int_equal(extent_set_release(&set, claim->place, i, claim->until_ns), 0);
+			assert_int_equal(extent_set_release(&set, claim->place, i, claim->until_ns),
+					 0);
 		}
 		extent_set_seal(&set);
 		for (uint64_t clock_ns = 0; clock_ns < MOMENTS; clock_ns++)

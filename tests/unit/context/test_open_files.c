@@ -57,7 +57,8 @@ static void begin(struct scene *scene, struct fake_root *root, size_t most_files
 		{ &scene->device, 1 },
 		{ &scene->devices },
 	};
-	scene->table = file_table_create(&(struct file_table_options){ root->fd, &scene->mounts, root->journal, 0, most_files, read_layout });
+	scene->table = file_table_create(&(struct file_table_options){
+		root->fd, &scene->mounts, root->journal, 0, most_files, read_layout });
 	scene->holders = holders_create(root->fd, scene->table, root->journal);
 	fake_thread(root, (struct fake_thread){ 10, 0, "postgres", 1, 70 });
 	fake_write(root, "proc/10/cmdline", "postgres%c-D%cdata%c", 0, 0, 0);
@@ -104,9 +105,12 @@ static void open_and_mapped_files_are_recorded_once(void **state)
 	hold(root, "proc/10/fd/4", "data");
 	fake_link(root, "proc/10/fd/5", "socket:[123]");
 	hold(root, "proc/10/map_files/1000-2000", "data/index");
-	fake_write(root, "proc/10/maps", "00001000-00002000 rw-s 0 %02x:%02x 77 index\n3000-4000 rw-p 0 00:00 0\n", device_major(scene.device.number), device_minor(scene.device.number));
+	fake_write(root, "proc/10/maps",
+		   "00001000-00002000 rw-s 0 %02x:%02x 77 index\n3000-4000 rw-p 0 00:00 0\n",
+		   device_major(scene.device.number), device_minor(scene.device.number));
 	assert_int_equal(scan(&scene), 7);
-	assert_recorded(root, "{'type':'process','pid':10,'user':'postgres','command':'postgres -D data'}");
+	assert_recorded(
+		root, "{'type':'process','pid':10,'user':'postgres','command':'postgres -D data'}");
 	assert_recorded(root, "{'type':'holder','file':1,'descriptor':'mem'}");
 	assert_recorded(root, "{'type':'file','file':2,'size':12}");
 	assert_recorded(root, "{'type':'holder','file':2,'descriptor':'3u'}");
@@ -162,7 +166,8 @@ static void files_elsewhere_and_leased_files_are_left_alone(void **state)
 
 	scene.device.feeds_trace = true;
 	fake_thread(root, (struct fake_thread){ 10, 0, "postgres", 1, 70, 4096 });
-	fake_write(root, "proc/10/fdinfo/3", "pos:\t0\nlock:\t1: LEASE  ACTIVE    WRITE 10 08:00:12 0 EOF\n");
+	fake_write(root, "proc/10/fdinfo/3",
+		   "pos:\t0\nlock:\t1: LEASE  ACTIVE    WRITE 10 08:00:12 0 EOF\n");
 	scan(&scene);
 	assert_recorded(root, "{'type':'note'}");
 	assert_int_equal(fake_root_count(root, "{'type':'claim'}"), 0);
@@ -192,23 +197,28 @@ static void work_and_memory_are_bounded(void **state)
 	scan(&scene);
 	assert_false(scene.unfinished);
 	holders += fake_root_count(root, "{'type':'holder'}");
-	assert_in_range(holders, 3 * ((DESCRIPTORS_IN_A_TURN + 10) / 5), 3 * ((DESCRIPTORS_IN_A_TURN + 14) / 5));
+	assert_in_range(holders, 3 * ((DESCRIPTORS_IN_A_TURN + 10) / 5),
+			3 * ((DESCRIPTORS_IN_A_TURN + 14) / 5));
 	finish(&scene);
 }
 
 static void a_file_system_with_addresses_of_its_own_is_named(void **state)
 {
-	struct known_device known[] = { { device_number(8, 1), "sda1", true, true }, { device_number(8, 2), "sda2", true, true } };
+	struct known_device known[] = { { device_number(8, 1), "sda1", true, true },
+					{ device_number(8, 2), "sda2", true, true } };
 	struct device_list devices = { known, ARRAY_SIZE(known) };
 	struct mounts mounts = { &devices };
 	struct fake_root *root = *state;
 
-	fake_write(root, "proc/self/mountinfo",
-		   "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n21 1 8:2 / /flash rw shared:2 - f2fs /dev/sda2 rw\n"
-		   "22 1 8:17 / /other rw - f2fs /dev/sdb1 rw\n23 1 0:5 / /proc rw - proc proc rw\n");
+	fake_write(
+		root, "proc/self/mountinfo",
+		"20 1 8:1 / / rw - ext4 /dev/sda1 rw\n21 1 8:2 / /flash rw shared:2 - f2fs "
+		"/dev/sda2 rw\n"
+		"22 1 8:17 / /other rw - f2fs /dev/sdb1 rw\n23 1 0:5 / /proc rw - proc proc rw\n");
 	mounts_read(&mounts, root->fd, root->journal);
 	assert_int_equal(fake_root_take(root), 1);
-	assert_recorded(root, "{'text':'sda2 holds f2fs, whose extents are not device addresses: its I/O cannot be given to files.'}");
+	assert_recorded(root, "{'text':'sda2 holds f2fs, whose extents are not device addresses: "
+			      "its I/O cannot be given to files.'}");
 }
 
 int main(void)

@@ -24,7 +24,8 @@ static int best_effort_two(uint32_t pid)
 
 static struct thread_sampler *create_sampler(const struct fake_root *root)
 {
-	return thread_sampler_create(&(struct thread_sampler_options){ root->fd, root->journal, START_TICKS, best_effort_two });
+	return thread_sampler_create(&(struct thread_sampler_options){
+		root->fd, root->journal, START_TICKS, best_effort_two });
 }
 
 static size_t sample(struct fake_root *root, struct thread_sampler *sampler)
@@ -75,7 +76,10 @@ static void a_parent_is_not_charged_for_a_child_that_it_reaps(void **state)
 	fake_remove(root, "proc/11");
 	fake_thread(root, (struct fake_thread){ 10, 0, "make", OLD, .group_write_bytes = 12288 });
 	assert_int_equal(sample(root, sampler), 0);
-	assert_int_equal(end(root, sampler, (struct thread_exit){ 11, 11, 1234, 1, "cc", { [IO_WRITE_BYTES] = 12288 } }), 1);
+	assert_int_equal(
+		end(root, sampler,
+		    (struct thread_exit){ 11, 11, 1234, 1, "cc", { [IO_WRITE_BYTES] = 12288 } }),
+		1);
 	assert_recorded(root, "{'type':'io','pid':11,'write_bytes':8192}");
 	thread_sampler_destroy(sampler);
 }
@@ -85,10 +89,12 @@ static void a_command_between_two_samples_is_known_by_its_exit(void **state)
 	struct fake_root *root = *state;
 	struct thread_sampler *sampler = create_sampler(root);
 
-	assert_int_equal(end(root, sampler, (struct thread_exit){ 20, 20, 0, 1, "true", { 2048 } }), 0);
+	assert_int_equal(end(root, sampler, (struct thread_exit){ 20, 20, 0, 1, "true", { 2048 } }),
+			 0);
 	fake_write(root, "proc/21/cgroup", "0::/jobs\n");
 	end(root, sampler, (struct thread_exit){ 21, 21, 0, 1, "dd", { [IO_WRITE_BYTES] = 4096 } });
-	assert_recorded(root, "{'type':'task','pid':21,'name':'dd','user':'root','cgroup':'/jobs'}");
+	assert_recorded(root,
+			"{'type':'task','pid':21,'name':'dd','user':'root','cgroup':'/jobs'}");
 	assert_recorded(root, "{'type':'io','pid':21,'write_bytes':4096}");
 
 	/* It is not counted again while it waits to be reaped. */
@@ -97,7 +103,10 @@ static void a_command_between_two_samples_is_known_by_its_exit(void **state)
 	assert_int_equal(fake_root_count(root, "{'write_bytes':4096}"), 0);
 
 	/* The counters of one that is older than the capture are not all of this time. */
-	assert_int_equal(end(root, sampler, (struct thread_exit){ 22, 22, 0, 2 * NS_PER_S, "old", { [IO_WRITE_BYTES] = 4096 } }), 0);
+	assert_int_equal(end(root, sampler,
+			     (struct thread_exit){
+				     22, 22, 0, 2 * NS_PER_S, "old", { [IO_WRITE_BYTES] = 4096 } }),
+			 0);
 	thread_sampler_destroy(sampler);
 }
 
