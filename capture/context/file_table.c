@@ -48,6 +48,7 @@ struct file_status {
 struct file {
 	uint64_t id;
 	char *path;
+	uint32_t first_holder;
 	struct file_link link;     /* by which it was last seen */
 	struct file_status status; /* when its extents were last read */
 	struct range_list claimed;
@@ -297,6 +298,7 @@ uint64_t file_table_look(struct file_table *table, const struct file_link *link,
 	file = map_get(&table->files, status.key) ?: add_file(table, &status, since_ns);
 	if (!file)
 		return 0;
+	file->first_holder = file->first_holder ?: link->pid;
 	file->link = *link;
 	file->held_ns = table->round_ns;
 	if (file->round != table->round)
@@ -311,17 +313,23 @@ static bool is_at(const struct file_table *table, const struct file *file, const
 	       status->key == file->status.key;
 }
 
-/* A container's paths mean nothing outside it, so the last holder's own root is tried too. */
+/* A container's paths mean nothing outside it, so its holders' own roots are tried too. */
 static bool find_closed(const struct file_table *table, const struct file *file,
 			char path[static PATH_MAX], struct file_status *status)
 {
+	const uint32_t holders[] = { file->first_holder, file->link.pid };
+
 	if (!file->path)
 		return false;
 	snprintf(path, PATH_MAX, "%s", file->path);
 	if (is_at(table, file, path, status))
 		return true;
-	snprintf(path, PATH_MAX, "proc/%u/root%s", file->link.pid, file->path);
-	return is_at(table, file, path, status);
+	for (size_t i = 0; i < ARRAY_SIZE(holders); i++) {
+		snprintf(path, PATH_MAX, "proc/%u/root%s", holders[i], file->path);
+		if (is_at(table, file, path, status))
+			return true;
+	}
+	return false;
 }
 
 static void revisit(struct file_table *table, struct file *file)

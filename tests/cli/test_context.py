@@ -19,7 +19,8 @@ def reads(count, start_ns=0):
 def context():
     """Of ten reads."""
     context = Context()
-    context.sda["diskstats"].update(start=diskstats(reads=5, sectors_read=40), end=diskstats(reads=15, sectors_read=120))
+    context.sda["diskstats"].update(start=diskstats(reads=5, sectors_read=40),
+                                    end=diskstats(reads=15, sectors_read=120))
     return context
 
 

@@ -75,7 +75,8 @@ def test_files_on_ext4_in_a_partition(result, trace):
     for path, inode, size in map(str.split, (result / "inodes").read_text().splitlines()):
         assert (rows[path]["inode"], rows[path]["size"]) == (int(inode), int(size))
     requests = support.view_csv("requests", result / trace, "--op", "read")
-    assert sum(int(row["bytes"]) for row in requests if row["file"] == "/mnt/old") == rows["/mnt/old"]["disk_read_bytes"]
+    named_bytes = sum(int(row["bytes"]) for row in requests if row["file"] == "/mnt/old")
+    assert named_bytes == rows["/mnt/old"]["disk_read_bytes"]
     assert support.report(result / trace)["capture"]["reconciliation"]["status"] == "equal"
 
 

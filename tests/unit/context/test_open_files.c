@@ -153,6 +153,32 @@ static void a_file_is_followed_after_it_is_closed_until_it_is_deleted(void **sta
 	finish(&scene);
 }
 
+static void a_closed_file_is_found_through_its_holders_root(void **state)
+{
+	struct fake_root *root = *state;
+	char inside[PATH_MAX];
+	struct scene scene;
+
+	begin(&scene, root, 100);
+	fake_write(root, "log", "delayed");
+	hold(root, "proc/10/fd/3", "log");
+	fake_thread(root, (struct fake_thread){ 11, 0, "child", 1 });
+	scan(&scene);
+	fake_thread(root, (struct fake_thread){ 11, 0, "child", 1, 0, 4096 });
+	hold(root, "proc/11/fd/3", "log");
+	scan(&scene);
+
+	fake_remove(root, "proc/11");
+	fake_remove(root, "proc/10/fd/3");
+	fake_write(root, "log", "100 8  ");
+	assert_int_equal(renameat(root->fd, "log", root->fd, "hidden"), 0);
+	snprintf(inside, sizeof(inside), "proc/10/root%s/log", root->path);
+	hold(root, inside, "hidden");
+	scan(&scene);
+	assert_recorded(root, "{'type':'claim','extents':[[100,8]]}");
+	finish(&scene);
+}
+
 static void files_elsewhere_and_leased_files_are_left_alone(void **state)
 {
 	struct fake_root *root = *state;
@@ -226,6 +252,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		fake_root_test(open_and_mapped_files_are_recorded_once),
 		fake_root_test(a_file_is_followed_after_it_is_closed_until_it_is_deleted),
+		fake_root_test(a_closed_file_is_found_through_its_holders_root),
 		fake_root_test(files_elsewhere_and_leased_files_are_left_alone),
 		fake_root_test(work_and_memory_are_bounded),
 		fake_root_test(a_file_system_with_addresses_of_its_own_is_named),
