@@ -91,33 +91,68 @@ struct entry *entry_create(const struct step *step, enum stage stage)
 	return entry;
 }
 
-struct tracked_bio *entry_add_bio(struct tracker *tracker, struct entry *entry)
+static inline struct tracked_bio *bio_create(const struct step *step, const struct process *process,
+					     uint64_t id)
 {
+	struct tracker *tracker = step->tracker;
 	struct tracked_bio *bio = tracker_take(tracker, &tracker->bios);
-	struct request *request = &entry->request;
 
-	request->queued_ns = request->first_event_ns;
-	request->parts = entry->last_part = &bio->first_part;
-	request->bios = 1;
 	bio->bio = tracker->blank_bio;
-	bio->bio.device = request->device;
-	bio->bio.process = request->process;
-	bio->bio.origin = request->origin;
-	bio->bio.sector = request->sector;
-	bio->bio.sectors = request->sectors;
-	bio->bio.categories = request->categories;
-	bio->bio.queued_ns = request->queued_ns;
-	bio->bio.id = request->id;
-	bio->bio.op = request->op;
-	bio->first_part =
-		(struct part){ NULL,         &bio->bio,  request->sector, request->sectors,
-			       JOINED_FIRST, TIME_ABSENT };
+	bio->bio.device = &step->device->device;
+	bio->bio.process = process;
+	bio->bio.sector = step->sector;
+	bio->bio.sectors = step->sectors;
+	bio->bio.categories = step->event->categories;
+	bio->bio.queued_ns = tracker->now_ns;
+	bio->bio.id = id;
+	bio->bio.op = step->op;
+	bio->first_part = (struct part){ NULL,          &bio->bio,    step->sector,
+					 step->sectors, JOINED_FIRST, TIME_ABSENT };
 	bio->open_parts = bio->references = 1;
 	bio->open_below = 0;
 	bio->upper = NULL;
 	bio->ends_upper = false;
-	tracker_tell(tracker, bio_queued, &bio->bio);
 	return bio;
+}
+
+static inline void hold_bio(struct entry *entry, struct tracked_bio *bio)
+{
+	entry->request.queued_ns = bio->bio.queued_ns;
+	entry->request.parts = entry->last_part = &bio->first_part;
+	entry->request.bios = 1;
+}
+
+struct tracked_bio *entry_add_bio(const struct step *step, struct entry *entry)
+{
+	const struct request *request = &entry->request;
+	struct tracked_bio *bio = bio_create(step, request->process, request->id);
+
+	bio->bio.origin = request->origin;
+	bio->bio.categories = request->categories;
+	bio->bio.queued_ns = request->first_event_ns;
+	hold_bio(entry, bio);
+	tracker_tell(step->tracker, bio_queued, &bio->bio);
+	return bio;
+}
+
+struct tracked_bio *bio_queue_alone(const struct step *step, const struct process *process)
+{
+	struct tracked_bio *bio = bio_create(step, process, ++step->tracker->last_id);
+
+	tracker_tell(step->tracker, bio_queued, &bio->bio);
+	return bio;
+}
+
+struct entry *entry_create_for(const struct step *step, struct tracked_bio *bio)
+{
+	struct entry *entry = entry_create(step, STAGE_SUBMITTED);
+
+	entry->request.id = step->tracker->subject_id = bio->bio.id;
+	step->tracker->last_id--;
+	entry->request.process = bio->bio.process;
+	entry->request.first_event_ns = bio->bio.queued_ns;
+	hold_bio(entry, bio);
+	return entry;
 }
 
 void entry_advance(struct tracker *tracker, struct entry *entry, enum stage stage)
@@ -167,14 +202,6 @@ void entry_mark_stray(struct entry *entry)
 	entry->is_stray = true;
 }
 
-static void append_part(struct entry *entry, struct part *part)
-{
-	*(entry->last_part ? &entry->last_part->next : &entry->request.parts) = part;
-	entry->last_part = part;
-	entry->request.bios++;
-	part->next = NULL;
-}
-
 /* Returns the piece of `part` from `sector` on. */
 static struct part *cut_part(struct tracker *tracker, struct part *part, uint64_t sector)
 {
@@ -201,10 +228,10 @@ static void share_parts(struct tracker *tracker, struct entry *front, struct ent
 	for (; part; part = next) {
 		next = part->next;
 		if (!cut && part->sector < sector && sector - part->sector < part->sectors) {
-			append_part(rest, cut_part(tracker, part, sector));
+			entry_append_part(rest, cut_part(tracker, part, sector));
 			cut = true;
 		}
-		append_part(part->sector < sector ? front : rest, part);
+		entry_append_part(part->sector < sector ? front : rest, part);
 	}
 }
 

@@ -34,11 +34,22 @@ static inline bool entry_contains(const struct entry *entry, uint64_t sector)
 	return sector - entry->start.sector < entry->start.sectors;
 }
 
+static inline void entry_append_part(struct entry *entry, struct part *part)
+{
+	*(entry->last_part ? &entry->last_part->next : &entry->request.parts) = part;
+	entry->last_part = part;
+	entry->request.bios++;
+	part->next = NULL;
+}
+
 void entry_prepare_blanks(struct tracker *tracker);
 /* For the step's range, with no bio, owned by the unknown process. */
 struct entry *entry_create(const struct step *step, enum stage stage);
 /* Gives an entry with no bio its own, queued at the entry's first event, and announces it. */
-struct tracked_bio *entry_add_bio(struct tracker *tracker, struct entry *entry);
+struct tracked_bio *entry_add_bio(const struct step *step, struct entry *entry);
+/* Announces a bio that has no entry. The next event must give it one, or append it to one. */
+struct tracked_bio *bio_queue_alone(const struct step *step, const struct process *process);
+struct entry *entry_create_for(const struct step *step, struct tracked_bio *bio);
 /* Makes this its latest event, and moves it behind its twins in that stage. */
 void entry_advance(struct tracker *tracker, struct entry *entry, enum stage stage);
 /* Changes the range that its next event will name, but not the request's own. */

@@ -73,12 +73,13 @@ static void read_unusual(struct step *step)
 }
 
 static inline void track(struct tracker *tracker, struct tracked_device *device,
-			 const struct event *event)
+			 const struct event *event, const struct event *next)
 {
 	const uint32_t request_actions =
 		1 << EVENT_GET_REQUEST | 1 << EVENT_INSERT | 1 << EVENT_ISSUE;
 	uint32_t categories = event->categories;
-	struct step step = { tracker, device, event, event->sector, event->bytes / SECTOR_BYTES };
+	struct step step = { tracker,     device, event, event->sector, event->bytes / SECTOR_BYTES,
+			     .next = next };
 
 	tracker->totals.events++;
 	device->device.tally.events[event->action]++;
@@ -209,7 +210,8 @@ int tracker_feed(struct tracker *tracker, const struct event *events, size_t cou
 			if (unlikely(!device || device->device.number != event->device))
 				device = roster_device(tracker, event->device);
 			if (likely(device))
-				track(tracker, device, event);
+				track(tracker, device, event,
+				      event + 1 < events + count ? event + 1 : NULL);
 		}
 		if (unlikely(tracker->sorter.event_tracked))
 			tell_sorter(tracker, event);

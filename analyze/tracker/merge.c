@@ -4,74 +4,15 @@
 
 #define MOST_SECTORS (UINT32_MAX / SECTOR_BYTES)
 
-static bool can_take(const struct step *step, const struct entry *target, const struct entry *entry)
+static bool is_request_merge(const struct step *step)
 {
-	return target && target != entry && target->start.sectors <= MOST_SECTORS - step->sectors;
-}
+	const struct range_index *index = &step->device->starts;
 
-/* An entry for what an M or F names, though its Q was not seen. */
-static struct entry *unseen(const struct step *step)
-{
-	loss_count_orphan(step, ORPHAN_OF_QUEUE);
-	return entry_create(step, STAGE_SUBMITTED);
-}
-
-static void mark_joined(const struct step *step, struct entry *entry, enum joined how)
-{
-	struct part *part = entry->request.parts;
-
-	if (part) {
-		part->joined = how;
-		part->merged_ns = step->tracker->now_ns;
-	}
-}
-
-/* Its request is older than the trace, lost, or a discard elsewhere. It waits until a D shows
- * which. */
-static void await_target(const struct step *step, struct entry *entry)
-{
-	entry_advance(step->tracker, entry, STAGE_WAITING);
-	entry_mark_stray(entry);
-}
-
-static struct entry *find_merged(const struct step *step, bool *is_request)
-{
-	const struct event *event = step->event;
-	struct entry *entry;
-
-	*is_request = event->categories & CATEGORY_FS;
-	if (event->flags & EVENT_FS_UNKNOWN)
-		*is_request = !range_find(&step->device->starts, step->sector, step->sectors,
-					  kind_of(step->op, STAGE_SUBMITTED)) &&
-			      range_find(&step->device->starts, step->sector, step->sectors,
-					 kind_of(step->op, STAGE_WAITING));
-	entry = *is_request ? match_undispatched(step) : match_bio(step);
-	return entry ? entry : unseen(step);
-}
-
-void step_back_merge(const struct step *step)
-{
-	struct entry *entry, *target;
-	bool is_request;
-
-	if (!step->sectors)
-		return;
-	entry = find_merged(step, &is_request);
-	entry->request.last_event_ns = step->tracker->now_ns;
-	if (is_request) {
-		entry->request.request_merges++;
-	} else {
-		entry->request.back_merges++;
-		mark_joined(step, entry, JOINED_BACK);
-	}
-	target = match_end(step, step->sector);
-	if (!can_take(step, target, entry)) {
-		await_target(step, entry);
-		return;
-	}
-	step->device->has_doubtful_merges |= !list_is_empty(&target->end.twins);
-	entry_absorb(step->tracker, target, entry);
-	entry_resize(target, target->start.sector, target->start.sectors + step->sectors);
+	if (!(step->event->flags & EVENT_FS_UNKNOWN))
+		return step->event->categories & CATEGORY_FS;
+	return !range_find(index, step->sector, step->sectors,
+			   kind_of(step->op, STAGE_SUBMITTED)) &&
+	       range_find(index, step->sector, step->sectors, kind_of(step->op, STAGE_WAITING));
 }
 
 static bool has_rival_at_start(const struct step *step, const struct entry *target)
@@ -83,25 +24,100 @@ static bool has_rival_at_start(const struct step *step, const struct entry *targ
 	return range_next_at(index, first, first->sector, first->kind);
 }
 
-void step_front_merge(const struct step *step)
+static struct entry *find_target(const struct step *step, enum joined how)
 {
-	struct step behind = *step;
-	struct entry *entry, *target;
+	struct entry *target = how == JOINED_BACK ? match_end(step, step->sector)
+						  : match_at(step, step->sector + step->sectors,
+							     kind_of(step->op, STAGE_WAITING));
 
-	if (!step->sectors)
-		return;
-	entry = match_bio(step);
-	if (!entry)
-		entry = unseen(step);
-	entry->request.front_merges++;
-	mark_joined(step, entry, JOINED_FRONT);
-	behind.sector += step->sectors;
-	target = match_start(&behind, STAGE_WAITING);
-	if (!can_take(step, target, entry)) {
-		await_target(step, entry);
+	if (!target || target->start.sectors > MOST_SECTORS - step->sectors)
+		return NULL;
+	step->device->has_doubtful_merges |= how == JOINED_BACK ? !list_is_empty(&target->end.twins)
+								: has_rival_at_start(step, target);
+	return target;
+}
+
+static void count_merge(const struct step *step, struct request *request, struct part *part,
+			enum joined how)
+{
+	request->last_event_ns = step->tracker->now_ns;
+	++*(how == JOINED_BACK ? &request->back_merges : &request->front_merges);
+	if (part) {
+		part->joined = how;
+		part->merged_ns = step->tracker->now_ns;
+	}
+}
+
+static void grow(const struct step *step, struct entry *target)
+{
+	entry_resize(target, MIN(target->start.sector, step->sector),
+		     target->start.sectors + step->sectors);
+}
+
+static void merge_entry(const struct step *step, struct entry *entry, enum joined how)
+{
+	struct entry *target = find_target(step, how);
+
+	if (target && target != entry) {
+		entry_absorb(step->tracker, target, entry);
+		grow(step, target);
 		return;
 	}
-	step->device->has_doubtful_merges |= has_rival_at_start(step, target);
-	entry_absorb(step->tracker, target, entry);
-	entry_resize(target, step->sector, target->start.sectors + step->sectors);
+	/* Its request is older than the trace, lost, or a discard elsewhere. A D will show which.
+	 */
+	entry_advance(step->tracker, entry, STAGE_WAITING);
+	entry_mark_stray(entry);
+}
+
+static void merge_just_queued(const struct step *step, enum joined how)
+{
+	struct tracked_bio *bio = step->tracker->merging;
+	struct entry *target = find_target(step, how), *entry;
+
+	step->tracker->merging = NULL;
+	if (likely(target && target->request.parts)) {
+		count_merge(step, &target->request, &bio->first_part, how);
+		entry_append_part(target, &bio->first_part);
+		grow(step, target);
+		return;
+	}
+	entry = entry_create_for(step, bio);
+	count_merge(step, &entry->request, &bio->first_part, how);
+	merge_entry(step, entry, how);
+}
+
+static void merge(const struct step *step, enum joined how)
+{
+	bool is_request;
+	struct entry *entry;
+
+	if (step->tracker->merging) {
+		merge_just_queued(step, how);
+		return;
+	}
+	if (!step->sectors)
+		return;
+	is_request = how == JOINED_BACK && is_request_merge(step);
+	entry = is_request ? match_undispatched(step) : match_bio(step);
+	if (!entry) {
+		loss_count_orphan(step, ORPHAN_OF_QUEUE);
+		entry = entry_create(step, STAGE_SUBMITTED);
+	}
+	if (is_request) {
+		entry->request.last_event_ns = step->tracker->now_ns;
+		entry->request.request_merges++;
+	} else {
+		count_merge(step, &entry->request, entry->request.parts, how);
+	}
+	merge_entry(step, entry, how);
+}
+
+void step_back_merge(const struct step *step)
+{
+	merge(step, JOINED_BACK);
+}
+
+void step_front_merge(const struct step *step)
+{
+	merge(step, JOINED_FRONT);
 }

@@ -168,7 +168,7 @@ static struct entry *claim(const struct step *step, struct entry *pending)
 		request->first_event_ns = pending->request.first_event_ns;
 		request->categories = pending->request.categories;
 	}
-	bio = entry_add_bio(tracker, entry);
+	bio = entry_add_bio(step, entry);
 	bio->bio.top = pending->top;
 	bio->bio.top_sector = pending->top_sector;
 	if (pending->upper) {

@@ -166,6 +166,7 @@ struct tracker {
 	struct tracker_listener alarms[MOST_LISTENERS];
 	unsigned alarm_count, listener_count;
 	struct tracker_listener sorter; /* the one that sorts events by request */
+	struct tracked_bio *merging;    /* has no entry, because the next event is its M or F */
 	uint64_t subject_id;            /* the request that took the current event */
 
 	struct loss_log losses;
@@ -184,6 +185,7 @@ struct step {
 	uint64_t sector;
 	uint32_t sectors;
 	enum op op;
+	const struct event *next; /* the event after it, or NULL at the end of a batch */
 };
 
 static inline struct tracked_device *tracked_device(const struct device *device)

@@ -19,6 +19,23 @@ static bool requeues_remainder(const struct step *step)
 	return true;
 }
 
+/* Under a streaming load most bios do, and an entry for each is a fifth of a report's time. */
+static bool merges_at_once(const struct step *step)
+{
+	const struct event *event = step->event, *next = step->next;
+
+	if (!next || (next->action != EVENT_BACK_MERGE && next->action != EVENT_FRONT_MERGE))
+		return false;
+	return next->sector == event->sector && next->bytes == event->bytes &&
+	       next->device == event->device && next->pid == event->pid &&
+	       next->categories == event->categories && step->sectors &&
+	       !(event->categories & (CATEGORY_FS | CATEGORY_PC)) &&
+	       !step->tracker->sorter.request_merged && !step->tracker->sorter.event_tracked &&
+	       !skew_may_have_passed(step) &&
+	       !range_find(&step->device->starts, step->sector, step->sectors,
+			   kind_of(step->op, STAGE_SUBMITTED));
+}
+
 void step_queue(const struct step *step)
 {
 	struct tracked_device *device = step->device;
@@ -28,9 +45,15 @@ void step_queue(const struct step *step)
 		return;
 	entry = device->remap_count || device->device.disk ? remap_arrive(step) : NULL;
 	if (!entry) {
+		const struct process *process = roster_process(step->tracker, step->event->pid);
+
+		if (merges_at_once(step)) {
+			step->tracker->merging = bio_queue_alone(step, process);
+			return;
+		}
 		entry = entry_create(step, STAGE_SUBMITTED);
-		entry->request.process = roster_process(step->tracker, step->event->pid);
-		entry_add_bio(step->tracker, entry);
+		entry->request.process = process;
+		entry_add_bio(step, entry);
 	}
 	entry->submitter_pid = step->event->pid;
 	entry->may_have_passed = skew_may_have_passed(step);

@@ -92,11 +92,27 @@ static int by_identity(const void *first, const void *second)
 	return 0;
 }
 
+#define BATCH_EVENTS 16
+
+/* Where a batch ends decides whether the tracker can look ahead, and must change nothing. */
+static void feed_in_batches(struct tracker *tracker, const struct history *history, size_t size)
+{
+	struct event batch[BATCH_EVENTS];
+	struct error error = { 0 };
+
+	for (size_t first = 0; first < history->event_count; first += size) {
+		size_t count = MIN(size, history->event_count - first);
+
+		for (size_t i = 0; i < count; i++)
+			batch[i] = history->events[first + i].event;
+		assert_int_equal(tracker_feed(tracker, batch, count, &error), 0);
+	}
+}
+
 static void track(struct trial *trial)
 {
 	struct tracker *tracker =
 		tracker_create(&(struct tracker_options){ .warnings = &trial->warnings });
-	struct error error = { 0 };
 
 	trial->totals = tracker_totals(tracker);
 	assert_int_equal(
@@ -104,9 +120,7 @@ static void track(struct trial *trial)
 			       &(struct tracker_listener){ trial, bio_queued, bio_ended,
 							   .request_ended = request_ended }),
 		0);
-	for (size_t i = 0; i < trial->history.event_count; i++)
-		assert_int_equal(tracker_feed(tracker, &trial->history.events[i].event, 1, &error),
-				 0);
+	feed_in_batches(tracker, &trial->history, 1 + trial->seed % BATCH_EVENTS);
 	assert_int_equal(tracker_finish(tracker), 0);
 	for (size_t i = 0; i < tracker_device_count(tracker); i++)
 		check(trial, !tracker_device(tracker, i)->queued &&
