@@ -11,7 +11,7 @@ import sys
 import tempfile
 
 from bench.measure import in_turn, measure
-from bench.workloads import WORKLOADS, describe_files, tile
+from bench.workloads import WORKLOADS, backlog, describe_files, tile
 from support import BUILD, IOPARSE
 
 TRACE = "trace"
@@ -34,13 +34,13 @@ def table(*titles, words):
 
 
 @contextlib.contextmanager
-def tiled(workload, events, scratch):
+def tiled(data, events, scratch):
     """A folder with the trace. It is written back first, so that the disk is quiet and the cache is full."""
     if shutil.disk_usage(scratch).free < events * BYTES_PER_EVENT * 1.2:
         sys.exit(f"bench: {scratch} has no room for {events:,} events; use --scratch or --events")
     with tempfile.TemporaryDirectory(prefix="bench-", dir=scratch) as name:
         folder = pathlib.Path(name)
-        print(f"{workload}: {tile(WORKLOADS[workload](), folder / TRACE, events):,} events", file=sys.stderr)
+        print(f"{tile(data, folder / TRACE, events):,} events", file=sys.stderr)
         for path in folder.iterdir():
             with path.open("rb") as file:
                 os.fsync(file.fileno())
@@ -65,7 +65,7 @@ def speed(options):
     table("Workload", "Command", "Peer", "Seconds", "CPU seconds", "Peer's seconds", "Times as fast", "MB",
           "Peer's MB", words=3)
     for workload in options.workload or WORKLOADS:
-        with tiled(workload, options.events, options.scratch) as folder:
+        with tiled(WORKLOADS[workload](), options.events, options.scratch) as folder:
             for command, peer, ours, theirs in contests(folder, options.runs):
                 row(workload, f"`{command}`", f"`{peer}`", f"{ours.seconds:.2f}", f"{ours.cpu_seconds:.2f}",
                     f"{theirs.seconds:.1f}", f"{theirs.seconds / ours.seconds:.1f}", f"{ours.megabytes:.1f}",
@@ -74,7 +74,7 @@ def speed(options):
 
 def view_costs(options, events, runs):
     workload = (options.workload or list(WORKLOADS))[0]
-    with tiled(workload, events, options.scratch) as folder:
+    with tiled(WORKLOADS[workload](), events, options.scratch) as folder:
         describe_files(WORKLOADS[workload](), folder / "open")
         measure([IOPARSE, "report", "--format", "json", "-o", "before.json", TRACE], folder)
         return [measure([IOPARSE, *view, TRACE], folder, runs) for view in VIEWS]
@@ -91,13 +91,24 @@ def growth(options):
             f"{many.megabytes / few.megabytes:.2f}")
 
 
+def depth(options):
+    depths = 1_000, 10_000, 100_000
+    table("Report, ns an event", *(f"{count:,} in flight" for count in depths), "MB at the last", words=1)
+    for title, stride in ("At one sector", 0), ("At many sectors", 64):
+        costs = []
+        for count in depths:
+            with tiled(backlog(count, stride), options.events, options.scratch) as folder:
+                costs.append(measure([IOPARSE, "report", TRACE], folder, options.runs))
+        row(title, *(f"{cost.seconds * 1e9 / options.events:.0f}" for cost in costs), f"{costs[-1].megabytes:.0f}")
+
+
 def capture(_):
     print(flush=True)
     if subprocess.run([sys.executable, "-m", "bench.capture_cost"], check=False).returncode:
         sys.exit("bench: the cost of capture could not be measured")
 
 
-PARTS = {part.__name__: part for part in (speed, growth, capture)}
+PARTS = {part.__name__: part for part in (speed, growth, depth, capture)}
 
 
 def parse_arguments():

@@ -79,6 +79,15 @@ def wide(cpus=128, depth=10_000, requests=100_000):
     return trace.encode()
 
 
+def backlog(depth, stride):
+    """`depth` reads that are all queued, then all issued, then all completed. A stride of 0 is one sector."""
+    trace = Trace()
+    for number in range(depth):
+        for phase, action in (0, "Q"), (0, "G"), (1, "D"), (2, "C"):
+            trace.event((phase * depth + number) * US, action, "R", number * stride)
+    return trace.encode()
+
+
 WORKLOADS = {
     "nvme-random": lambda: recording("nvme-random"),
     "merges": lambda: recording("merges"),
