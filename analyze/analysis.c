@@ -152,16 +152,18 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 		  struct error *error)
 {
 	struct analysis *analysis = calloc(1, sizeof(*analysis));
+	struct trace_options trace_options;
 	int result;
 
 	if (!analysis)
 		return -ENOMEM;
 	analysis->options = *options;
-	analysis->trace_options = (struct trace_options){ .names = options->names,
-							  .name_count = options->name_count,
-							  .warnings = &analysis->warnings,
-							  .stop = options->stop };
-	result = trace_open(&analysis->trace, &analysis->trace_options, error);
+	trace_options = (struct trace_options){ .names = options->names,
+						.name_count = options->name_count,
+						.prefetch = true,
+						.warnings = &analysis->warnings,
+						.stop = options->stop };
+	result = trace_open(&analysis->trace, &trace_options, error);
 	if (!result)
 		result = open_meta(analysis, error);
 	if (!result)

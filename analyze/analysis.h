@@ -40,7 +40,6 @@ struct analysis {
 	struct warnings warnings;
 	const struct event *batch; /* read, and not yet tracked */
 	int batch_count;
-	struct trace_options trace_options;
 	int64_t window_alarm_ns;
 	/* May be set before the run. Sees each batch after the tracker has. */
 	int (*on_events)(void *context, const struct event *events, size_t count);

@@ -44,6 +44,13 @@ void warnings_add(struct warnings *warnings, const char *kind, const char *forma
 		      strlen(warning->message));
 }
 
+void warnings_move(struct warnings *warnings, struct warnings *from)
+{
+	for (size_t i = 0; i < from->count && warnings->count < MOST_WARNINGS; i++)
+		warnings->list[warnings->count++] = from->list[i];
+	from->count = 0;
+}
+
 bool warnings_have(const struct warnings *warnings, const char *kind)
 {
 	for (size_t i = 0; i < warnings->count; i++)

@@ -7,21 +7,28 @@
 #include "formats/naming/file_name.h"
 #include "formats/naming/find.h"
 #include "formats/order/order.h"
+#include "formats/order/prefetch.h"
 #include "formats/stream/file.h"
 
 /* Small enough to stay in the processor's caches between the read and the merge. */
 #define ALL_BUFFERS_BYTES (4 << 20)
 #define MOST_BUFFER_BYTES (64 << 10)
 #define LEAST_BUFFER_BYTES (4 << 10)
+/* A trace shorter than this is not worth a thread. */
+#define BATCHES_BEFORE_PREFETCH 16
 
 struct trace {
-	const struct trace_options *options;
+	struct trace_options options;
 	struct found_files files;
 	struct waiting waiting;
 	struct input *inputs;    /* one for each file */
 	struct source **sources; /* one for each file that has content */
 	size_t source_count;
 	struct source *merge; /* NULL if there is exactly one source */
+	uint64_t batches;
+	struct prefetch *prefetch; /* may be NULL */
+	struct warnings
+		warnings; /* the readers', kept apart until the end because of that thread */
 };
 
 static int add_stages(struct source **source, const struct input *input,
@@ -44,11 +51,12 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 	const struct reader *reader;
 	int result;
 
-	*input = (struct input){ .name = file->path ? file->path : STANDARD_INPUT_NAME,
-				 .warnings = trace->options->warnings,
-				 .waiting = &trace->waiting,
-				 .buffer_bytes = MAX(MIN(share_bytes, MOST_BUFFER_BYTES),
-						     LEAST_BUFFER_BYTES) };
+	*input = (struct input){
+		.name = file->path ? file->path : STANDARD_INPUT_NAME,
+		.warnings = trace->options.prefetch ? &trace->warnings : trace->options.warnings,
+		.waiting = &trace->waiting,
+		.buffer_bytes = MAX(MIN(share_bytes, MOST_BUFFER_BYTES), LEAST_BUFFER_BYTES)
+	};
 	result = input_open(input, file->path, &reader, error);
 	*is_foreign = result == -EMEDIUMTYPE && file->set;
 	if (*is_foreign)
@@ -59,7 +67,7 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 	if (result)
 		return result;
 	trace->source_count++;
-	return file->set ? 0 : add_stages(source, input, reader, trace->options->keep_duplicates);
+	return file->set ? 0 : add_stages(source, input, reader, trace->options.keep_duplicates);
 }
 
 static int open_files(struct trace *trace, struct error *error)
@@ -93,7 +101,7 @@ int trace_open(struct trace **opened, const struct trace_options *options, struc
 
 	if (!trace)
 		return -ENOMEM;
-	trace->options = options;
+	trace->options = *options;
 	trace->waiting.stop = options->stop;
 	result = find_files(&trace->files, options, error) ?: open_files(trace, error);
 	if (result)
@@ -107,6 +115,7 @@ void trace_close(struct trace *trace)
 {
 	if (!trace)
 		return;
+	prefetch_stop(trace->prefetch);
 	source_close(trace->merge);
 	for (size_t i = 0; i < trace->source_count; i++)
 		source_close(trace->sources[i]);
@@ -118,13 +127,44 @@ void trace_close(struct trace *trace)
 	free(trace);
 }
 
-int trace_read(struct trace *trace, const struct event **events, struct error *error)
+static double share_read(const void *context)
+{
+	const struct trace *trace = context;
+	uint64_t done_bytes = 0, total_bytes = 0;
+
+	for (size_t i = 0; i < trace->files.count; i++) {
+		const struct file_stream *file = trace->inputs[i].file;
+
+		if (file->is_pipe)
+			return -1;
+		done_bytes += stream_offset(&file->stream);
+		total_bytes += file->status.st_size;
+	}
+	return total_bytes ? MIN((double)done_bytes / total_bytes, 1) : -1;
+}
+
+static int read_batch(struct trace *trace, const struct event **events, struct error *error)
 {
 	struct source *source = trace->merge ? trace->merge : trace->sources[0];
 	int result;
 
+	if (trace->batches++ == BATCHES_BEFORE_PREFETCH && trace->options.prefetch &&
+	    !trace_is_live(trace))
+		trace->prefetch =
+			prefetch_start(&(struct prefetch_options){ source, share_read, trace });
+	if (trace->prefetch)
+		return prefetch_read(trace->prefetch, events, error);
 	while ((result = source->read(source, events, error)) == -EAGAIN)
 		waiting_sleep(&trace->waiting);
+	return result;
+}
+
+int trace_read(struct trace *trace, const struct event **events, struct error *error)
+{
+	int result = read_batch(trace, events, error);
+
+	if (result <= 0)
+		warnings_move(trace->options.warnings, &trace->warnings);
 	return result;
 }
 
@@ -138,17 +178,7 @@ bool trace_is_live(const struct trace *trace)
 
 double trace_progress(const struct trace *trace)
 {
-	uint64_t done_bytes = 0, total_bytes = 0;
-
-	for (size_t i = 0; i < trace->files.count; i++) {
-		const struct file_stream *file = trace->inputs[i].file;
-
-		if (file->is_pipe)
-			return -1;
-		done_bytes += stream_offset(&file->stream);
-		total_bytes += file->status.st_size;
-	}
-	return total_bytes ? MIN((double)done_bytes / total_bytes, 1) : -1;
+	return trace->prefetch ? prefetch_progress(trace->prefetch) : share_read(trace);
 }
 
 size_t trace_file_count(const struct trace *trace)

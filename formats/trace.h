@@ -19,6 +19,9 @@ struct trace_options {
 	/* As blkparse does, pass on the repeats in a merged file, and order its ties by sequence.
 	 */
 	bool keep_duplicates;
+	/* Read files ahead on a second thread. Warnings about their content then come at the end.
+	 */
+	bool prefetch;
 	struct warnings *warnings;
 	/* May be NULL. Once it is set, a read that would wait ends the trace instead. */
 	const volatile sig_atomic_t *stop;
