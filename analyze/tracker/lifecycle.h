@@ -83,12 +83,14 @@ struct device {
 	const struct device *disk; /* if this is a partition that a remap has shown; or NULL */
 	const struct device *first_partition,
 		*next_partition; /* the same links, from the disk's side */
+	/* A bit for each action that multipath leaves out and another device's event stands for. */
+	uint32_t implied_actions;
 	struct device_tally tally;
 };
 
 static inline bool device_saw(const struct device *device, enum event_action action)
 {
-	return device->tally.events[action];
+	return device->tally.events[action] || device->implied_actions >> action & 1;
 }
 
 /* False for a partition or an untraced volume, which appear only in remaps. */

@@ -213,6 +213,8 @@ struct entry *remap_adopt(const struct step *step, bool same_bio)
 		return NULL;
 	/* Multipath moves no sector. Anywhere else a Q belongs here, and was lost. */
 	same_bio &= pending->upper && pending->upper_sector == step->sector;
+	if (pending->upper)
+		step->device->device.implied_actions |= 1u << EVENT_QUEUE;
 	entry = claim(step, pending);
 	tracked_bio(entry->request.parts->bio)->ends_upper = same_bio;
 	return entry;
@@ -241,6 +243,7 @@ static void complete_upper(struct tracker *tracker, const struct tracked_bio *bi
 
 	if (!entry)
 		return;
+	entry_device(entry)->device.implied_actions |= 1u << EVENT_COMPLETE;
 	entry->request.sectors_done = entry->request.sectors;
 	entry->request.data_done_ns = tracker->now_ns;
 	entry->request.error = bio->bio.error;

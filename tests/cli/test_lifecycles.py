@@ -354,10 +354,12 @@ def test_a_volume_on_a_partition_is_followed_through_both_remaps(trace, tmp_path
     assert (lower["device"], lower["pid"], lower["upper_id"]) == ("8,0", 1, 1)
 
 
-def test_an_nvme_multipath_head_completes_with_its_path(trace, follow):
+def test_an_nvme_multipath_head_completes_with_its_path(trace, follow, tmp_path):
     head, path = (259, 1), (259, 0)
     trace.event(0, "Q", "R", 64, 8, device=head)
     trace.remap(5 * US, "R", head, 64, path, 64)
     play(trace, "10 G R 64 8\n20 D R 64 8\n120 C R 64 8", device=path)
     assert [(request["device"], microseconds(request)) for request in follow()] == [
         ("259,0", (15, 100, None, 115)), ("259,1", (None, None, None, 120))]
+    document = support.report(trace.save(tmp_path))
+    assert document["trust"]["level"] == "full" and all(device["iops"] for device in document["devices"])
