@@ -41,7 +41,7 @@ $(BUILD)/iocap: $(IOCAP_INPUTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(IOCAP_PACKAGES))
 
 $(BUILD)/ioparse: $(BUILD)/obj/parse/main.o $(BUILD)/libparse.a $(SHARED_ARCHIVES)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -Wl,--whole-archive $(BUILD)/libparse.a -Wl,--no-whole-archive $(SHARED_ARCHIVES) $(call libraries,$(IOPARSE_PACKAGES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(IOPARSE_PACKAGES))
 
 $(BUILD)/obj/capture/%.o: TRACING = $(call require,libtracefs libtraceevent,; `make PROGRAMS=ioparse` does without)
 

@@ -9,16 +9,6 @@
 #include "base/text.h"
 #include "parse/commands.h"
 
-#pragma weak listing_main
-#pragma weak report_main
-#pragma weak requests_main
-#pragma weak iostat_main
-#pragma weak top_main
-#pragma weak files_main
-#pragma weak explain_main
-#pragma weak diff_main
-#pragma weak export_main
-
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -73,11 +63,11 @@ int main(int argc, char **argv)
 		return usage_error(&help, "name a trace: `ioparse report TRACE` explains it, "
 					  "`ioparse -i TRACE` lists its events");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i].run && !strcmp(argv[1], commands[i].name))
+		if (!strcmp(argv[1], commands[i].name))
 			return commands[i].run(argc - 1, argv + 1);
 	meant = sets_directory(argc, argv) ? NULL : meant_command(argv[1]);
 	if (meant)
 		return usage_error(&help, "'%s' is no command and no trace; did you mean '%s'?",
 				   argv[1], meant);
-	return listing_main ? listing_main(argc, argv) : STATUS_USAGE;
+	return listing_main(argc, argv);
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "analyze/diff/pair.h"
-#include "analyze/render/figures.h"
+#include "analyze/stats/figures.h"
 #include "base/text.h"
 
 /* Below this, the p99 rests on fewer than ten requests. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyze/diff/pair.h"
-#include "analyze/render/figures.h"
+#include "analyze/stats/figures.h"
 
 /* The tail is noisier than the mean, so it must move further. */
 #define NOTABLE_TAIL_CHANGE 0.5

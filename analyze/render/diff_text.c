@@ -4,8 +4,8 @@
 
 #include "analyze/diff/diff.h"
 #include "analyze/render/diff.h"
-#include "analyze/render/figures.h"
 #include "analyze/render/prose.h"
+#include "analyze/stats/figures.h"
 
 #define LONGEST_BAR 28
 #define OCTAVES 64

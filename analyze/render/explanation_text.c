@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analyze/render/explanation.h"
-#include "analyze/render/figures.h"
 #include "analyze/render/prose.h"
+#include "analyze/stats/figures.h"
 
 #define BAR_COLUMNS 40
 

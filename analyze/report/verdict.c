@@ -1,9 +1,9 @@
 /* The answer to "queue or device?" in a sentence: for each device, and for the trace. */
 #include <math.h>
 
-#include "analyze/render/figures.h"
 #include "analyze/report/reading.h"
 #include "analyze/report/sections.h"
+#include "analyze/stats/figures.h"
 
 /* The share of the time from which one place is named on its own. */
 #define MOST_OF_THE_TIME 0.6

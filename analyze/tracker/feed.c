@@ -7,6 +7,7 @@
 
 /* Nine years: sums and small multiples of times then stay far from overflow. */
 #define LATEST_NS (INT64_C(1) << 58)
+#define LONGEST_HEARTBEAT_NS (2 * NS_PER_S)
 
 static void (*const steps[EVENT_PROCESS])(const struct step *) = {
 	[EVENT_QUEUE] = step_queue,
@@ -107,19 +108,6 @@ static void place_wall_clock(struct tracker *tracker)
 		tracker->totals.wall_zero_ns = wall_zero_ns;
 }
 
-static void take_note(struct tracker *tracker, const struct event *event)
-{
-	if (event->action == EVENT_PROCESS) {
-		roster_name_process(tracker, event);
-	} else if (event->action == EVENT_LOST) {
-		sequence_note_loss_mark(tracker, event);
-	} else if (event->action == EVENT_CLOCK && !tracker->has_clock_note) {
-		tracker->has_clock_note = true;
-		tracker->wall_less_trace_ns = event->sector - event->time_ns;
-		place_wall_clock(tracker);
-	}
-}
-
 static void ring_alarms(struct tracker *tracker)
 {
 	tracker->next_alarm_ns = INT64_MAX;
@@ -132,18 +120,47 @@ static void ring_alarms(struct tracker *tracker)
 }
 
 /* An event that is out of order happens "now", so that no span is ever negative. */
-static inline void advance_clock(struct tracker *tracker, const struct event *event)
+static inline void advance_clock(struct tracker *tracker, uint64_t clock_ns)
 {
 	if (unlikely(!tracker->clock_started)) {
 		tracker->clock_started = true;
-		tracker->totals.zero_ns = event->time_ns;
+		tracker->totals.zero_ns = clock_ns;
 		place_wall_clock(tracker);
 	}
-	tracker->now_ns = MAX(tracker->now_ns,
-			      MIN((int64_t)(event->time_ns - tracker->totals.zero_ns), LATEST_NS));
+	tracker->now_ns =
+		MAX(tracker->now_ns, MIN((int64_t)(clock_ns - tracker->totals.zero_ns), LATEST_NS));
 	tracker->totals.duration_ns = tracker->now_ns;
 	if (unlikely(tracker->now_ns >= tracker->next_alarm_ns))
 		ring_alarms(tracker);
+}
+
+void tracker_wait_until(struct tracker *tracker, uint64_t clock_ns)
+{
+	for (size_t i = 0; i < tracker->roster.device_count; i++)
+		if (!list_is_empty(&tracker->roster.devices[i]->by_age))
+			advance_clock(tracker, clock_ns);
+}
+
+/* iocap repeats the clock note in a silent pipe. One far ahead is a dump's, on another clock. */
+static bool is_heartbeat(const struct tracker *tracker, const struct event *note)
+{
+	return tracker->clock_started &&
+	       note->time_ns - tracker->totals.zero_ns - tracker->now_ns <= LONGEST_HEARTBEAT_NS;
+}
+
+static void take_note(struct tracker *tracker, const struct event *event)
+{
+	if (event->action == EVENT_PROCESS) {
+		roster_name_process(tracker, event);
+	} else if (event->action == EVENT_LOST) {
+		sequence_note_loss_mark(tracker, event);
+	} else if (event->action == EVENT_CLOCK && !tracker->has_clock_note) {
+		tracker->has_clock_note = true;
+		tracker->wall_less_trace_ns = event->sector - event->time_ns;
+		place_wall_clock(tracker);
+	} else if (event->action == EVENT_CLOCK && is_heartbeat(tracker, event)) {
+		advance_clock(tracker, event->time_ns);
+	}
 }
 
 static struct tracked_device *fullest_device(const struct roster *roster)
@@ -203,7 +220,7 @@ int tracker_feed(struct tracker *tracker, const struct event *events, size_t cou
 		if (unlikely(tracker->needs_upkeep) && upkeep(tracker, error))
 			break;
 		if (likely(event_starts_clock(event)))
-			advance_clock(tracker, event);
+			advance_clock(tracker, event->time_ns);
 		if (unlikely(event_is_note(event))) {
 			take_note(tracker, event);
 		} else {

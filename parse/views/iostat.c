@@ -1,4 +1,4 @@
-#include "analyze/iostat/print.h"
+#include "analyze/render/iostat_rows.h"
 #include "base/units.h"
 #include "parse/commands.h"
 #include "parse/view.h"

@@ -6,8 +6,6 @@
 #include "parse/commands.h"
 #include "parse/view.h"
 
-#pragma weak request_file_path
-
 #define MOST_SLOWEST 1000000
 
 enum {
@@ -72,8 +70,7 @@ static int request_ended(void *context, const struct request *request)
 	if (view->slowest.limit &&
 	    (waited_ns == TIME_ABSENT || !ranking_admits(&view->slowest, waited_ns)))
 		return 0;
-	file = view->with_file && request_file_path ? request_file_path(view->analysis, request)
-						    : NULL;
+	file = view->with_file ? request_file_path(view->analysis, request) : NULL;
 	if (!view->slowest.limit)
 		return request_rows_add(view->rows, request, file);
 	slow = ranking_add(&view->slowest, waited_ns);

@@ -259,6 +259,14 @@ def test_a_hung_request_is_a_result(trace, follow):
     assert (hung["state"], hung["stage"], hung["age_ns"]) == ("unfinished", "in-device", 30 * S + 2110 * US)
 
 
+def test_clock_notes_in_a_silence_age_a_hung_request(trace, follow):
+    trace.clock(1000)
+    play(trace, "1 Q W 8 8\n1 G W 8 8\n10 D W 8 8")
+    for second in 1, 2, 3, 600:
+        trace.clock(1000 + second, second * S)
+    assert follow()[0]["age_ns"] == 3 * S - US
+
+
 def test_a_slow_request_is_not_mistaken_for_a_lost_one(trace, follow):
     steady_reads(trace, 0, 100)
     trace.request(50 * MS, 10 * US, 30 * S, "W")

@@ -1,7 +1,7 @@
 /* Writing HTML so that no text from a trace can become markup. */
 #pragma once
 
-#include "analyze/render/figures.h"
+#include "analyze/stats/figures.h"
 #include "base/output.h"
 
 /*

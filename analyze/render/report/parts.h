@@ -1,9 +1,9 @@
 /* The parts of the text report. Each prints nothing where it has nothing to say. */
 #pragma once
 
-#include "analyze/render/figures.h"
 #include "analyze/render/prose.h"
 #include "analyze/report/reading.h"
+#include "analyze/stats/figures.h"
 
 /* Of the whole report. */
 void render_findings(struct output *output, const json_t *root);

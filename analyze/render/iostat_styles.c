@@ -1,4 +1,4 @@
-#include "analyze/iostat/styles.h"
+#include "analyze/render/iostat_styles.h"
 
 enum {
 	READS = 1 << OP_READ,

@@ -1,4 +1,4 @@
-#include "analyze/render/figures.h"
+#include "analyze/stats/figures.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/iostat/intervals.h"
-#include "analyze/iostat/styles.h"
+#include "analyze/render/iostat_styles.h"
 
 struct iostat_print_options {
 	const struct iostat_style *style;

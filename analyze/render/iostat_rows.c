@@ -1,4 +1,4 @@
-#include "analyze/iostat/print.h"
+#include "analyze/render/iostat_rows.h"
 
 #include <math.h>
 #include <stdio.h>
