@@ -7,8 +7,10 @@
 #include "capture/context/procfs.h"
 #include "formats/context/fields.h"
 
-/* A thread that no sample saw is recorded only if it reached a disk or moved this much. */
+/* A thread that no sample saw is always recorded if it reached a disk or moved this much. */
 #define NOTABLE_BYTES (1 << 20)
+/* The rest may have submitted I/O too, as sync does, but a build can start thousands a second. */
+#define MOST_QUIET_EXITS_IN_A_SAMPLE 32
 #define PRIORITY_CLASS_SHIFT 13
 #define PRIORITY_LEVEL_MASK 7
 
@@ -32,6 +34,7 @@ struct thread_sampler {
 	struct thread_sampler_options options;
 	struct map processes, threads, users;
 	unsigned round;
+	unsigned quiet_exits; /* since the last sample */
 	bool repeat;
 };
 
@@ -211,6 +214,7 @@ void thread_sampler_sample(struct thread_sampler *sampler, uint64_t since_ns)
 	uint32_t pid;
 
 	sampler->round++;
+	sampler->quiet_exits = 0;
 	while (next_numbered_entry(folder, &pid))
 		sample_process(sampler, pid, since_ns);
 	close_folder(folder);
@@ -234,7 +238,9 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 	struct visit visit = { .since_ns = since_ns, .user = ended->user };
 
 	if (!thread || thread->ended) {
-		if (ended->lifetime_ns > elapsed_ns || !is_notable(ended->counters) ||
+		if (ended->lifetime_ns > elapsed_ns ||
+		    (!is_notable(ended->counters) &&
+		     ++sampler->quiet_exits > MOST_QUIET_EXITS_IN_A_SAMPLE) ||
 		    !(thread = map_get_or_add(&sampler->threads, ended->pid, sizeof(*thread))))
 			return;
 		*thread = (struct thread){ ended->thread_group, .round = sampler->round };

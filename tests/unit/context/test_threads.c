@@ -89,8 +89,11 @@ static void a_command_between_two_samples_is_known_by_its_exit(void **state)
 	struct fake_root *root = *state;
 	struct thread_sampler *sampler = create_sampler(root);
 
-	assert_int_equal(end(root, sampler, (struct thread_exit){ 20, 20, 0, 1, "true", { 2048 } }),
-			 0);
+	for (uint32_t pid = 100; pid < 1100; pid++)
+		thread_sampler_add_exit(sampler, &(struct thread_exit){ pid, pid, 0, 1, "sync" }, 5,
+					NS_PER_S);
+	assert_in_range(fake_root_take(root), 1, 100);
+	assert_recorded(root, "{'type':'task','pid':100,'name':'sync','user':'root'}");
 	fake_write(root, "proc/21/cgroup", "0::/jobs\n");
 	end(root, sampler, (struct thread_exit){ 21, 21, 0, 1, "dd", { [IO_WRITE_BYTES] = 4096 } });
 	assert_recorded(root,
