@@ -1,5 +1,6 @@
 /* A disk that hung before the capture began leaves no event. Only the kernel's counters show it. */
 #include "analyze/context/sections.h"
+#include "analyze/findings/command.h"
 #include "analyze/stats/json.h"
 #include "formats/context/fields.h"
 #include "formats/context/samples.h"
@@ -120,7 +121,7 @@ static json_t *describe_hang(const struct hang *hang, const struct analysis *ana
 					       "than the capture leave no event until they end.") },
 		{ "advice", json_string("Look in the kernel's log for timeouts and resets, and "
 					"check the device and the path to it.") },
-		{ "command", json_null() },
+		{ "command", command_line(analysis, "requests", "--unfinished") },
 		{ "also", json_array() },
 		{ "other_devices", json_array() },
 		{ "in_flight", json_count(hang->in_flight) },

@@ -28,6 +28,7 @@ static const enum disk_counter sector_counters[] = { DISK_SECTORS_READ, DISK_SEC
 struct kernel_count {
 	size_t sources;
 	bool whole; /* each source has both readings */
+	bool of_partition;
 	bool has[DISK_COUNTERS];
 	uint64_t passed[DISK_COUNTERS];
 	uint64_t doubt; /* requests that only one of the two may have counted */
@@ -56,8 +57,8 @@ static void add_source(struct kernel_count *count, const json_t *source)
 		/* A 32-bit kernel's counters wrap. */
 		count->passed[i] += after >= before ? after - before : (uint32_t)(after - before);
 	}
-	if (json_at(source, "partition_of"))
-		count->has[DISK_FLUSHES] = false;
+	count->of_partition = json_at(source, "partition_of");
+	count->has[DISK_FLUSHES] &= !count->of_partition;
 }
 
 /* A traced partition's events may bear its own number or its disk's. */
@@ -120,6 +121,16 @@ static const char *find_obstacle(const struct analysis *analysis, const struct k
 	return NULL;
 }
 
+/* Why the numbers of writes can differ while the sectors agree, or NULL. */
+static const char *find_excuse(const struct kernel_count *count, const json_t *device)
+{
+	if (device && !report_device_saw(device, "D"))
+		return "dm and md count flushes in their own way";
+	if (count->of_partition && traced_count(device, DISK_WRITES) > count->passed[DISK_WRITES])
+		return "a partition's trace has the empty flushes of its whole disk";
+	return NULL;
+}
+
 static struct comparison compare(const struct analysis *analysis, const struct kernel_count *count,
 				 const json_t *device, const char *title)
 {
@@ -129,7 +140,7 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 		distance(count, device, sector_counters, ARRAY_SIZE(sector_counters));
 	struct comparison result = { DIFFERS };
 	struct label traced, kernel;
-	const char *obstacle;
+	const char *obstacle, *excuse = find_excuse(count, device);
 
 	for (size_t i = 0; i < ARRAY_SIZE(request_counters); i++) {
 		if (!count->has[request_counters[i]])
@@ -156,14 +167,11 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 			"agree, "
 			"as %s were under way while tracing started or stopped.",
 			kernel.text, title, traced.text, format_count(count->doubt).text);
-	} else if (device && !report_device_saw(device, "D") &&
-		   sectors_off <= count->doubt * LARGE_BIO_SECTORS) {
+	} else if (excuse && sectors_off <= count->doubt * LARGE_BIO_SECTORS) {
 		result.status = CLOSE;
-		result.summary =
-			json_sprintf("/proc/diskstats counted %s requests on %s and the trace has "
-				     "%s: they agree "
-				     "in sectors, and dm and md count flushes in their own way.",
-				     kernel.text, title, traced.text);
+		result.summary = json_sprintf("/proc/diskstats counted %s requests on %s and the "
+					      "trace has %s: they agree in sectors, and %s.",
+					      kernel.text, title, traced.text, excuse);
 	} else {
 		result.summary = json_sprintf(
 			"/proc/diskstats counted %s requests on %s and the trace has %s; %s.",

@@ -33,16 +33,18 @@ static int fold(struct waiting *waiting, const struct tracker *tracker)
 	return 0;
 }
 
+static int fold_if_long(struct waiting *waiting, const struct tracker *tracker)
+{
+	size_t most = SPANS_BEFORE_FOLDING + 2 * waiting->spans_after_folding;
+
+	return unlikely(waiting->spans.count > most) ? fold(waiting, tracker) : 0;
+}
+
 int waiting_add(struct waiting *waiting, const struct tracker *tracker,
 		const struct request *request, int64_t from_ns, int64_t to_ns)
 {
 	from_ns = MAX(from_ns, waiting_since(request));
 	if (from_ns >= to_ns)
 		return 0;
-	if (coverage_add(&waiting->spans, from_ns, to_ns))
-		return -ENOMEM;
-	if (unlikely(waiting->spans.count >
-		     SPANS_BEFORE_FOLDING + 2 * waiting->spans_after_folding))
-		return fold(waiting, tracker);
-	return 0;
+	return coverage_add(&waiting->spans, from_ns, to_ns) ?: fold_if_long(waiting, tracker);
 }

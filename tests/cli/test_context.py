@@ -80,6 +80,14 @@ def test_a_volume_may_count_a_flushed_write_twice(tmp_path, sectors, status):
     assert support.report(context.save(tmp_path, trace))["capture"]["reconciliation"]["status"] == status
 
 
+def test_a_partition_gets_the_empty_flushes_of_its_disk(tmp_path, context):
+    context.sda["partition_of"] = "8,16"
+    trace = reads(10)
+    for action, rwbs in ("Q", "FWS"), ("G", "FWS"), ("C", "WS"):
+        trace.event(S, action, rwbs, 0, 0)
+    assert support.report(context.save(tmp_path, trace))["capture"]["reconciliation"]["status"] == "close"
+
+
 def test_reconciliation_covers_partitions_and_idle_disks(tmp_path, context):
     context.meta["devices"] += [dict(context.sda, device="8,1", name="sda1", partition_of="8,0"),
                                 dict(Context().sda, device="8,16", name="sdb")]
@@ -109,7 +117,8 @@ def test_a_disk_that_hung_before_the_capture(tmp_path):
     assert report["verdict"]["where"] == "device"
     assert kinds_of_findings(name, "--device", "sda") == ["hung"] and not kinds_of_findings(name, "--device", "sdb")
     for form in "text", "html":
-        assert "sda had hung" in support.ioparse("report", name, "--format", form).stdout
+        text = support.ioparse("report", name, "--format", form).stdout
+        assert "sda had hung" in text and "--unfinished" in text
 
 
 @pytest.mark.parametrize("has_counters", [True, False])

@@ -91,7 +91,7 @@ def test_a_leap_in_time_does_not_print_for_ever(tmp_path):
 def test_wait_is_the_union_of_the_requests_lives(tmp_path):
     trace, chance, waiting = Trace(), random.Random(1), set()
     for i in range(3000):
-        length = chance.choice([1, 2, 3] * 200 + [900])
+        length = chance.choice([0, 1, 2, 3] * 150 + [900])
         trace.request(4 * i * 1000, 0, length * 1000, sector=8 * i)
         waiting.update(range(4 * i, 4 * i + length))
     assert column(top(trace.save(tmp_path)), "wait_ns") == [len(waiting) * 1000]

@@ -1,5 +1,6 @@
 #!/bin/bash
 # A capture's context: who wrote, which files, and what the kernel's counters add.
+# shellcheck disable=SC2154,SC2317  # helpers.sh sets $iocap, and calls `workload`
 
 # named NAME PROGRAM: from now on NAME runs that program, under that name.
 named() {
@@ -28,7 +29,7 @@ scenario_page_cache() {
 	workload() {
 		# `light` lives until it has been sampled, and the others end between two samples.
 		{ head -c 4M /dev/zero && wait_until samples_taken '"light"'; } | {
-			echo $BASHPID >/tmp/cgroups/batch/cgroup.procs
+			echo "$BASHPID" >/tmp/cgroups/batch/cgroup.procs
 			exec ionice -c 2 -n 6 setpriv --reuid 65534 light of=/mnt/light bs=1M iflag=fullblock status=none
 		}
 		{ wait_until samples_taken '"heavy"'; } | reaper -c '
