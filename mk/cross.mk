@@ -7,7 +7,7 @@ CROSS_TARGETS := $(CROSS_ARCHITECTURES:%=cross-%)
 # The compiler brings a C library of another patch level, whose headers must not mix with the unpacked one's.
 cross_compiler = $(1)-gcc --sysroot=$(2) -isystem $(2)/usr/include/$(1) -isystem $(2)/usr/include -B$(2)/usr/lib/$(1)
 
-.PHONY: test-clang cross $(CROSS_TARGETS) test-emulated
+.PHONY: test-clang cross $(CROSS_TARGETS) test-emulated-unit test-emulated-cli
 
 test-clang:
 	$(MAKE) BUILD=$(BUILD)/clang CC=clang WERROR=1 test-unit test-cli
@@ -20,7 +20,7 @@ $(CROSS_ARCHITECTURES:%=$(CROSS_CACHE)/%):
 $(CROSS_TARGETS): cross-%: | $(CROSS_CACHE)/%
 	PKG_CONFIG_SYSROOT_DIR=$| PKG_CONFIG_LIBDIR=$|/usr/lib/$(TRIPLET_$*)/pkgconfig \
 		$(MAKE) BUILD=$(BUILD)/$* WERROR=1 CC='$(call cross_compiler,$(TRIPLET_$*),$|)' AR=$(TRIPLET_$*)-ar \
-		EMULATOR='qemu-$(firstword $(subst -, ,$(TRIPLET_$*))) -L $|' test-emulated
+		EMULATOR='qemu-$(firstword $(subst -, ,$(TRIPLET_$*))) -L $|' test-emulated-unit test-emulated-cli
 
 # The tests find scripts that start the emulator where they expect the programs.
 $(BUILD)/emulated/%: $(BUILD)/%
@@ -28,6 +28,8 @@ $(BUILD)/emulated/%: $(BUILD)/%
 	@printf '#!/bin/sh\nexec %s "%s" "$$@"\n' '$(EMULATOR)' '$(abspath $<)' >$@
 	@chmod +x $@
 
-test-emulated: $(UNIT_PROGRAMS) $(PROGRAMS:%=$(BUILD)/emulated/%)
-	@set -e; for program in $(UNIT_PROGRAMS); do echo "$$program"; $(EMULATOR) $$program; done
+test-emulated-unit: $$(UNIT_PROGRAMS)
+	@status=0; for program in $^; do echo "$$program"; $(EMULATOR) $$program || status=1; done; exit $$status
+
+test-emulated-cli: $(PROGRAMS:%=$(BUILD)/emulated/%)
 	$(subst $(abspath $(BUILD)),$(abspath $(BUILD))/emulated,$(PYTEST)) tests/cli tests/large
