@@ -28,6 +28,8 @@ $(BUILD)/emulated/%: $(BUILD)/%
 	@printf '#!/bin/sh\nexec %s "%s" "$$@"\n' '$(EMULATOR)' '$(abspath $<)' >$@
 	@chmod +x $@
 
+# On tmpfs, because the emulator passes on ext4's 64-bit positions in folders to 32-bit programs.
+test-emulated-unit: export TMPDIR := /dev/shm
 test-emulated-unit: $$(UNIT_PROGRAMS)
 	@status=0; for program in $^; do echo "$$program"; $(EMULATOR) $$program || status=1; done; exit $$status
 

@@ -17,7 +17,8 @@ int fake_root_create(void **state)
 	struct fake_root *root = calloc(1, sizeof(*root));
 
 	assert_non_null(root);
-	strcpy(root->path, "/tmp/iocap-root-XXXXXX");
+	snprintf(root->path, sizeof(root->path), "%s/iocap-root-XXXXXX",
+		 getenv("TMPDIR") ?: "/tmp");
 	assert_non_null(mkdtemp(root->path));
 	root->fd = open(root->path, O_PATH | O_DIRECTORY);
 	root->journal = journal_create(openat(root->fd, "journal", O_WRONLY | O_CREAT, 0600));

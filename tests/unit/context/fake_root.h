@@ -7,7 +7,7 @@
 #include "capture/context/journal.h"
 
 struct fake_root {
-	char path[64];
+	char path[256];
 	int fd;
 	struct journal *journal;
 	int journal_fd;
