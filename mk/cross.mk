@@ -33,5 +33,7 @@ test-emulated-unit: export TMPDIR := /dev/shm
 test-emulated-unit: $$(UNIT_PROGRAMS)
 	@status=0; for program in $^; do echo "$$program"; $(EMULATOR) $$program || status=1; done; exit $$status
 
+# This machine's iowatcher reads only its own byte order.
 test-emulated-cli: $(PROGRAMS:%=$(BUILD)/emulated/%)
-	$(subst $(abspath $(BUILD)),$(abspath $(BUILD))/emulated,$(PYTEST)) tests/cli tests/large
+	$(subst $(abspath $(BUILD)),$(abspath $(BUILD))/emulated,$(PYTEST)) tests/cli tests/large \
+		--deselect tests/cli/test_listing_blkparse.py::test_iowatcher_reads_the_dump

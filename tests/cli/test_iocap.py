@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 import support
+from support.records import byte_order
 
 OPEN, CLOSE, ANSWER = range(3)
 # Should a check let a command line through, this keeps it from tracing the machine.
@@ -70,7 +71,8 @@ def header(length, name=b"sda", cpu=0, cpus=2, client=1, order="<"):
 
 def ask(connection, message):
     connection.sendall(message)
-    assert struct.unpack_from("=I", connection.recv(64, socket.MSG_WAITALL), 44) == (ANSWER,)
+    answer = connection.recv(64, socket.MSG_WAITALL)
+    assert struct.unpack_from(byte_order(answer) + "I", answer, 44) == (ANSWER,)
 
 
 def is_dropped(connection):

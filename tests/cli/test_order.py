@@ -3,13 +3,14 @@ import os
 import random
 import select
 import signal
+import struct
 import subprocess
 import time
 
 import pytest
 
 from support import CASES, CORPUS, IOPARSE, assert_agrees_with_kernel, ioparse, need, report, run, warning_kinds
-from support.records import decode, encode, encode_wide, listed, record, save_set
+from support.records import byte_order, decode, encode, encode_wide, listed, record, save_set
 from support.traces import MS, NOTIFY, S, US
 
 EXT4 = CORPUS / "ext4-fsync"
@@ -67,7 +68,8 @@ def test_whole_files_one_after_another_are_sorted(tmp_path):
 def times_of(folder, records):
     (folder / "stream").write_bytes(encode(records))
     errors = ioparse("-i", folder / "stream", "-O", "-d", folder / "dump").stderr
-    return memoryview((folder / "dump").read_bytes()).cast("Q")[1::6].tolist(), errors
+    dump = (folder / "dump").read_bytes()
+    return [when for when, in struct.iter_unpack(byte_order(dump) + "8xQ32x", dump)], errors
 
 
 @pytest.fixture(scope="module")

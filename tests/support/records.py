@@ -13,10 +13,16 @@ def record(time, cpu=0, sequence=1, **fields):
     return Record(MAGIC, sequence, time, 8 * sequence, 4096, QUEUE_READ, 1, 8 << 20, cpu, 0, b"")._replace(**fields)
 
 
+def byte_order(data):
+    """Of records or a network message, for `struct`. The programs write in their machine's, which may be emulated."""
+    return ">" if data.startswith(b"eat") else "<"
+
+
 def decode(data):
+    header = struct.Struct(byte_order(data) + HEADER.format[1:])
     records, at = [], 0
     while at < len(data):
-        *fields, length = HEADER.unpack_from(data, at)
+        *fields, length = header.unpack_from(data, at)
         at += HEADER.size + length
         records.append(Record(*fields, data[at - length:at]))
     return records
