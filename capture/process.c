@@ -38,6 +38,16 @@ int signals_open(void)
 	return fd < 0 ? -errno : fd;
 }
 
+void signals_let_kill(bool may_kill)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(may_kill ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+}
+
 struct signalfd_siginfo signals_take(int fd)
 {
 	struct signalfd_siginfo signal;

@@ -11,6 +11,8 @@
 
 /* From now on signals arrive only through the descriptor returned. Call it before any thread. */
 int signals_open(void);
+/* While there is nothing to clean up, a long wait may let Ctrl-C kill as it normally does. */
+void signals_let_kill(bool may_kill);
 /* The number is 0 if none was waiting. */
 struct signalfd_siginfo signals_take(int fd);
 bool signal_asks_to_stop(uint32_t number);

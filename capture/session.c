@@ -14,23 +14,42 @@
 #define LEAST_KIB_FOR_A_CPU 512
 #define MOST_KIB_IN_ALL (256 * 1024)
 #define MOST_SHARE_OF_MEMORY 64
-#define DEFAULT_BUFFER_COUNT 4
 #define SPARE_DESCRIPTORS 256
 
-static size_t default_buffer_kib(size_t cpu_count)
+static uint64_t memory_kib(void)
 {
-	uint64_t memory_kib = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 1024;
-	uint64_t kib = MIN(MOST_KIB_IN_ALL, memory_kib / MOST_SHARE_OF_MEMORY) / cpu_count;
+	return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 1024;
+}
 
-	return MAX(MIN(kib, MOST_KIB_FOR_A_CPU), LEAST_KIB_FOR_A_CPU) / DEFAULT_BUFFER_COUNT;
+/* For each CPU that is online. */
+static uint64_t buffer_kib(const struct settings *settings)
+{
+	uint64_t kib = MIN(MOST_KIB_IN_ALL, memory_kib() / MOST_SHARE_OF_MEMORY) /
+		       sysconf(_SC_NPROCESSORS_ONLN);
+
+	kib = MAX(MIN(kib, MOST_KIB_FOR_A_CPU), LEAST_KIB_FOR_A_CPU) / DEFAULT_BUFFER_COUNT;
+	return (settings->buffer_kib ?: kib) * settings->buffer_count;
+}
+
+/* A slip of the finger must not bring on the out-of-memory killer. */
+static int check_memory(const struct settings *settings, struct error *error)
+{
+	uint64_t ring_kib = settings->recorder.ring_bytes / 1024;
+	uint64_t kib = buffer_kib(settings) * sysconf(_SC_NPROCESSORS_ONLN) + ring_kib;
+
+	if (kib <= memory_kib() / 2)
+		return 0;
+	return error_set(
+		error, ENOMEM,
+		"%s of buffers is over half of this machine's memory; ask for less with %s",
+		format_bytes(1024.0 * (double)kib).text, ring_kib > kib / 2 ? "--ring" : "-b");
 }
 
 static int open_instance(struct session *session, struct error *error)
 {
 	const struct settings *settings = session->settings;
-	size_t kib = settings->buffer_kib ?: default_buffer_kib(sysconf(_SC_NPROCESSORS_ONLN));
 	struct instance_options options = { session->targets, settings->mask, settings->plugs,
-					    kib * settings->buffer_count,
+					    buffer_kib(settings),
 					    MAX(100 / MAX(settings->buffer_count, 2), 1) };
 	int removed = instances_remove_stale();
 
@@ -71,8 +90,12 @@ static int open_sink(struct session *session, struct error *error)
 
 	if (settings->destination == TO_PIPE)
 		return pipe_sink_open(&session->sink, STDOUT_FILENO, settings->compress, error);
-	if (settings->destination == TO_SERVER)
-		return client_sink_open(&session->sink, &server, error);
+	if (settings->destination == TO_SERVER) {
+		signals_let_kill(true);
+		result = client_sink_open(&session->sink, &server, error);
+		signals_let_kill(false);
+		return result;
+	}
 	result = open_context(session, error);
 	if (!result && settings->destination == TO_RING)
 		result = recorder_open(&session->recorder, &settings->recorder, &files,
@@ -114,10 +137,10 @@ static int start_recording(struct session *session, struct error *error)
 	mark(session, CONTEXT_AFTER_ON);
 	/* This stands if the trace is cut short at some moment that cannot be marked. */
 	mark(session, CONTEXT_BEFORE_OFF);
-	result = result ?: readers_start(session->readers, error) ?: writer_start(session->writer);
+	result = result ?: readers_start(session->readers, error);
 	if (!result && session->context)
 		result = context_start(session->context, session->files ? &output : NULL, error);
-	return result;
+	return result ?: writer_start(session->writer);
 }
 
 static void warn_of_feedback(const struct session *session)
@@ -157,7 +180,7 @@ int session_start(struct session *session, struct error *error)
 
 	session->cpu_count = tracefs_cpu_count();
 	allow_descriptors(session->cpu_count * (session->targets->count + 1) + SPARE_DESCRIPTORS);
-	result = open_sink(session, error);
+	result = check_memory(settings, error) ?: open_sink(session, error);
 	result = result ?: open_pipeline(session, error);
 	if (result)
 		return result;

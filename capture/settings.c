@@ -340,7 +340,7 @@ bool settings_parse(struct settings *settings, int argc, char **argv, int *statu
 	int operand, result = 0;
 
 	*settings = (struct settings){ .command_line = calloc(argc + 1, sizeof(*argv)),
-				       .buffer_count = 4,
+				       .buffer_count = DEFAULT_BUFFER_COUNT,
 				       .port = DEFAULT_PORT,
 				       .recorder = { .after_ns = 5 * NS_PER_S, .most_dumps = 10 } };
 	if (settings->command_line)

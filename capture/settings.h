@@ -3,6 +3,8 @@
 
 #include "capture/flight/recorder.h"
 
+#define DEFAULT_BUFFER_COUNT 4
+
 enum mode {
 	MODE_CAPTURE,
 	MODE_LISTEN,

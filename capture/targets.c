@@ -167,8 +167,10 @@ int targets_add_device(struct targets *targets, uint32_t number, bool stack)
 
 	if (targets_find(targets, number))
 		return 0;
-	result = describe(targets->root, number, &target) ?: insert(targets, &target);
-	result = result ?: add_nvme_paths(targets, &target);
+	result = describe(targets->root, number, &target);
+	if (!result && stack && target.disk != number && !targets->stack_ends_at_partitions)
+		return targets_add_device(targets, target.disk, true);
+	result = result ?: insert(targets, &target) ?: add_nvme_paths(targets, &target);
 	return result || !stack ? result : add_all_beneath(targets, target.disk);
 }
 
@@ -295,7 +297,7 @@ static bool overlap(const struct target *a, const struct target *b)
 
 const struct target *targets_beneath_path(const struct targets *targets, const char *path)
 {
-	struct targets beneath = { targets->root };
+	struct targets beneath = { targets->root, .stack_ends_at_partitions = true };
 	const struct target *found = NULL;
 	struct error ignored;
 

@@ -22,6 +22,7 @@ struct target {
 /* Zero it and set `root`, a descriptor of the folder that holds proc and sys. */
 struct targets {
 	int root;
+	bool stack_ends_at_partitions; /* or else the disk beneath a partition takes its place */
 	struct target *list;
 	size_t count, capacity;
 };

@@ -170,7 +170,8 @@ put_event(struct decoder *decoder, struct lane *lane, struct event *event, const
 	lane->cursor = record_encode(lane->cursor, event);
 }
 
-static uint64_t field_value(const struct event_layout *layout, const uint8_t *data, enum field_id id)
+static uint64_t field_value(const struct event_layout *layout, const uint8_t *data,
+			    enum field_id id)
 {
 	struct field field = layout->fields[id];
 
@@ -232,8 +233,14 @@ static bool belongs_to(const struct target *target, const struct event *event)
 	}
 	if (event->categories & CATEGORY_PC)
 		return false;
-	/* A flush has no sector, and so may be any partition's. */
-	return covers(target, event->sector) || (!event->sector && !event->bytes);
+	if (event->bytes || covers(target, event->sector))
+		return covers(target, event->sector);
+	/*
+	 * The kernel adds no partition's start to a flush, so it may be any partition's. Its sector
+	 * is 0, or for a volume's flush the volume's place within the partition.
+	 */
+	return !event->sector ||
+	       (target->holders[0] && event->sector < target->end_sector - target->first_sector);
 }
 
 static struct plug_guess *plug_guess(struct decoder *decoder, uint32_t pid)
@@ -256,8 +263,8 @@ static void decode_plug(struct decoder *decoder, struct event *event, const uint
 		put_event(decoder, guess->plugged_on, event, name);
 }
 
-static void decode_any(struct decoder *decoder, const struct event_layout *layout, const uint8_t *data,
-		       size_t length)
+static void decode_any(struct decoder *decoder, const struct event_layout *layout,
+		       const uint8_t *data, size_t length)
 {
 	struct tracepoint_fields fields = read_fields(layout, data, length);
 	struct event event = { .pid = field_value(layout, data, FIELD_PID) };
