@@ -30,7 +30,10 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 	uint64_t time_ns = 0, first_ns;
 
 	(void)state;
-	add(&ring, (struct event){ .action = EVENT_PROCESS, .pid = 7, .payload = (const uint8_t *)"db", .payload_bytes = 2 });
+	add(&ring, (struct event){ .action = EVENT_PROCESS,
+				   .pid = 7,
+				   .payload = (const uint8_t *)"db",
+				   .payload_bytes = 2 });
 	while (time_ns < 20000)
 		add(&ring, (struct event){ ++time_ns, .action = EVENT_QUEUE });
 	ring_snapshot(&ring, &snapshot);
@@ -42,7 +45,8 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 	time_ns = first_ns = own_record_time(snapshot.oldest->records);
 	snapshot_walk(&snapshot, expect_next_time, &time_ns);
 	assert_int_equal(time_ns, 20001);
-	assert_in_range((time_ns - first_ns) * RECORD_HEADER_BYTES, 3 * CHUNK_BYTES, 4 * CHUNK_BYTES);
+	assert_in_range((time_ns - first_ns) * RECORD_HEADER_BYTES, 3 * CHUNK_BYTES,
+			4 * CHUNK_BYTES);
 	assert_string_equal((const char *)snapshot.names[7].name, "db");
 	snapshot_release(&snapshot);
 }
@@ -50,10 +54,13 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 static struct target disk = { 1, 1, .name = "sda" };
 static const struct targets targets = { .list = &disk, .count = 1 };
 
-static void feed(struct trigger *trigger, int ms, enum event_action action, uint64_t sector, int code)
+static void feed(struct trigger *trigger, int ms, enum event_action action, uint64_t sector,
+		 int code)
 {
-	struct event event = { AT_MS(ms), sector, .bytes = 4096, .categories = CATEGORY_READ,
-			       .device = 1, .error = (int16_t)-code, .action = action };
+	struct event event = { AT_MS(ms),       sector,
+			       .bytes = 4096,   .categories = CATEGORY_READ,
+			       .device = 1,     .error = (int16_t)-code,
+			       .action = action };
 	struct error error;
 
 	if (action == EVENT_ISSUE || action == EVENT_COMPLETE)
@@ -70,7 +77,8 @@ static void issue(struct trigger *trigger, int ms, uint64_t sector)
 
 static void test_a_slow_request_triggers_when_it_passed_the_limit(void **state)
 {
-	struct trigger *trigger = trigger_create(&(struct trigger_options){ &targets, 100 * NS_PER_MS });
+	struct trigger *trigger =
+		trigger_create(&(struct trigger_options){ &targets, 100 * NS_PER_MS });
 	const struct incident *incident = trigger_incident(trigger);
 
 	(void)state;
@@ -86,7 +94,8 @@ static void test_a_slow_request_triggers_when_it_passed_the_limit(void **state)
 
 static void test_a_hang_triggers_once(void **state)
 {
-	struct trigger *trigger = trigger_create(&(struct trigger_options){ &targets, 100 * NS_PER_MS });
+	struct trigger *trigger =
+		trigger_create(&(struct trigger_options){ &targets, 100 * NS_PER_MS });
 	const struct incident *incident = trigger_incident(trigger);
 
 	(void)state;
@@ -104,7 +113,8 @@ static void test_a_hang_triggers_once(void **state)
 
 static void test_a_lost_completion_is_no_hang(void **state)
 {
-	struct trigger *trigger = trigger_create(&(struct trigger_options){ &targets, 500 * NS_PER_MS });
+	struct trigger *trigger =
+		trigger_create(&(struct trigger_options){ &targets, 500 * NS_PER_MS });
 
 	(void)state;
 	issue(trigger, 0, 8);

@@ -24,7 +24,8 @@ static int take_chunk(struct sink *sink, const struct chunk *chunk, struct error
 	struct witness *witness = container_of(sink, struct witness, sink);
 
 	witness->disorders += own_record_time(chunk->records) <= witness->latest_ns[chunk->cpu];
-	witness->latest_ns[chunk->cpu] = own_record_time(chunk->records + chunk->tally.bytes - RECORD_HEADER_BYTES);
+	witness->latest_ns[chunk->cpu] =
+		own_record_time(chunk->records + chunk->tally.bytes - RECORD_HEADER_BYTES);
 	return witness->answer ? error_set(error, -witness->answer, "refused") : 0;
 }
 
@@ -54,7 +55,8 @@ static struct chunk *make_chunk(uint32_t cpu, uint64_t round)
 	uint8_t *end = chunk->records;
 
 	for (uint64_t i = round * RECORDS_IN_CHUNK; i < (round + 1) * RECORDS_IN_CHUNK; i++)
-		end = record_encode(end, &(struct event){ i * CPUS + cpu + 1, .cpu = cpu, .action = EVENT_QUEUE });
+		end = record_encode(end, &(struct event){ i * CPUS + cpu + 1, .cpu = cpu,
+							  .action = EVENT_QUEUE });
 	chunk_cut(chunk, end - chunk->records);
 	return chunk;
 }
@@ -63,7 +65,9 @@ static struct writer *write_everything(struct witness *witness, uint64_t most_by
 {
 	struct writer *writer;
 
-	assert_int_equal(writer_create(&writer, &(struct writer_options){ &witness->sink, CPUS, 1, most_bytes }), 0);
+	assert_int_equal(writer_create(&writer, &(struct writer_options){ &witness->sink, CPUS, 1,
+									  most_bytes }),
+			 0);
 	assert_int_equal(writer_start(writer), 0);
 	for (uint64_t round = 0; round < ROUNDS; round++) {
 		for (uint32_t cpu = CPUS; cpu--;)

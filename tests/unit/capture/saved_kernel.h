@@ -1,0 +1,11 @@
+/* What tests/data/subbuffers holds for one kernel. Tests run from the project's root. */
+#pragma once
+
+#include "capture/ftrace/schema.h"
+
+#define SAVED_PAGE_BYTES 4096
+
+/* The whole file and a terminator, to be freed. It aborts if the file is missing. */
+uint8_t *saved_file(const char *kernel, const char *name, size_t *size);
+/* To be freed. */
+struct schema *saved_schema(const char *kernel, bool plugs);
