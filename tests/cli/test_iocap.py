@@ -16,7 +16,8 @@ OPEN, CLOSE, ANSWER = range(3)
 ABSENT = "/dev/no-such-device"
 
 
-@pytest.mark.parametrize("flag, start", [("--help", "Usage: iocap"), ("-h", "Usage: iocap"), ("-V", "iocap 0."), ("-v", "iocap 0.")])
+@pytest.mark.parametrize("flag, start", [
+    ("--help", "Usage: iocap"), ("-h", "Usage: iocap"), ("-V", "iocap 0."), ("-v", "iocap 0.")])
 def test_help_and_version(flag, start):
     assert support.run(support.IOCAP, flag).stdout.startswith(start)
 
@@ -38,8 +39,9 @@ def test_a_device_is_needed():
 
 class Listener:
     def __init__(self, folder):
-        self.process = subprocess.Popen([support.IOCAP, "-l", "--bind", "127.0.0.1", "-p", "0", "-w", "100", "-D", folder],
-                                        stderr=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            [support.IOCAP, "-l", "--bind", "127.0.0.1", "-p", "0", "-w", "100", "-D", folder],
+            stderr=subprocess.PIPE, text=True)
         self.folder = folder
         self.warning = self.process.stderr.readline()
         self.port = int(re.search(r"127.0.0.1 port (\d+)", self.process.stderr.readline())[1])

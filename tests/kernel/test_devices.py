@@ -30,10 +30,10 @@ def test_stack_adds_every_device_beneath(result):
 
 @scenario("volume_on_partition")
 def test_a_partition_beneath_a_volume_has_all_of_its_events(result):
-    assert captures.traced_devices(result, "stack") == ["dm-0", "sda2"]
-    assert (captures.letters(captures.events(result / "stack", "sda2"))
+    assert captures.traced_devices(result, "stack") == ["dm-0", "sda"]
+    assert (captures.letters(captures.events(result / "partition", "sda2"))
             == captures.letters(captures.events(result, "trace.sda")))
-    assert not support.report(result / "stack")["warnings"]
+    assert not support.report(result / "partition")["warnings"]
 
 
 @scenario("nvme_multipath")

@@ -19,7 +19,7 @@ scenario = pytest.mark.scenario
     ("not_block", "/dev/null is not a block device", "lsblk"),
     ("not_on_block", "/tmp is not a block device", "lsblk"),
     ("no_folder", "cannot write in missing", "create the folder"),
-    ("no_memory", "Cannot allocate memory", "-b"),
+    ("no_memory", "half of this machine's memory", "-b"),
     ("no_server", "Connection refused", "iocap -l")])
 def test_a_refusal_is_one_line_and_leaves_nothing(result, name, cause, cure):
     (line,) = text(result, f"{name}.err").splitlines()
@@ -45,7 +45,7 @@ def test_a_loss_is_marked_at_its_place(result):
     for record in captures.records(result):
         marked |= record.action == captures.MESSAGE_NOTE
         if captures.letter(record) == "Q":
-            assert marked or record.sector == last.get(record.cpu, -8) + 8
+            assert marked or record.sector == (last.get(record.cpu, -8) + 8) % 8000
             marked, last[record.cpu] = False, record.sector
     assert last
 

@@ -10,7 +10,8 @@ scenario = pytest.mark.scenario
 
 
 def dumps(result):
-    return [result / name for name in re.findall(r"^Wrote .* ioparse report (.*)", captures.text(result, "iocap.err"), re.M)]
+    names = re.findall(r"^Wrote .* ioparse report (.*)", captures.text(result, "iocap.err"), re.M)
+    return [result / name for name in names]
 
 
 @scenario("ring_signal")

@@ -13,6 +13,7 @@ raid() {
 	modprobe "raid$1"
 	mdadm --create /dev/md0 --run --quiet --metadata=1.2 --level="$1" --raid-devices=2 "${@:2}" \
 		/dev/vda /dev/nvme0n1
+	[[ $1 == 0 ]] || echo 0 >/sys/block/md0/md/safe_mode_delay # or it writes its superblock when idle
 	defer wipefs -qa /dev/vda /dev/nvme0n1
 	defer mdadm --quiet --stop /dev/md0
 }
@@ -20,7 +21,7 @@ raid() {
 # mixed_io DEVICE: small and large reads and writes, side by side.
 mixed_io() {
 	dd if="/dev/$1" of=/dev/null bs=384k count=10 skip=100 iflag=direct status=none &
-	write_blocks "$1" 40 conv=notrunc,fsync
+	write_blocks "$1" 40 conv=notrunc
 	wait $!
 }
 
@@ -40,11 +41,12 @@ scenario_mirror_under_volume() {
 scenario_volume_on_partition() {
 	partition sda start=2048,size=100000 start=204800
 	volume data '0 1048576 linear /dev/sda2 4096'
-	workload() { mixed_io dm-0; }
-	start_iocap stack -o stack/ --stack /dev/dm-0
-	local stack=$iocap
+	workload() { mixed_io dm-0; write_blocks dm-0 1 conv=notrunc,fsync; }
+	start_iocap partition -o partition/ /dev/dm-0 /dev/sda2
+	local partition=$iocap
 	record dm-0 sda
-	stop_iocap $stack
+	stop_iocap "$partition"
+	traced stack --stack /dev/dm-0
 }
 
 scenario_striped_volume() {
@@ -111,12 +113,12 @@ scenario_loop_and_zram() {
 scenario_offline_cpu() {
 	local online=/sys/devices/system/cpu/cpu1/online
 	defer eval "echo 1 >$online"
-	echo 0 >$online
+	echo 0 >"$online"
 	workload() {
 		read_blocks vda 10
-		echo 1 >$online
+		echo 1 >"$online"
 		read_blocks_on 1 vda 20
-		echo 0 >$online
+		echo 0 >"$online"
 	}
 	record vda
 }

@@ -21,9 +21,9 @@ scenario_overrun() {
 	scheduler nullb0 none
 	start_iocap iocap -d /dev/nullb0 -o trace -b 4 -n 4
 	for _ in 1 2; do
-		kill -STOP $iocap
+		kill -STOP "$iocap"
 		read_blocks_on 1 nullb0 1000
-		kill -CONT $iocap
+		kill -CONT "$iocap"
 		wait_until buffers_are_empty
 	done
 	cat /sys/kernel/tracing/instances/iocap-*/per_cpu/cpu*/stats >kernel.stats
@@ -47,16 +47,16 @@ scenario_sigkill() {
 	start_iocap iocap -d /dev/vda -o trace --files
 	read_blocks vda 50
 	wait_until has_records trace 200
-	kill -KILL $iocap
-	wait $iocap || true
-	wait_until file_says /sys/kernel/tracing/instances/iocap-$iocap-*/tracing_on 0
-	cat /sys/kernel/tracing/instances/iocap-$iocap-*/buffer_size_kb >stale.kib
+	kill -KILL "$iocap"
+	wait "$iocap" || true
+	wait_until file_says /sys/kernel/tracing/instances/iocap-"$iocap"-*/tracing_on 0
+	cat /sys/kernel/tracing/instances/iocap-"$iocap"-*/buffer_size_kb >stale.kib
 	mkdir /sys/kernel/tracing/instances/iocap-notes
 	defer rmdir /sys/kernel/tracing/instances/iocap-notes
 	iocap -d /dev/vda -o next -w 1ms 2>next.err
 	instances >instances
 	read_blocks sda 5
-	stop_iocap $live
+	stop_iocap "$live"
 }
 
 scenario_output_fails() {
@@ -65,7 +65,7 @@ scenario_output_fails() {
 	defer umount /mnt
 	start_iocap full -d /dev/nullb0 -o /mnt/full
 	read_blocks nullb0 3000
-	attempt full_wait wait $iocap
+	attempt full_wait wait "$iocap"
 	cp /mnt/full.blktrace.* .
 
 	{ attempt closed_wait sh -c 'exec iocap -d /dev/nullb0 -o - 2>closed.err >&3' 3>&1; } | head -c 1 >/dev/null
@@ -74,11 +74,11 @@ scenario_output_fails() {
 	exec 4<>/tmp/unread
 	start_iocap stuck -d /dev/nullb0 -o - >&4
 	read_blocks nullb0 1000
-	kill -TERM $iocap
+	kill -TERM "$iocap"
 	wait_until file_says /sys/kernel/tracing/instances/iocap-*/tracing_on 0
 	pause 1.2
-	kill -TERM $iocap
-	attempt stuck_wait wait $iocap
+	kill -TERM "$iocap"
+	attempt stuck_wait wait "$iocap"
 	instances >instances
 }
 
@@ -88,7 +88,7 @@ scenario_device_removed() {
 	attempt dd read_blocks sdb 60000 &
 	wait_until has_records trace 40
 	echo 1 >/sys/block/sdb/device/delete
-	wait $iocap
+	wait "$iocap"
 	instances >instances
 }
 
@@ -107,7 +107,7 @@ scenario_company() {
 		write_blocks vda 20
 	}
 	record_both vda
-	stop_iocap $second
+	stop_iocap "$second"
 	settings >top.after
 	cp $top/trace top.trace
 }

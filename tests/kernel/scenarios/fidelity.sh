@@ -1,34 +1,27 @@
 #!/bin/bash
 # iocap against blktrace, both recording the same I/O at once.
 
-is_blktrace_ready() {
-	[[ -f peer/$1.blktrace.1 && $(<"/sys/block/$1/trace/enable") == 1 ]]
+# It prints nothing when it has started, but only then do its threads wait in poll().
+has_blktrace_started() {
+	grep -qs '^7 ' /proc/"$1"/task/*/syscall
 }
 
-# start_blktrace DEVICE...: returns once it is tracing into the folder `peer`, with its pid in $blktrace.
+# start_blktrace DEVICE...: returns once it is tracing into the folder `peer`.
 start_blktrace() {
 	blktrace -D peer "${@/#//dev/}" >blktrace.out 2>&1 &
 	blktrace=$!
-	defer eval "kill -INT $blktrace 2>/dev/null"
-	wait_until is_blktrace_ready "${!#}"
-	wait_until blktrace_sees_a_read "${!#}"
-}
-
-# It shows no sign of having started, but for the events that it writes.
-blktrace_sees_a_read() {
-	dd if="/dev/$1" of=/dev/null bs=4k count=1 iflag=direct status=none
-	[[ -s peer/$1.blktrace.0 || -s peer/$1.blktrace.1 ]]
+	wait_until has_blktrace_started "$blktrace"
 }
 
 stop_blktrace() {
-	kill -INT $blktrace
-	wait $blktrace
+	kill -INT "$blktrace"
+	wait "$blktrace"
 }
 
 # record_both DEVICE... [-- IOCAP_FLAG...]
 record_both() {
-	local devices=("$@")
-	[[ $* != *' -- '* ]] || read -ra devices <<<"${*%% -- *}"
+	local words=$* devices
+	read -ra devices <<<"${words%% -- *}"
 	start_blktrace "${devices[@]}"
 	record "$@"
 	stop_blktrace

@@ -13,7 +13,7 @@ scenario_masks() {
 	start_iocap write -d /dev/vda -o write -A 2 -s
 	read_blocks vda 5
 	write_blocks vda 3
-	stop_iocap $issue
+	stop_iocap "$issue"
 	stop_iocap
 }
 
@@ -22,8 +22,8 @@ scenario_stopping() {
 	for signal in INT HUP; do
 		start_iocap $signal -d /dev/vda -o $signal
 		read_blocks vda 5
-		kill -$signal $iocap
-		wait $iocap
+		kill -$signal "$iocap"
+		wait "$iocap"
 	done
 	iocap /dev/vda /dev/sda -D new -w 1 2>stopwatch.err
 
@@ -31,9 +31,9 @@ scenario_stopping() {
 	local bystander=$iocap
 	start_iocap killed -d /dev/vda -o killed
 	iocap -k -d /dev/vda 2>kill.err
-	wait $iocap
+	wait "$iocap"
 	instances >after_kill.instances
-	stop_iocap $bystander
+	stop_iocap "$bystander"
 	instances >end.instances
 }
 
@@ -44,8 +44,8 @@ scenario_command() {
 	attempt pipe iocap -d /dev/vda -d /dev/sda -o - -- sh -c "echo chatter; ${reader[*]}"
 	attempt outlasting iocap -d /dev/vda -o outlasting -w 1ms -- sh -c 'sleep 1; echo finished'
 	start_iocap signalled -d /dev/vda -o signalled -- sleep 100
-	kill -TERM $iocap
-	attempt signalled_wait wait $iocap
+	kill -TERM "$iocap"
+	attempt signalled_wait wait "$iocap"
 }
 
 scenario_compress_and_limit() {
@@ -58,7 +58,7 @@ scenario_compress_and_limit() {
 		wait $!
 	}
 	record nullb0 -- --compress
-	wait $limited
+	wait "$limited"
 }
 
 scenario_terminal() {
@@ -84,7 +84,7 @@ scenario_busy_neighbour_disk() {
 }
 
 scenario_idle() {
-	switches() { cat /proc/$iocap/task/*/status | awk '/^voluntary_ctxt/ { n += $2 } END { print n }'; }
+	switches() { cat /proc/"$iocap"/task/*/status | awk '/^voluntary_ctxt/ { n += $2 } END { print n }'; }
 	start_iocap iocap -d /dev/vda -o trace
 	pause 1
 	echo "$(switches) $EPOCHREALTIME" >wakes

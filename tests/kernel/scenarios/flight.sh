@@ -13,11 +13,11 @@ scenario_ring_signal() {
 	read_blocks_on 1 nullb0 5000 skip=10000
 	wait $!
 	ls >before_signal
-	kill -USR1 $iocap
+	kill -USR1 "$iocap"
 	wait_until has_dumped 1
 	write_blocks nullb0 3
-	kill -USR1 $iocap
-	wait $iocap
+	kill -USR1 "$iocap"
+	wait "$iocap"
 }
 
 # A suspended volume holds its I/O for as long as one likes.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Whatever the block layer does to a request, the report must count what the kernel counts.
 
-SCSI_DEBUG=/sys/bus/pseudo/drivers/scsi_debug
+readonly SCSI_DEBUG=/sys/bus/pseudo/drivers/scsi_debug
 
 scenario_known_latency() {
 	null_blk irqmode=2 completion_nsec=5000000 hw_queue_depth=1
@@ -42,12 +42,12 @@ scenario_errors_requeues() {
 	scsi_debug ndelay=200000
 	scheduler sdb mq-deadline
 	workload() {
-		echo 2 >$SCSI_DEBUG/opts # a medium error at sector 4660
+		echo 2 >"$SCSI_DEBUG"/opts # a medium error at sector 4660
 		attempt dd dd if=/dev/sdb of=/dev/null bs=64k count=40 iflag=direct conv=noerror
-		echo 0x8000 >$SCSI_DEBUG/opts # the host reports busy
-		echo 25 >$SCSI_DEBUG/every_nth
+		echo 0x8000 >"$SCSI_DEBUG"/opts # the host reports busy
+		echo 25 >"$SCSI_DEBUG"/every_nth
 		job --name=reader --filename=/dev/sdb --offset=16m --rw=randread --iodepth=8 --number_ios=200
-		echo 0 >$SCSI_DEBUG/opts
+		echo 0 >"$SCSI_DEBUG"/opts
 	}
 	record_both sdb
 }
@@ -55,9 +55,9 @@ scenario_errors_requeues() {
 scenario_discard_zeroes() {
 	scsi_debug lbpu=1 lbpws=1
 	workload() {
-		blkdiscard -qf -l 20M -p 1M /dev/sdb
-		blkdiscard -qf /dev/sdb
-		blkdiscard -qfz -l 8M /dev/sdb
+		blkdiscard -f -l 20M -p 1M /dev/sdb 2>/dev/null
+		blkdiscard -f /dev/sdb 2>/dev/null
+		blkdiscard -fz -l 8M /dev/sdb 2>/dev/null
 		echo 1 >/sys/block/sdb/device/rescan # passthrough commands
 	}
 	record_both sdb
@@ -87,12 +87,12 @@ scenario_timeout_retry() {
 	scheduler sdb none
 	echo 2 >/sys/block/sdb/device/timeout
 	workload() {
-		echo 4 >$SCSI_DEBUG/opts
-		echo 100 >$SCSI_DEBUG/every_nth
+		echo 4 >"$SCSI_DEBUG"/opts
+		echo 100 >"$SCSI_DEBUG"/every_nth
 		read_blocks sdb 75 &
 		read_blocks sdb 75 skip=1000
 		wait $!
-		echo 0 >$SCSI_DEBUG/opts
+		echo 0 >"$SCSI_DEBUG"/opts
 	}
 	record sdb
 }
@@ -110,15 +110,12 @@ scenario_zoned() {
 	record nullb0
 }
 
-# Both ends of the capture fall in the middle of the workload.
+# Both ends of the capture fall in the middle of the workload, which ends with the scenario.
 scenario_busy_throughout() {
 	null_blk irqmode=2 completion_nsec=2000000 hw_queue_depth=4
 	scheduler nullb0 mq-deadline
-	job --filename=/dev/nullb0 --time_based --runtime=200 --iodepth=16 \
+	job --filename=/dev/nullb0 --thread --time_based --runtime=200 --iodepth=16 \
 		--name=random --rw=randrw --name=sequential --rw=write &
-	local load=$!
 	wait_until has_completed nullb0 200
 	iocap -d /dev/nullb0 -o trace -w 1.5 2>iocap.err
-	kill -INT $load
-	wait $load || true
 }

@@ -6,7 +6,7 @@ is_listening() {
 	grep -q ":$(printf %04X "$1") 00000000:0000 0A" /proc/net/tcp
 }
 
-# start_listener PORT: its pid is $listener, and it writes into the folder `received`.
+# start_listener PORT: its pid is "$listener", and it writes into the folder `received`.
 start_listener() {
 	iocap -l --bind 127.0.0.1 -p "$1" -D received 2>listener.err &
 	listener=$!
@@ -25,21 +25,20 @@ scenario_to_blktrace() {
 	diskstats vda sda >diskstats.after
 	stop_iocap
 	wait_until file_says server.out Total
-	kill -INT $server
-	wait $server || true
+	kill -INT "$server"
+	wait "$server" || true
 }
 
 scenario_from_blktrace() {
 	start_listener 8463
 	blktrace -s -h 127.0.0.1 -p 8463 -d /dev/vda >client.out 2>&1 &
 	local client=$!
-	has_arrived() { read_blocks vda 1; [[ $(cat received/*/vda.* 2>/dev/null | wc -c) != 0 ]]; }
-	wait_until has_arrived
+	wait_until has_blktrace_started "$client"
 	write_blocks vda 30
-	kill -INT $client
-	wait $client
+	kill -INT "$client"
+	wait "$client"
 	wait_until file_says listener.err Received
-	stop_iocap $listener
+	stop_iocap "$listener"
 }
 
 scenario_server_goes_away() {
@@ -48,7 +47,7 @@ scenario_server_goes_away() {
 	read_blocks vda 30
 	has_arrived() { (($(cat received/*/vda.* | wc -c) >= 120 * 48)); }
 	wait_until has_arrived
-	kill -KILL $listener
-	attempt iocap_wait wait $iocap
+	kill -KILL "$listener"
+	attempt iocap_wait wait "$iocap"
 	instances >instances
 }
