@@ -1,7 +1,7 @@
 # What leaves this machine: the source tarball, the Debian package and the static iocap.
 TARBALL := $(BUILD)/iocap-$(VERSION).tar.gz
-DIST_PATHS := $(wildcard Makefile README.md .ci .clang-format .clang-tidy .flake8 .gitignore \
-	$(LAYERS) docs mk packaging samples tests)
+DIST_PATHS = $(sort $(wildcard Makefile README.md .ci .clang-format .clang-tidy .flake8 .gitignore \
+	$(LAYERS) docs mk packaging samples tests $(shell git ls-files 2>/dev/null | cut -d / -f 1 | uniq)))
 
 .PHONY: dist deb static
 

@@ -50,10 +50,8 @@ def test_compiler_and_flags_are_honoured(release, name, tmp_path):
     assert "linker_mark" in marks
 
 
-def test_tarball_holds_all_that_git_does(release):
-    if not (support.ROOT / ".git").exists():
-        support.unavailable("this copy of the project is no git repository")
-    tracked = support.run("git", "ls-files", cwd=support.ROOT).stdout.splitlines()
+def test_tarball_holds_all_that_git_does(clone, release):
+    tracked = support.run("git", "ls-files", cwd=clone.folder).stdout.splitlines()
     assert {name for name in tracked if (support.ROOT / name).exists()} <= files_under(release.folder)
 
 
