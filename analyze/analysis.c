@@ -236,6 +236,18 @@ static void warn_if_nothing_can_match(struct analysis *analysis)
 			     format_duration(duration_ns).text);
 }
 
+/* A disk that hangs falls silent. So does a trace that is cut, or is a part of the named context's.
+ */
+static void add_final_silence(struct analysis *analysis)
+{
+	const struct warnings *warnings = &analysis->warnings;
+	uint64_t until_ns = meta_recorded_until(analysis->meta);
+
+	if (until_ns && !analysis->options.context_name && !warnings_have(warnings, "truncated") &&
+	    !warnings_have(warnings, "damaged") && !warnings_have(warnings, "missing-cpu"))
+		tracker_wait_until(analysis->tracker, until_ns);
+}
+
 int analysis_run(struct analysis *analysis, struct error *error)
 {
 	const volatile sig_atomic_t *stop = analysis->options.stop;
@@ -252,6 +264,7 @@ int analysis_run(struct analysis *analysis, struct error *error)
 		return result ? result : analysis->batch_count;
 	if (analysis->batch_count || (stop && *stop && !trace_is_live(analysis->trace)))
 		return error_set(error, EINTR, "interrupted");
+	add_final_silence(analysis);
 	result = tracker_finish(analysis->tracker);
 	warn_if_nothing_can_match(analysis);
 	return result;

@@ -101,6 +101,16 @@ static uint64_t distance(const struct kernel_count *count, const json_t *device,
 	return sum;
 }
 
+/* iocap then vouches only for the first moment, and so for less than lies after it. */
+static bool was_cut_short(const struct meta *meta)
+{
+	uint64_t start_ns = value_unsigned(json_at(meta_document(meta), "start.clock_ns"));
+	uint64_t end_ns = value_unsigned(json_at(meta_document(meta), "end.clock_ns"));
+	uint64_t until_ns = meta_recorded_until(meta);
+
+	return until_ns && until_ns < start_ns / 2 + end_ns / 2 && end_ns - until_ns > NS_PER_S;
+}
+
 static const char *find_obstacle(const struct analysis *analysis, const struct kernel_count *count,
 				 const struct comparison *comparison)
 {
@@ -114,6 +124,8 @@ static const char *find_obstacle(const struct analysis *analysis, const struct k
 		return "the device went away";
 	if (field_is_true(meta, "masked"))
 		return "only some kinds of event were recorded";
+	if (was_cut_short(analysis->meta))
+		return "the trace was cut short, as by --max-size";
 	if (analysis->filter.narrows)
 		return "a filter selects part of the trace";
 	if (comparison->traced_requests && !comparison->kernel_requests && !count->doubt)

@@ -207,6 +207,7 @@ int context_dump(struct context *context, const struct context_output *output,
 	int64_t first_ns = (int64_t)dump->first_ns, last_ns = (int64_t)dump->last_ns;
 	struct moment moments[CONTEXT_MOMENTS] = {
 		[CONTEXT_BEFORE_ON] = { first_ns, boot_wall_ns + first_ns },
+		[CONTEXT_BEFORE_OFF] = { last_ns, boot_wall_ns + last_ns },
 		[CONTEXT_AFTER_OFF] = { last_ns, boot_wall_ns + last_ns },
 	};
 	struct capture_span span = { moments, &dump->losses, dump->reason };

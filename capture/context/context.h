@@ -54,7 +54,7 @@ struct context_dump {
 enum context_moment {
 	CONTEXT_BEFORE_ON,
 	CONTEXT_AFTER_ON,
-	CONTEXT_BEFORE_OFF,
+	CONTEXT_BEFORE_OFF, /* every event up to its latest mark must be in the trace */
 	CONTEXT_AFTER_OFF,
 	CONTEXT_MOMENTS,
 };

@@ -116,7 +116,10 @@ static json_t *describe_utc_offset(int64_t wall_ns)
 json_t *describe_capture(const json_t *machine, const struct capture_span *span)
 {
 	json_t *document = describe_heading(CONTEXT_META, span), *device;
-	json_t *own = json_pack("{so* ss* so*}", "utc_offset_s",
+	int64_t whole_ns = span->moments[CONTEXT_BEFORE_OFF].clock_ns;
+	bool has_end = span->moments[CONTEXT_AFTER_OFF].clock_ns && whole_ns;
+	json_t *own = json_pack("{so* so* ss* so*}", "recorded_until_ns",
+				has_end ? json_integer(whole_ns) : NULL, "utc_offset_s",
 				describe_utc_offset(span->moments[CONTEXT_BEFORE_ON].wall_ns),
 				"dump_reason", span->dump_reason, "lost_events_by_cpu",
 				describe_losses(span->losses));

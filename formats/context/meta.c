@@ -170,6 +170,14 @@ void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sec
 	*sector += field_unsigned(description, "start_sector");
 }
 
+uint64_t meta_recorded_until(const struct meta *meta)
+{
+	const json_t *document = meta_document(meta);
+
+	return field_is_true(document, "masked") ? 0
+						 : field_unsigned(document, "recorded_until_ns");
+}
+
 bool meta_utc_offset(const struct meta *meta, int32_t *offset_s)
 {
 	const json_t *offset = json_object_get(meta_document(meta), "utc_offset_s");

@@ -34,6 +34,9 @@ void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sec
 /* The thread group that `pid` was in at about that time, or 0 if unknown. */
 uint32_t meta_thread_group(struct meta *meta, uint32_t pid, uint64_t clock_ns);
 
+/* The time up to which every event was recorded, or 0 if that is unknown or a mask applied. */
+uint64_t meta_recorded_until(const struct meta *meta);
+
 /* Seconds east of UTC on the captured machine. Returns false if unknown. */
 bool meta_utc_offset(const struct meta *meta, int32_t *offset_s);
 

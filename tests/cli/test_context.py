@@ -98,6 +98,7 @@ def test_reconciliation_covers_partitions_and_idle_disks(tmp_path, context):
 
 @pytest.mark.parametrize("meta, counters, flags, reason", [
     (dict(end=None), {}, (), "killed"), (dict(masked=True), {}, (), "some kinds"),
+    (dict(recorded_until_ns=MS), {}, (), "cut short"),
     (dict(dump_reason="signal"), {}, (), "dump"), ({}, {}, ("--op", "read"), "filter"),
     ({}, dict(end=None), (), "went away"), ({}, dict(start=diskstats(), end=diskstats()), (), "no counts")])
 def test_counts_that_cannot_be_compared_are_not(tmp_path, context, meta, counters, flags, reason):
@@ -131,6 +132,18 @@ def test_samples_tell_a_hang_that_ended_from_a_busy_disk(tmp_path, context, has_
         completed = 5 if second < seconds_stuck else 6 + second
         context.sample(second, disks=[dict(device="8,0", in_flight=1, completed=completed)])
     assert ("hung" in kinds_of_findings(context.save(tmp_path, reads(10, 5 * S)))) == found
+
+
+@pytest.mark.parametrize("meta, tail, age_ns", [
+    ({}, b"", 9 * S), (dict(masked=True), b"", 0), (dict(recorded_until_ns=None), b"", 0), ({}, b"\x07tae", 0)])
+def test_a_request_ages_through_the_silence_at_the_end_of_a_whole_trace(tmp_path, context, meta, tail, age_ns):
+    trace = reads(10)
+    for action in "QGD":
+        trace.event(S, action)
+    context.meta.update({"recorded_until_ns": 10 * S, **meta})
+    name = context.save(tmp_path, trace)
+    name.with_suffix(".blktrace.0").write_bytes(trace.encode() + tail)
+    assert [row["age_ns"] for row in support.only_device(name)["unfinished"]] == [age_ns]
 
 
 def replace(old, new):

@@ -103,6 +103,14 @@ def test_the_report_tells_of_a_disk_that_hung_before_the_capture(result):
     assert "loop0 had hung before the capture began" in support.ioparse("report", result / "trace").stdout
 
 
+@pytest.mark.scenario("hung_disk")
+def test_a_request_that_hangs_during_the_capture_has_its_true_age(result):
+    report = support.report(result / "during")
+    (request,) = report["devices"][0]["unfinished"]
+    assert request["age_ns"] >= 3 * 10**9
+    assert {finding["kind"] for finding in report["findings"]} in ({"stall"}, {"unfinished"})
+
+
 @pytest.mark.scenario("hung_file_system")
 def test_a_hung_file_system_does_not_hold_up_the_capture(result):
     assert ".files.jsonl file ends early" in (result / "iocap.err").read_text()

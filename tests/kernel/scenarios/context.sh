@@ -117,14 +117,17 @@ scenario_hung_disk() {
 	modprobe loop
 	losetup /dev/loop0 /mnt/disk
 	defer losetup -d /dev/loop0
+	start_iocap during -d /dev/loop0 -o during
+	local during=$iocap
 	fsfreeze -f /mnt
 	defer eval 'fsfreeze -u /mnt 2>/dev/null'
 	dd if=/dev/zero of=/dev/loop0 bs=4k count=1 oflag=direct status=none &
 	local writer=$!
 	wait_until has_in_flight loop0
 	start_iocap iocap -d /dev/loop0 -o trace
-	wait_until samples_taken '"sample".*"sample"'
+	pause 3
 	stop_iocap
+	stop_iocap "$during"
 	fsfreeze -u /mnt
 	wait $writer
 }

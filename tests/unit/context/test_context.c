@@ -158,6 +158,7 @@ static void a_dump_has_all_the_files_and_the_devices_beneath(void **state)
 	assert_true(json_matches(
 		meta_document(meta),
 		"{'dump_reason':'latency','start':{'clock_ns':100},'end':{'clock_ns':200}}"));
+	assert_int_equal(meta_recorded_until(meta), 200);
 	assert_true(json_matches(meta_device(meta, SDA), "{'name':'sda','traced':false}"));
 	meta_close(meta);
 }
