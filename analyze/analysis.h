@@ -6,7 +6,8 @@
 #include "base/units.h"
 #include "formats/trace.h"
 
-/* --start or --end as typed: a time of day cannot be placed until the trace's clock note is read.
+/*
+ * --start or --end as typed: a time of day cannot be placed until the trace's clock note is read.
  */
 struct time_bound {
 	enum {

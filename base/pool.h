@@ -3,6 +3,14 @@
 
 #include <stddef.h>
 
+/* So that AddressSanitizer sees the use of an object that was given back. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)0)
+#endif
+
 struct pool {
 	size_t object_bytes; /* set this in a zeroed pool; at least a pointer's size */
 	size_t spare;        /* how many can be taken without reserving more */
@@ -20,6 +28,7 @@ static inline void *pool_take(struct pool *pool)
 {
 	void *object = pool->first_spare;
 
+	ASAN_UNPOISON_MEMORY_REGION(object, pool->object_bytes);
 	__builtin_memcpy(&pool->first_spare, object, sizeof(void *));
 	pool->spare--;
 	return object;
@@ -28,6 +37,7 @@ static inline void *pool_take(struct pool *pool)
 static inline void pool_give(struct pool *pool, void *object)
 {
 	__builtin_memcpy(object, &pool->first_spare, sizeof(void *));
+	ASAN_POISON_MEMORY_REGION(object, pool->object_bytes);
 	pool->first_spare = object;
 	pool->spare++;
 }

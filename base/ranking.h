@@ -1,5 +1,7 @@
-/* Keeps the N items with the highest scores out of any number offered. Of equal scores the first
- * wins. */
+/*
+ * Keeps the N items with the highest scores out of any number offered. Of
+ * equal scores the first wins.
+ */
 #pragma once
 
 #include <stdbool.h>

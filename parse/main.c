@@ -54,8 +54,10 @@ int main(int argc, char **argv)
 {
 	const char *meant;
 
-	/* A closed pipe and a file size limit come back as errors, so that partial files are
-	 * removed. */
+	/*
+	 * A closed pipe and a file size limit come back as errors, so that
+	 * partial files are removed.
+	 */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	setlocale(LC_CTYPE, ""); /* libsmartcols measures names by it */

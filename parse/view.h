@@ -1,5 +1,7 @@
-/* What the subcommands share: their common flags, opening the trace and the output, the exit
- * status. */
+/*
+ * What the subcommands share: their common flags, opening the trace and
+ * the output, the exit status.
+ */
 #pragma once
 
 #include "analyze/analysis.h"

@@ -25,7 +25,8 @@ static bool is_loose_discard(const struct entry *entry)
 	       (entry->request.stage == STAGE_SUBMITTED || entry->is_stray);
 }
 
-/* Discards anywhere on the disk join one request with no event. They were queued after its first.
+/*
+ * Discards anywhere on the disk join one request with no event. They were queued after its first.
  */
 static uint32_t gather_discards(const struct step *step, struct entry *entry, uint32_t missing,
 				const struct process *process)
@@ -104,7 +105,7 @@ static uint32_t gather_neighbours(const struct step *step, struct entry *entry, 
 	return missing;
 }
 
-static struct entry *stray_within(const struct step *step, const struct entry *other_than)
+static struct entry *stray_within(const struct step *step, uint64_t other_than_id)
 {
 	int scanned = 0;
 
@@ -112,7 +113,8 @@ static struct entry *stray_within(const struct step *step, const struct entry *o
 	     link != &step->device->strays && scanned++ < MOST_SCANNED; link = link->previous) {
 		struct entry *stray = container_of(link, struct entry, stray_link);
 
-		if (stray != other_than && stray->start.kind == kind_of(step->op, STAGE_WAITING) &&
+		if (stray->request.id != other_than_id &&
+		    stray->start.kind == kind_of(step->op, STAGE_WAITING) &&
 		    stray->start.sector - step->sector < step->sectors &&
 		    !tracker_suspects_lost(step->tracker, &stray->request))
 			return stray;
@@ -132,7 +134,7 @@ struct entry *assemble(const struct step *step, struct entry *entry)
 	if (entry->start.sector == step->sector)
 		missing = gather_neighbours(step, entry, missing);
 	entry->has_unseen_part |= missing > 0;
-	while (missing && (stray = stray_within(step, entry)))
+	while (missing && (stray = stray_within(step, entry->request.id)))
 		join_silently(step->tracker, entry, stray);
 	entry_resize(entry, step->sector, step->sectors);
 	return entry;
@@ -140,7 +142,7 @@ struct entry *assemble(const struct step *step, struct entry *entry)
 
 struct entry *assemble_from_strays(const struct step *step)
 {
-	struct entry *stray = stray_within(step, NULL);
+	struct entry *stray = stray_within(step, 0);
 
 	return stray ? assemble(step, stray) : NULL;
 }

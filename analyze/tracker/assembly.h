@@ -1,4 +1,5 @@
-/* Puts a request together from what is waiting, where its merges left no event or a doubtful one.
+/*
+ * Puts a request together from what is waiting, where its merges left no event or a doubtful one.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 /* C: all or part of a request is done, or a flush sequence ends, or a bio does. */
 #include "analyze/tracker/match.h"
+#include "analyze/tracker/orphans.h"
 #include "analyze/tracker/skew.h"
 #include "analyze/tracker/steps.h"
 
@@ -79,9 +80,9 @@ static void complete_unseen(const struct step *step)
 	struct entry *entry = entry_create(step, STAGE_SUBMITTED);
 
 	if (op_has_bios(step->op)) /* an empty flush never has a D */
-		loss_count_orphan(step, step->sectors ? ORPHAN_OF_ISSUE : ORPHAN_OF_QUEUE);
+		orphan_count(step, step->sectors ? ORPHAN_OF_ISSUE : ORPHAN_OF_QUEUE);
 	else if (step->op == OP_FLUSH && device_saw(&step->device->device, EVENT_ISSUE))
-		loss_count_orphan(step, ORPHAN_OF_ISSUE);
+		orphan_count(step, ORPHAN_OF_ISSUE);
 	if (op_has_bios(step->op))
 		skew_note_hasty(step);
 	entry->request.categories &= ~CATEGORY_FUA;
@@ -135,7 +136,7 @@ static struct entry *match_unissued(const struct step *step)
 	if (step->event->error || !device_saw(&step->device->device, EVENT_ISSUE))
 		return match_undispatched(step);
 	/* It is then an older twin's C, and the one that waits will have its own. */
-	if (loss_likely_predates_trace(step))
+	if (orphan_likely_predates_trace(step))
 		return NULL;
 	entry = match_undispatched(step);
 	if (!entry)
@@ -144,7 +145,7 @@ static struct entry *match_unissued(const struct step *step)
 		loss_give_up(step->tracker, entry);
 		return NULL;
 	}
-	loss_count_skipped_stage(step);
+	orphan_count_skipped_stage(step);
 	skew_note_hasty(step);
 	return entry;
 }
@@ -161,8 +162,10 @@ static void complete_inexact(const struct step *step)
 		complete_unseen(step);
 }
 
-/* A split bio's last piece is chained to the others and completes after them. dm traces only that
- * one. */
+/*
+ * A split bio's last piece is chained to the others and completes after
+ * them. dm traces only that one.
+ */
 static void complete_earlier_pieces(const struct step *step, const struct entry *last)
 {
 	const struct bio *bio = last->request.parts ? last->request.parts->bio : NULL;
@@ -187,8 +190,10 @@ static void complete_bio(const struct step *step)
 {
 	struct entry *entry = match_exact(step, STAGE_SUBMITTED);
 
-	/* Where there are requests, a bio's own C is one that failed early, or NVMe multipath's
-	 * echo. */
+	/*
+	 * Where there are requests, a bio's own C is one that failed early,
+	 * or NVMe multipath's echo.
+	 */
 	if (step->device->device.has_requests) {
 		if (entry && step->event->error)
 			complete_data(step, entry);

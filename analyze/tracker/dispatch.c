@@ -1,5 +1,6 @@
 /* I, D and R: a request goes into the queue, to the driver and back. */
 #include "analyze/tracker/match.h"
+#include "analyze/tracker/orphans.h"
 #include "analyze/tracker/skew.h"
 #include "analyze/tracker/steps.h"
 
@@ -39,7 +40,7 @@ static struct entry *find_waiting(const struct step *step)
 		loss_give_up(step->tracker, entry);
 		return NULL;
 	}
-	loss_count_skipped_stage(step);
+	orphan_count_skipped_stage(step);
 	return entry;
 }
 
@@ -47,7 +48,7 @@ static struct entry *find_waiting(const struct step *step)
 static struct entry *first_seen(const struct step *step)
 {
 	if (op_has_bios(step->op)) {
-		loss_count_orphan(step, ORPHAN_OF_QUEUE);
+		orphan_count(step, ORPHAN_OF_QUEUE);
 		skew_note_hasty(step);
 	}
 	return entry_create(step, STAGE_SUBMITTED);
@@ -100,7 +101,8 @@ static void stop_service(const struct tracker *tracker, struct entry *entry)
 	entry->service_so_far_ns += tracker->now_ns - entry->request.last_issued_ns;
 }
 
-/* A request that is issued again with no R: the rest of a partial completion, or R is masked out.
+/*
+ * A request that is issued again with no R: the rest of a partial completion, or R is masked out.
  */
 static struct entry *find_reissued(const struct step *step)
 {
@@ -111,7 +113,7 @@ static struct entry *find_reissued(const struct step *step)
 		return NULL;
 	if (!entry->request.sectors_done &&
 	    (!device_saw(device, EVENT_QUEUE) || device_saw(device, EVENT_REQUEUE) ||
-	     loss_may_predate_trace(step) || loss_is_overdue(step->tracker, entry)))
+	     orphan_may_predate_trace(step) || loss_is_overdue(step->tracker, entry)))
 		return NULL;
 	stop_service(step->tracker, entry);
 	return entry;

@@ -45,6 +45,8 @@ static inline void entry_append_part(struct entry *entry, struct part *part)
 void entry_prepare_blanks(struct tracker *tracker);
 /* For the step's range, with no bio, owned by the unknown process. */
 struct entry *entry_create(const struct step *step, enum stage stage);
+/* Files an entry whose request is filled in, before `place` in the order of age. */
+void entry_admit(struct tracked_device *device, struct entry *entry, struct list *place);
 /* Gives an entry with no bio its own, queued at the entry's first event, and announces it. */
 struct tracked_bio *entry_add_bio(const struct step *step, struct entry *entry);
 /* Announces a bio that has no entry. The next event must give it one, or append it to one. */
@@ -74,11 +76,14 @@ static inline struct entry *entry_cut_to(struct tracker *tracker, struct entry *
 	return entry;
 }
 
-/* Moves the bios and history of `other` into `entry`, and frees it. The caller resizes and counts
- * the merge. */
+/*
+ * Moves the bios and history of `other` into `entry`, and frees it. The
+ * caller resizes and counts the merge.
+ */
 void entry_absorb(struct tracker *tracker, struct entry *entry, struct entry *other);
 
-/* Tells the listeners, ends its bios and frees it. Other entries of other devices may end with it.
+/*
+ * Tells the listeners, ends its bios and frees it. Other entries of other devices may end with it.
  */
 void entry_end(struct tracker *tracker, struct entry *entry, enum outcome outcome);
 /* Frees an entry that has no bio left, and tells no one. */

@@ -1,4 +1,5 @@
-/* The loop over events: keeps the clock, reads what each event is about and hands it to its step.
+/*
+ * The loop over events: keeps the clock, reads what each event is about and hands it to its step.
  */
 #include "analyze/tracker/entry.h"
 #include "analyze/tracker/roster.h"
@@ -34,7 +35,8 @@ static bool is_device_flush(const struct step *step)
 	case EVENT_REQUEUE:
 		return true;
 	case EVENT_COMPLETE:
-		/* An empty flush's request has lost the flag by now; on dm or md its bio has not.
+		/*
+		 * An empty flush's request has lost the flag by now; on dm or md its bio has not.
 		 */
 		return !writes || event->categories & CATEGORY_FS ||
 		       step->device->device.has_requests;

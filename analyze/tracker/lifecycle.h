@@ -160,8 +160,10 @@ struct part {
 struct request {
 	uint64_t id; /* from 1, in order of arrival, with gaps; the same on every run */
 	const struct device *device;
-	/* Of its earliest Q, at the top of the stack. With no Q it is the unknown process: pid 0,
-	 * no name. */
+	/*
+	 * Of its earliest Q, at the top of the stack. With no Q it is the
+	 * unknown process: pid 0, no name.
+	 */
 	const struct process *process;
 	struct origin origin;
 	struct part *parts; /* NULL if no Q was recorded */

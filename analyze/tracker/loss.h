@@ -1,10 +1,14 @@
-/* Tells a request that is slow from one whose events went missing. docs/definitions.md has the
- * rules. */
+/*
+ * Tells a request that is slow from one whose events went missing.
+ * docs/definitions.md has the rules.
+ */
 #pragma once
 
 #include "analyze/tracker/entry.h"
 
 #define COMPLETIONS_PER_TURNOVER 256
+/* How many times the recent peak latency is suspect, where there are other signs of loss. */
+#define SUSPECT_FACTOR 2
 
 static inline void loss_learn_latency(struct tracked_device *device, const struct request *request)
 {
@@ -15,7 +19,7 @@ static inline void loss_learn_latency(struct tracked_device *device, const struc
 		return;
 	/* One false pairing must not make the next ones look plausible. */
 	if (unlikely(device->losses.count) && history->peak_ns)
-		latency_ns = MIN(latency_ns, 2 * history->peak_ns);
+		latency_ns = MIN(latency_ns, SUSPECT_FACTOR * history->peak_ns);
 	history->next_peak_ns = MAX(history->next_peak_ns, latency_ns);
 	history->peak_ns = MAX(history->peak_ns, latency_ns);
 	history->longest_ns = MAX(history->longest_ns, latency_ns);
@@ -68,20 +72,7 @@ static inline bool loss_rules_out(const struct tracker *tracker, const struct en
 
 /* Ends it as lost, which is evidence against others of its time. */
 void loss_give_up(struct tracker *tracker, struct entry *entry);
-/* Gives up on the device's oldest entries if they were only second Ds of requests that have ended.
+/*
+ * Gives up on the device's oldest entries if they were only second Ds of requests that have ended.
  */
 void loss_sweep_reissue(struct tracker *tracker, struct tracked_device *device);
-
-/* Whether an event with no history may belong to I/O that is older than the trace. */
-bool loss_may_predate_trace(const struct step *step);
-/* The same, with no margin for a latency longer than any seen so far. */
-bool loss_likely_predates_trace(const struct step *step);
-void loss_count_orphan(const struct step *step, enum orphan_kind kind);
-/* The entry's next event shows that its G or D was not recorded, though the device's others were.
- */
-void loss_count_skipped_stage(const struct step *step);
-/* Events went missing from `from_ns` until now. */
-void loss_note_window(struct tracker *tracker, struct loss_log *log, int64_t from_ns);
-
-/* Settles the orphan counts and adds the warnings. */
-void loss_conclude(struct tracker *tracker);

@@ -1,4 +1,5 @@
-/* Finds the entry that an event is about. Events carry no identity, only a range and an operation.
+/*
+ * Finds the entry that an event is about. Events carry no identity, only a range and an operation.
  */
 #pragma once
 
@@ -26,8 +27,10 @@ struct entry *match_start(const struct step *step, enum stage stage);
 struct entry *match_at(const struct step *step, uint64_t sector, uint32_t kinds);
 /* The waiting request that ends at `sector`. Of several the kernel merges with the newest. */
 struct entry *match_end(const struct step *step, uint64_t sector);
-/* A bio with no request yet that holds `sector`. Only the oldest and the newest entries are
- * searched. */
+/*
+ * A bio with no request yet that holds `sector`. Only the oldest and the
+ * newest entries are searched.
+ */
 struct entry *match_containing(struct tracked_device *device, enum op op, uint64_t sector);
 /* The piece of this bio that starts at `sector`, if it has no request yet. */
 struct entry *match_piece(const struct bio *bio, uint64_t sector);

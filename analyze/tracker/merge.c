@@ -1,5 +1,6 @@
 /* M and F: a bio, or a whole request, joins a request that is waiting. */
 #include "analyze/tracker/match.h"
+#include "analyze/tracker/orphans.h"
 #include "analyze/tracker/steps.h"
 
 #define MOST_SECTORS (UINT32_MAX / SECTOR_BYTES)
@@ -63,7 +64,8 @@ static void merge_entry(const struct step *step, struct entry *entry, enum joine
 		grow(step, target);
 		return;
 	}
-	/* Its request is older than the trace, lost, or a discard elsewhere. A D will show which.
+	/*
+	 * Its request is older than the trace, lost, or a discard elsewhere. A D will show which.
 	 */
 	entry_advance(step->tracker, entry, STAGE_WAITING);
 	entry_mark_stray(entry);
@@ -100,7 +102,7 @@ static void merge(const struct step *step, enum joined how)
 	is_request = how == JOINED_BACK && is_request_merge(step);
 	entry = is_request ? match_undispatched(step) : match_bio(step);
 	if (!entry) {
-		loss_count_orphan(step, ORPHAN_OF_QUEUE);
+		orphan_count(step, ORPHAN_OF_QUEUE);
 		entry = entry_create(step, STAGE_SUBMITTED);
 	}
 	if (is_request) {

@@ -29,8 +29,10 @@ static bool is_partition_remap(const struct step *step, const struct tracked_dev
 	       !(device_is_bio_based(&to->device) && device_saw(&to->device, EVENT_COMPLETE));
 }
 
-/* Of equal ranges above, the oldest that has not gone down yet; or the latest that has, for a
- * mirror. */
+/*
+ * Of equal ranges above, the oldest that has not gone down yet; or the
+ * latest that has, for a mirror.
+ */
 static struct entry *choose_twin(const struct range_node *oldest)
 {
 	const struct list *twin = oldest->twins.previous;

@@ -31,7 +31,7 @@ static void count_gap(struct tracker *tracker, struct tracked_device *device,
 	tracker->totals.sequence_gaps += missing - excused;
 	tracker->gap_places++;
 	if (!loss_looks_filtered(tracker))
-		loss_note_window(tracker, &device->gaps, position->time_ns);
+		loss_log_add(&device->gaps, position->time_ns, tracker->now_ns);
 }
 
 void sequence_resume(struct tracker *tracker, struct tracked_device *device,
@@ -64,5 +64,5 @@ void sequence_note_loss_mark(struct tracker *tracker, const struct event *event)
 	}
 	tracker->totals.loss_marks++;
 	tracker->totals.events_lost += event->sector;
-	loss_note_window(tracker, &tracker->losses, previous_ns);
+	loss_log_add(&tracker->losses, previous_ns, tracker->now_ns);
 }

@@ -1,6 +1,7 @@
 /* The tracker's own state, shared by the files of this folder and by nothing else. */
 #pragma once
 
+#include "analyze/tracker/loss_log.h"
 #include "analyze/tracker/range_index.h"
 #include "analyze/tracker/tracker.h"
 #include "base/pool.h"
@@ -44,15 +45,6 @@ struct entry {
 	bool was_passed_over;   /* a fresh twin has taken an event that could have been its own */
 	bool is_inserted;       /* it has had an I since it entered its stage */
 	bool was_remapped;      /* some of it has gone to the device beneath */
-};
-
-/* Times in which events are known or thought to have gone missing. */
-struct loss_log {
-	struct loss_window {
-		int64_t from_ns, to_ns;
-	} windows[32];
-	unsigned count;
-	int64_t latest_ns;
 };
 
 struct cpu_position {

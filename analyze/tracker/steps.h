@@ -16,7 +16,8 @@ void step_front_merge(const struct step *step);
 void step_insert(const struct step *step);
 void step_issue(const struct step *step);
 void step_requeue(const struct step *step);
-/* Notes when a request's preflush let it go on, if it had one and this is the first sign of that.
+/*
+ * Notes when a request's preflush let it go on, if it had one and this is the first sign of that.
  */
 void note_preflush_done(struct tracker *tracker, struct entry *entry);
 

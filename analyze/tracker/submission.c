@@ -1,5 +1,6 @@
 /* Q, X and G: a bio arrives, is cut to size and gets a request. */
 #include "analyze/tracker/match.h"
+#include "analyze/tracker/orphans.h"
 #include "analyze/tracker/remap.h"
 #include "analyze/tracker/roster.h"
 #include "analyze/tracker/skew.h"
@@ -72,7 +73,7 @@ void step_get_request(const struct step *step)
 	if (unlikely(!entry)) {
 		if (may_be_passthrough(step) || skew_came_late(step))
 			return;
-		loss_count_orphan(step, ORPHAN_OF_QUEUE);
+		orphan_count(step, ORPHAN_OF_QUEUE);
 		entry = entry_create(step, STAGE_SUBMITTED);
 	}
 	entry->may_have_passed |= skew_may_have_passed(step);
@@ -110,13 +111,14 @@ void step_split(const struct step *step)
 	if (front_sectors) {
 		entry = find_whole(step, front_sectors);
 	} else {
-		/* dm traces the split after trimming the bio, so both numbers are the remainder's.
+		/*
+		 * dm traces the split after trimming the bio, so both numbers are the remainder's.
 		 */
 		entry = match_containing(step->device, step->op, step->sector - 1);
 		front_sectors = entry ? step->sector - entry->start.sector : 0;
 	}
 	if (!entry || front_sectors >= entry->start.sectors) {
-		loss_count_orphan(step, ORPHAN_OF_QUEUE);
+		orphan_count(step, ORPHAN_OF_QUEUE);
 		return;
 	}
 	entry->request.last_event_ns = step->tracker->now_ns;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/tracker/loss.h"
+#include "analyze/tracker/orphans.h"
 #include "analyze/tracker/roster.h"
 
 struct tracker *tracker_create(const struct tracker_options *options)
@@ -82,7 +83,7 @@ int tracker_finish(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->roster.device_count; i++)
 		end_in_flight(tracker, tracker->roster.devices[i]);
-	loss_conclude(tracker);
+	orphans_conclude(tracker);
 	if (!tracker->totals.events)
 		warnings_add(tracker->options.warnings, "no-events",
 			     "the trace holds no I/O: the device was idle, the page cache served "

@@ -36,9 +36,12 @@ struct tracker_listener {
 	int (*alarm)(void *context, int64_t now_ns);
 	const int64_t *alarm_ns;
 
-	/* For a listener that sorts events by request. Only the last listener to set these hears
-	 * them. */
-	/* Every event, notes too, after all that it caused. `id` is the request that took it, or 0.
+	/*
+	 * For a listener that sorts events by request. Only the last
+	 * listener to set these hears them.
+	 */
+	/*
+	 * Every event, notes too, after all that it caused. `id` is the request that took it, or 0.
 	 */
 	int (*event_tracked)(void *context, const struct event *event, uint64_t id);
 	/* `absorbed` is gone, and gets no request_ended. */

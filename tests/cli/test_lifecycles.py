@@ -146,6 +146,20 @@ def test_merges_among_overlapping_requests_are_counted_exactly(trace, tmp_path, 
     assert device["counters"]["writes"] == device["latency_ns"]["total"]["count"] == 600 - merges
 
 
+def test_a_requeued_request_that_is_cut_has_no_negative_time(trace, follow):
+    play(trace, """0 Q W 0 8
+                   0 G W 0 8
+                   10 D W 0 8
+                   500 R W 0 8
+                   510 Q W 8 8
+                   510 M W 8 8
+                   520 D W 0 8
+                   520 D W 8 8
+                   530 C W 0 8
+                   530 C W 8 8""")
+    assert min(request["queue_ns"] for request in follow()) >= 0
+
+
 def test_an_empty_flush_from_dm_has_a_sector(trace, follow, tmp_path):
     play(trace, "0 Q FWS 0 0\n0 G FWS 0 0\n5 Q FWFS 800 0\n5 G FWFS 800 0\n10 D FN 0 0\n50 C FN 0 0\n"
                 "51 C WFS 800 0\n52 C WS 0 0")

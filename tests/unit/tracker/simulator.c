@@ -244,7 +244,8 @@ static void merge_bio(struct episode *episode, struct lifecycle *request, bool i
 	request->merges++;
 }
 
-/* A second thread fills the gap before a request that is already waiting, and the two become one.
+/*
+ * A second thread fills the gap before a request that is already waiting, and the two become one.
  */
 static void merges(struct episode *episode)
 {

@@ -270,8 +270,10 @@ static bool can_tell_stale(const struct trial *trial, const struct lifecycle *re
 	return request->op != OP_PASSTHROUGH && !(trial->loses_unmarked && merges_silently);
 }
 
-/* The bursts use the same sectors seconds apart, so a stale pairing shows as a time of seconds.
- * Returns whether there was none, not even an excusable one. */
+/*
+ * The bursts use the same sectors seconds apart, so a stale pairing shows as a time of seconds.
+ * Returns whether there was none, not even an excusable one.
+ */
 static bool check_no_stale_pairing(struct trial *trial)
 {
 	const struct lifecycle *first = NULL;
