@@ -102,12 +102,16 @@ static json_t *describe_stack(const struct dossier *dossier)
 static json_t *describe_party(const struct dossier *dossier, const struct party *party,
 			      const char *kind)
 {
+	const struct request *request = &dossier->request;
+	bool wait_is_known =
+		request->outcome != OUTCOME_COMPLETED || request->queue_ns != TIME_ABSENT;
 	const struct json_member members[] = {
 		{ "kind", json_string(kind) },
 		{ "process", describe_program(party->program) },
 		{ "ahead", json_count(party->ahead) },
 		{ "overtook", json_count(party->overtook) },
-		{ "wait_ns", json_measure(whole(dossier_wait_behind(dossier, party))) },
+		{ "wait_ns", json_measure(wait_is_known ? whole(dossier_wait_behind(dossier, party))
+							: TIME_ABSENT) },
 	};
 
 	return json_object_of(members);

@@ -28,20 +28,15 @@ static const struct {
 			   "allowance, other users of the same storage, or failing media.",
 			   SEAT_DEVICE },
 	[CAUSE_LOAD] = { "load", "The load rose at the same time.",
-			 "See which process added the load (`ioparse top` with the same --start "
-			 "and "
-			 "--end), and limit or move it." },
+			 "See which process added the load (`ioparse top` with the same "
+			 "--start and --end), and limit or move it." },
 	[CAUSE_MIX] = { "mix", "The mix of requests changed at the same time.",
 			"See which process sent the different I/O (`ioparse top` with the same "
 			"--start and --end), and limit or move it." },
 	[CAUSE_QUEUEING] = { "queueing", "Requests piled up, though no more got done.",
 			     "Either more was submitted at once, or a limit was reached: look at "
-			     "the "
-			     "application's concurrency, cgroup limits and the volume's own." },
-	[CAUSE_UNKNOWN] = { "unknown", "Neither the load nor the mix changed much.",
-			    "The trace cannot tell queue from device at this layer: trace the "
-			    "disks "
-			    "beneath it too." },
+			     "the application's concurrency, cgroup limits and the volume's own." },
+	[CAUSE_UNKNOWN] = { "unknown", "Neither the load nor the mix changed much." },
 };
 
 struct profile {
@@ -138,10 +133,11 @@ static void tell_of_load(struct finding *finding, const struct profile *now,
 				 say_share(now->all.sequential, 1).text);
 }
 
-void change_explain(struct finding *finding, const struct phase *slow, const struct phase *quiet,
-		    enum io_class class, bool partial)
+void change_explain(const struct inquiry *inquiry, struct finding *finding,
+		    const struct phase *slow, const struct phase *quiet, enum io_class class)
 {
 	struct profile now = profile_of(slow, class), before = profile_of(quiet, class);
+	bool partial = inquiry_is_partial(inquiry);
 	enum cause cause = find_cause(&now, &before, partial);
 
 	finding->seat = causes[cause].seat;
@@ -156,6 +152,6 @@ void change_explain(struct finding *finding, const struct phase *slow, const str
 		finding_evidence(
 			finding,
 			"These figures leave out the I/O that the filter does not select.");
-	finding_advice(finding, causes[cause].advice);
+	finding_advice(finding, causes[cause].advice ?: inquiry_advice_without_service(inquiry));
 	finding_set(finding, "cause", json_string(causes[cause].name));
 }

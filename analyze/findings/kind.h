@@ -5,11 +5,13 @@
 #include "analyze/findings/finding.h"
 #include "analyze/findings/ledger.h"
 #include "analyze/findings/phases.h"
+#include "analyze/report/section.h"
 
 /* All that is known of one device when the trace has ended. */
 struct inquiry {
 	const struct analysis *analysis;
 	const struct device *device;
+	bool traced_beneath; /* it is a layer, and the trace also holds a device under it */
 	const struct phases *phases;
 	struct phase whole; /* the phases together; they leave out the requests of a long stall */
 	uint64_t completed; /* reads, writes and discards */
@@ -44,12 +46,9 @@ extern const struct finding_kind *const finding_kinds[KIND_COUNT];
 
 size_t kind_rank(const struct finding_kind *kind);
 
-/* Whether the filter leaves out some of what the device was doing at a time. */
 static inline bool inquiry_is_partial(const struct inquiry *inquiry)
 {
-	const struct filter *filter = &inquiry->analysis->filter;
-
-	return filter->names.count || filter->pid_count || filter->ops;
+	return report_is_partial(inquiry->analysis);
 }
 
 static inline bool inquiry_lost_events(const struct inquiry *inquiry)
@@ -62,6 +61,9 @@ static inline bool inquiry_lost_events(const struct inquiry *inquiry)
 
 /* Why a request may look unfinished though it is not, as a sentence; or NULL. */
 const char *inquiry_excuse_for_unfinished(const struct inquiry *inquiry);
+
+/* What to try where the device has no service time to tell its queue from itself. */
+const char *inquiry_advice_without_service(const struct inquiry *inquiry);
 
 /* Adds a finding of the present kind and device; see findings_add(). */
 struct finding *inquiry_add(struct inquiry *inquiry, enum severity severity, int64_t start_ns,

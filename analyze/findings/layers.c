@@ -19,3 +19,11 @@ void layers_mark_above(const struct layers *layers, const struct device *lower, 
 {
 	mark(layers, lower, above, 0);
 }
+
+bool layers_lie_beneath(const struct layers *layers, const struct device *upper)
+{
+	for (size_t i = 0; i < layers->links.capacity; i++)
+		if (layers->links.slots[i].value == upper)
+			return true;
+	return false;
+}

@@ -17,5 +17,7 @@ static inline int layers_link(struct layers *layers, const struct device *upper,
 	return map_get(&layers->links, key) ? 0 : map_put(&layers->links, key, (void *)upper);
 }
 
+/* Whether requests came down from it to another traced device. */
+bool layers_lie_beneath(const struct layers *layers, const struct device *upper);
 /* Sets above[index] for each device that is above `lower` at any distance. It begins all false. */
 void layers_mark_above(const struct layers *layers, const struct device *lower, bool *above);

@@ -69,6 +69,7 @@ static int find_all(struct state *state, const struct report_document *document,
 
 		if (!watch || !document->devices[i])
 			continue;
+		inquiry.traced_beneath = layers_lie_beneath(&state->layers, inquiry.device);
 		if (watch_conclude(watch, &inquiry))
 			return -ENOMEM;
 		stories_join(findings, inquiry.first_finding);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/diff/diff.h"
+#include "analyze/render/caption.h"
 #include "analyze/render/diff.h"
 #include "analyze/render/prose.h"
 #include "analyze/stats/figures.h"
@@ -17,10 +18,8 @@ static void render_side(struct output *output, const char *lead, const json_t *s
 	struct label date = format_date(side, 0);
 
 	if (json_at(side, "trace"))
-		prose_paragraph(output, EMPHASIS_STRONG, lead, "%s: %s events in %s%s%s",
-				json_string_at(side, "source"),
-				FIGURE("count", side, "trace.events"),
-				FIGURE("ns", side, "trace.duration_ns"),
+		prose_paragraph(output, EMPHASIS_STRONG, lead, "%s: %s%s%s",
+				json_string_at(side, "source"), caption_extent(side).text,
 				date.text[0] ? ", from " : "", date.text);
 	else
 		prose_paragraph(output, EMPHASIS_STRONG, lead, "%s",

@@ -16,8 +16,7 @@
 struct device_load {
 	double outstanding_ns; /* summed over requests: from G, or what is nearest, to the end */
 	double in_device_ns;
-	double flushes_in_device_ns; /* the part of that which is in no request's outstanding time
-				      */
+	double flushes_in_device_ns; /* the part of that which is not in outstanding_ns */
 	uint32_t most_queued;
 	uint32_t most_in_device;
 	struct coverage busy;
@@ -154,13 +153,13 @@ static json_t *describe_depth(double sum_ns, int64_t window_ns, uint32_t most, b
 }
 
 static json_t *describe_device(const struct device_load *record, const struct device *device,
-			       int64_t window_ns)
+			       int64_t window_ns, bool partial)
 {
 	bool submits = device_saw(device, EVENT_QUEUE) || device_saw(device, EVENT_GET_REQUEST) ||
 		       device_saw(device, EVENT_INSERT);
 	bool issues = device_saw(device, EVENT_ISSUE);
-	/* Until a request is judged lost it is in the depth that later ones meet. */
-	bool peaks = !device->tally.lost;
+	/* The depth that a request meets includes those filtered out, or later judged lost. */
+	bool peaks = !partial && !device->tally.lost;
 	int64_t known_ns =
 		device_saw(device, EVENT_COMPLETE) && (submits || issues) ? window_ns : 0;
 	int64_t busy_ns = coverage_total(&record->busy);
@@ -197,8 +196,9 @@ static int describe_load(void *state, struct report_document *document)
 		if (!document->devices[i])
 			continue;
 		record = slots_get(&load->devices, i, sizeof(*record));
-		if (!record ||
-		    json_put_all(document->devices[i], describe_device(record, device, window_ns)))
+		if (!record || json_put_all(document->devices[i],
+					    describe_device(record, device, window_ns,
+							    report_is_partial(analysis))))
 			return -ENOMEM;
 	}
 	return 0;

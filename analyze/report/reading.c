@@ -27,3 +27,22 @@ bool report_operation_occurred(const json_t *operation)
 {
 	return json_integer_at(operation, "seen") > 0;
 }
+
+struct device_order report_device_order(const json_t *report)
+{
+	struct device_order order = { json_at(report, "devices") };
+	const json_t *device;
+	size_t i;
+
+	json_array_foreach(order.devices, i, device)
+		if (json_equal(json_at(device, "device"), json_at(report, "verdict.device")))
+			order.first = i;
+	return order;
+}
+
+const json_t *device_order_at(const struct device_order *order, size_t place)
+{
+	if (place > order->first)
+		return json_array_get(order->devices, place);
+	return json_array_get(order->devices, place ? place - 1 : order->first);
+}

@@ -13,3 +13,13 @@ bool report_device_saw(const json_t *device, const char *letter);
 const json_t *report_device_latency(const json_t *device);
 /* Of an object in a device's "operations": whether there was any, completed or not. */
 bool report_operation_occurred(const json_t *operation);
+
+/* The devices as they are shown: the one that the verdict is about, then the rest by number. */
+struct device_order {
+	const json_t *devices;
+	size_t first;
+};
+
+struct device_order report_device_order(const json_t *report);
+/* NULL past the last. */
+const json_t *device_order_at(const struct device_order *order, size_t place);

@@ -28,3 +28,11 @@ struct report_section {
 	void (*destroy)(void *state);
 	bool for_charts_only; /* too bulky or costly for any report but the HTML one */
 };
+
+/* Whether the filter leaves out some of what a device was doing at a time. */
+static inline bool report_is_partial(const struct analysis *analysis)
+{
+	const struct filter *filter = &analysis->filter;
+
+	return filter->names.count || filter->pid_count || filter->ops;
+}

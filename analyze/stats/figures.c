@@ -63,7 +63,9 @@ struct label format_figure(const char *unit, double value)
 
 struct label format_plain(const json_t *object, const char *path)
 {
-	return make_label("%lld", (long long)json_integer_at(object, path));
+	int64_t value = json_integer_at(object, path);
+
+	return value < 0 ? make_label("-") : make_label("%lld", (long long)value);
 }
 
 struct label format_change(const json_t *figure)
@@ -75,7 +77,8 @@ struct label format_change(const json_t *figure)
 	if (change == 0)
 		return make_label("same");
 	if (!strcmp(json_string_at(figure, "unit") ?: "", "share"))
-		return make_label("%+.*f points", fabs(change) < 0.0095, change * 100);
+		return make_label("%+.*f point%s", fabs(change) < 0.0095, change * 100,
+				  fabs(change) >= 0.0095 && fabs(change) < 0.015 ? "" : "s");
 	if (change >= 1)
 		return make_label("%sx", format_number(MIN(change + 1, LARGEST_FIGURE)).text);
 	return make_label("%+.*f%%", fabs(change) < 0.0095 || (change < -0.99 && change > -1),

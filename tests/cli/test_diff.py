@@ -209,3 +209,13 @@ def test_output_never_replaces_an_input(save_report):
     saved = save_report("saved", json.loads(SAVED.read_text()))
     ioparse("diff", saved, SAVED, "-o", saved, status=1)
     assert json.loads(saved.read_text()) == json.loads(SAVED.read_text())
+
+
+def test_one_point_is_singular(tmp_path):
+    paths = []
+    for writes in 0, 1:
+        trace = Trace()
+        for index in range(100):
+            trace.request(index * MS, US, 100 * US, "W" if index < writes else "R", index * 800)
+        paths.append(trace.save(tmp_path, f"{writes}.bin"))
+    assert "+1 point\n" in ioparse("diff", *paths).stdout

@@ -166,3 +166,19 @@ def test_mistakes(arguments, status, words):
 
 def test_an_empty_trace():
     assert "no timed request" in ioparse("explain", CASES / "no-events", "--slowest", 1).stdout
+
+
+def test_an_untraced_layer_has_no_figures(tmp_path):
+    trace = Trace()
+    trace.remap(0, "R", (253, 0), 0, trace.device, 2048)
+    trace.request(0, US, MS, sector=2048)
+    rows = [line.split() for line in ioparse("explain", trace.save(tmp_path), "--slowest", 1).stdout.splitlines()]
+    assert ["253,0", "-", "-", "-", "-", "-"] in rows
+
+
+def test_the_wait_on_a_volume_is_unknown_not_zero(tmp_path):
+    trace = Trace()
+    trace.process(100, "db")
+    through_volume(trace, 0, US, MS, 800)
+    through_volume(trace, 10 * US, US, 5 * MS, 1600)
+    assert neighbours(slowest(trace.save(tmp_path), "--device", "253,0")) == {"db": (1, 0, None)}

@@ -363,6 +363,33 @@ def test_a_stack_tells_an_incident_once(findings, slow_layer, device, others):
     assert (finding["device"], finding["other_devices"]) == (device, others)
 
 
+@pytest.mark.parametrize("recorded, advice", [
+    ("both layers", "how much of the time this layer added"), ("the volume", "trace any disks beneath"),
+    ("Q and C", "Without D events")])
+def test_advice_without_a_service_time_fits_what_was_recorded(findings, recorded, advice):
+    trace = Trace()
+    for index in range(50):
+        time, sector = index * 100 * MS, index * 800
+        if recorded == "both layers":
+            through_volume(trace, time, 80 * MS, MS, sector)
+        else:
+            trace.event(time, "Q", sector=sector)
+            trace.event(time + 80 * MS, "C" if recorded == "Q and C" else "bio C", sector=sector)
+    assert advice in only(findings(trace), "device-bound")["advice"]
+
+
+def test_splitting_by_a_volume_is_no_alarm(findings):
+    trace = Trace((253, 0))
+    for index in range(20):
+        time, first = index * 10 * MS, index * 8192
+        trace.event(time, "Q", "W", first, 8 * 32)
+        for sector in range(first, first + 8 * 32, 32):
+            if sector < first + 7 * 32:
+                trace.split(time, "W", sector, sector + 32)
+            trace.event(time + MS, "bio C", "W", sector, 32)
+    assert "chunk size" in only(findings(trace), "heavy-splitting", "info")["advice"]
+
+
 def delays(path):
     return {(row["victim"], row["culprit"]): row for row in report(path)["delays"]}
 

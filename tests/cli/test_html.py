@@ -201,3 +201,33 @@ def test_the_page_stays_under_3_mb(tmp_path, devices, requests):
     assert len(page.of_class("device")) == min(devices, 12)
     assert devices == 1 or f"12 of the {devices} devices" in page.text
     assert "others" in page.text or devices == 600
+
+
+def text_of(*arguments):
+    return ioparse("report", "--format", "html", *arguments).stdout
+
+
+def test_the_page_says_what_the_text_says():
+    assert "The slowest took 2." in text_of(CORPUS / "timeout-retry")
+    assert "without timed requests" in text_of(CASES / "false-match")
+    assert "only process postgres<" in text_of(CORPUS / "noisy-neighbour", "--process", "postgres")
+
+
+def test_the_device_of_the_verdict_is_drawn_first(tmp_path):
+    trace = Trace()
+    for minor, service in (0, MS), (16, 9 * MS), (32, MS):
+        trace.request(0, US, service, device=(8, minor))
+    page = text_of(trace.save(tmp_path))
+    assert re.findall(r"<h3>.*?(8,\d+)", page[page.index('id="timeline"'):])[:6] == ["8,16", "8,0", "8,32"] * 2
+
+
+def test_a_stack_that_splits_explains_its_times(tmp_path):
+    trace, volume = Trace(), (253, 0)
+    trace.event(0, "Q", sector=0, sectors=16, device=volume)
+    trace.split(US, "R", 0, 8, device=volume)
+    for sector in 0, 8:
+        trace.remap(2 * US, "R", volume, sector, trace.device, sector + 2048)
+        end = trace.request(2 * US, US, MS, sector=sector + 2048)
+        trace.event(end + US, "bio C", sector=sector, device=volume)
+    path = trace.save(tmp_path)
+    assert "over their pieces" in text_of(path) and "over their pieces" in ioparse("report", path).stdout

@@ -51,8 +51,19 @@ def test_known_figures_are_shown_with_units(tmp_path):
 
 
 def test_the_filter_is_stated():
-    assert "Only process postgres, pid 1 or 2, operation read, from" in words_of(
+    assert "Only process postgres, pid 1 or 2, operation read Trust" in words_of(
         CORPUS / "noisy-neighbour", "--process", "postgres", "--pid", "1,2", "--op", "read")
+    assert "Only operation write, from 0.002 s to 0.009 s" in words_of(
+        CASES / "flushed-write", "--op", "write", "--start", "2ms", "--end", "9ms")
+
+
+def test_an_empty_trace_has_no_length():
+    assert "no-events: no events Trust" in words_of(CASES / "no-events")
+
+
+def test_peak_depths_are_not_given_for_a_part_of_the_load():
+    assert "(peak " in words_of(CORPUS / "noisy-neighbour")
+    assert "(peak " not in words_of(CORPUS / "noisy-neighbour", "--process", "postgres")
 
 
 def test_a_saved_report_keeps_its_warnings():

@@ -3,11 +3,10 @@
 
 #define DEEP 4 /* requests in the device, from which they may be queueing there */
 
-static const char *advise(const struct load *mean)
+static const char *advise(const struct inquiry *inquiry, const struct load *mean)
 {
 	if (!mean->service_ns)
-		return "The trace cannot tell queue from device at this layer: trace the disks "
-		       "beneath it too.";
+		return inquiry_advice_without_service(inquiry);
 	if (mean->depth >= DEEP)
 		return "Requests are probably queueing inside the device. Compare the rates above "
 		       "with its limits (a cloud volume's IOPS and throughput), and submit less at "
@@ -34,7 +33,7 @@ static int find(struct inquiry *inquiry, void *notes)
 			mean->service_ns ? say_share(mean->service_ns, mean->latency_ns).text
 					 : "all",
 			mean->service_ns ? "" : " or beneath it");
-	finding_advice(finding, advise(mean));
+	finding_advice(finding, advise(inquiry, mean));
 	return 0;
 }
 

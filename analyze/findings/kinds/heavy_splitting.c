@@ -30,18 +30,29 @@ static void observe(void *context, const struct sighting *sighting)
 		notes->example_id = request->id;
 }
 
+static const char *advise(bool is_layer)
+{
+	if (is_layer)
+		return "A volume or an array cuts I/O at its stripes or blocks by design. If the "
+		       "devices beneath are short of IOPS, a larger chunk size makes fewer pieces.";
+	return "Raise /sys/block/DEVICE/queue/max_sectors_kb if max_hw_sectors_kb allows. "
+	       "Otherwise look at max_segments.";
+}
+
 static int find(struct inquiry *inquiry, void *context)
 {
 	const struct splitting_notes *notes = context;
 	double pieces = notes->pieces.count;
 	bool many = pieces >= MANY_PIECES * notes->bios;
 	bool small = notes->piece_sectors <= SMALL_PIECE_SECTORS * pieces;
+	bool is_layer = device_is_bio_based(inquiry->device);
 	struct finding *finding;
 
 	if (notes->bios < LEAST_BIOS || pieces < inquiry->completed / 2.0 || !(many || small))
 		return 0;
-	finding = inquiry_add(inquiry, many && small ? SEVERITY_WARNING : SEVERITY_INFO,
-			      notes->pieces.start_ns, notes->pieces.end_ns);
+	finding =
+		inquiry_add(inquiry, many && small && !is_layer ? SEVERITY_WARNING : SEVERITY_INFO,
+			    notes->pieces.start_ns, notes->pieces.end_ns);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding, "On %s, %s of %s on average were split into %s of at most %s.",
@@ -50,8 +61,7 @@ static int find(struct inquiry *inquiry, void *context)
 			say_count(pieces, "request").text, say_size(notes->largest_sectors).text);
 	finding_evidence(finding, "These pieces were %s of its requests.",
 			 say_share(pieces, inquiry->completed).text);
-	finding_advice(finding, "Raise /sys/block/DEVICE/queue/max_sectors_kb if max_hw_sectors_kb "
-				"allows. Otherwise look at max_segments, or at the stripe size.");
+	finding_advice(finding, advise(is_layer));
 	finding_show_request(finding, inquiry->analysis, notes->example_id);
 	return 0;
 }

@@ -53,8 +53,7 @@ static int report(const struct search *search, const struct phase *episode)
 			say_time(finding->latency_ns).text,
 			say_time(load_means(&search->quiet.loads[search->class]).latency_ns).text);
 	finding_show_intervals(finding, search->inquiry->analysis);
-	change_explain(finding, episode, &search->quiet, search->class,
-		       inquiry_is_partial(search->inquiry));
+	change_explain(search->inquiry, finding, episode, &search->quiet, search->class);
 	return 0;
 }
 

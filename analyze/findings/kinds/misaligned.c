@@ -57,8 +57,10 @@ static int find(struct inquiry *inquiry, void *context)
 			       "check its start with `lsblk -t` or `parted align-check`.");
 	} else {
 		finding_evidence(finding, "Their offsets from a boundary varied.");
-		finding_advice(finding, "That suggests the application, not the partition: align "
-					"its direct I/O to 4 KiB.");
+		finding_advice(
+			finding,
+			"That suggests the software above, not the partition: an application's "
+			"direct I/O, or a file system with blocks under 4 KiB.");
 	}
 	finding_show_window(finding, inquiry->analysis, "requests", "--slowest 20");
 	return 0;

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/render/caption.h"
 #include "analyze/render/html/histogram.h"
 #include "analyze/render/html/html.h"
 #include "analyze/render/html/page.h"
@@ -24,9 +25,9 @@ static void draw_side(struct output *output, const json_t *diff, const char *key
 
 	markup(output,
 	       "<p class=\"facts\"><span class=\"key side %s\">%s</span><b>%s</b><span>%s</span>"
-	       "<span>%s events in %s</span></p>\n",
+	       "<span>%s</span></p>\n",
 	       key, title, json_string_at(side, "source"), format_date(side, 0).text,
-	       FIGURE("count", side, "trace.events"), FIGURE("ns", side, "trace.duration_ns"));
+	       caption_extent(side).text);
 }
 
 static void draw_verdict(struct output *output, const json_t *diff)

@@ -1,4 +1,5 @@
 /* What went wrong, and who delayed whom. */
+#include "analyze/render/caption.h"
 #include "analyze/render/html/page.h"
 #include "analyze/render/html/parts.h"
 #include "analyze/render/html/timeline.h"
@@ -59,7 +60,7 @@ void html_findings(struct output *output, const json_t *report)
 		return;
 	markup(output, "<section id=\"findings\"><h2>Findings</h2>\n");
 	if (!count)
-		markup(output, "<p>Nothing stands out.</p>\n");
+		markup(output, "<p>%s</p>\n", caption_no_findings(report));
 	for (size_t i = 0; i < MIN(count, MOST_FINDINGS); i++)
 		html_finding(output, report, json_array_get(findings, i), i + 1);
 	page_more(output, count, MOST_FINDINGS);

@@ -1,4 +1,5 @@
 /* The devices at a glance: side by side, and as the stack that they form. */
+#include "analyze/render/caption.h"
 #include "analyze/render/html/parts.h"
 
 static void cell_latency(struct output *output, const json_t *report, const json_t *device)
@@ -58,7 +59,11 @@ void html_overview(struct output *output, const json_t *report)
 {
 	markup(output, "<section id=\"overview\"><h2>Queue or device?</h2>\n<p>%s</p>\n",
 	       json_string_at(report, "verdict.summary"));
+	if (json_at(report, "verdict.exception"))
+		markup(output, "<p>%s</p>\n", json_string_at(report, "verdict.exception"));
 	html_table(output, report, device_columns, json_at(report, "devices"));
 	html_table(output, report, stack_columns, json_at(report, "stack"));
+	if (caption_stack(report))
+		markup(output, "<p class=\"note\">%s</p>\n", caption_stack(report));
 	markup(output, "</section>\n");
 }

@@ -1,6 +1,7 @@
 /* The HTML report: the short answers, the timeline, then a section for each topic. */
 #include <string.h>
 
+#include "analyze/render/caption.h"
 #include "analyze/render/html/html.h"
 #include "analyze/render/html/page.h"
 #include "analyze/render/html/parts.h"
@@ -31,15 +32,16 @@ static const struct topic {
 
 static void draw_topic(struct output *output, const json_t *report, const struct topic *topic)
 {
-	const json_t *devices = json_at(report, "devices"), *device;
-	size_t index, parts = 0;
+	struct device_order order = report_device_order(report);
+	const json_t *device;
+	size_t parts = 0;
 
-	json_array_foreach(devices, index, device) {
+	for (size_t i = 0; (device = device_order_at(&order, i)); i++) {
 		if (!json_at(device, "charts") || json_integer_at(device, topic->needs) <= 0)
 			continue;
 		if (!parts++)
 			markup(output, "<section id=\"%s\"><h2>%s</h2>\n", topic->id, topic->title);
-		if (json_array_size(devices) > 1) {
+		if (json_array_size(order.devices) > 1) {
 			markup(output, "<h3>");
 			markup_device(output, device);
 			markup(output, "</h3>\n");
@@ -63,15 +65,13 @@ static void draw_header(struct output *output, const json_t *report, const char 
 		       json_string_at(report, "capture.kernel"));
 	if (date.text[0])
 		markup(output, "<span>%s</span>", date.text);
-	markup(output, "<span>%s events in %s</span>", FIGURE("count", report, "trace.events"),
-	       FIGURE("ns", report, "trace.duration_ns"));
+	markup(output, "<span>%s</span>", caption_extent(report).text);
 	if (json_at(report, "capture.iowait_share"))
 		markup(output, "<span>%s iowait</span>",
 		       FIGURE("share", report, "capture.iowait_share"));
 	if (json_is_true(json_at(report, "trace.filtered")))
-		markup(output, "<span><b>Filtered:</b> only the selected I/O, from %s to %s</span>",
-		       format_moment(report, json_integer_at(report, "trace.start_ns")).text,
-		       format_moment(report, json_integer_at(report, "trace.end_ns")).text);
+		markup(output, "<span><b>Filtered:</b> only %s</span>",
+		       caption_filter(report).text);
 	if (!strcmp(trust, "full")) {
 		markup(output, "<span>Trust: %s</span></p>", summary);
 	} else {

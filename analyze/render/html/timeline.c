@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/render/html/plot.h"
+#include "analyze/report/reading.h"
 #include "analyze/stats/json.h"
 
 #define MOST_EPISODES 20
@@ -106,6 +107,7 @@ static bool lost_events(const json_t *report)
 void html_timeline(struct output *output, const json_t *report)
 {
 	const json_t *devices = json_at(report, "devices"), *device;
+	struct device_order order = report_device_order(report);
 	size_t index, charted = 0;
 
 	json_array_foreach(devices, index, device)
@@ -117,8 +119,8 @@ void html_timeline(struct output *output, const json_t *report)
 	if (charted < json_array_size(devices))
 		markup(output,
 		       "<p class=\"note\">From here on, %zu of the %zu devices are shown: those "
-		       "with "
-		       "findings, then the busiest. Use <code>--device</code> for another.</p>\n",
+		       "with findings, then the busiest. Use <code>--device</code> for "
+		       "another.</p>\n",
 		       charted, json_array_size(devices));
 	if (lost_events(report))
 		markup(output,
@@ -126,7 +128,7 @@ void html_timeline(struct output *output, const json_t *report)
 		       "trace and not in the I/O.</p>\n");
 	markup(output, "<div class=\"zoom\" hidden><span>Drag across a chart to zoom.</span>"
 		       "<code></code><button type=\"button\">Show all</button></div>\n");
-	json_array_foreach(devices, index, device)
+	for (index = 0; (device = device_order_at(&order, index)); index++)
 		if (json_at(device, "charts"))
 			draw_device(output, report, device);
 	markup(output, "</section>\n");

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyze/render/caption.h"
 #include "analyze/render/report/parts.h"
 
 #define DEEPEST_DRAWN 8
@@ -88,4 +89,6 @@ void render_stack(struct output *output, const json_t *root)
 	prose_header(output, widths, CELLS("", "requests", "mean time", "added here"));
 	for (size_t i = 0; i < json_array_size(rows); i++)
 		render_layer(output, widths, rows, i);
+	if (caption_stack(root))
+		prose_note(output, "%s", caption_stack(root));
 }

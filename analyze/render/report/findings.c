@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyze/render/caption.h"
 #include "analyze/render/report/parts.h"
 
 #define FINDINGS_SHOWN 10
@@ -37,17 +38,6 @@ static void render_finding(struct output *output, const json_t *root, const json
 	output_printf(output, "    $ %s\n", json_string_at(finding, "command"));
 }
 
-static bool has_latency(const json_t *root)
-{
-	const json_t *device;
-	size_t i;
-
-	json_array_foreach(json_at(root, "devices"), i, device)
-		if (json_integer_at(report_device_latency(device), "count") > 0)
-			return true;
-	return false;
-}
-
 void render_findings(struct output *output, const json_t *root)
 {
 	const json_t *findings = json_at(root, "findings");
@@ -57,11 +47,7 @@ void render_findings(struct output *output, const json_t *root)
 		return;
 	prose_heading(output, "Findings");
 	if (!count)
-		prose_note(output, "%s",
-			   has_latency(root) ? "None: no stall, spike, error or lasting slowness "
-					       "shows in this trace."
-					     : "None, but without timed requests no stall or "
-					       "slowness could show.");
+		prose_note(output, "%s", caption_no_findings(root));
 	for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++) {
 		output_string(output, i ? "\n" : "");
 		render_finding(output, root, json_array_get(findings, i));

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analyze/render/caption.h"
 #include "analyze/render/report.h"
 #include "analyze/render/report/parts.h"
 
@@ -10,45 +11,16 @@ static void render_title(struct output *output, const json_t *root)
 	const char *name = json_string_at(root, "trace.name");
 	struct label date = format_date(root, 0);
 
-	prose_paragraph(
-		output, EMPHASIS_STRONG, "Trace    ", "%s: %s events in %s%s%s",
-		strcmp(name, "-") ? name : "standard input", FIGURE("count", root, "trace.events"),
-		FIGURE("ns", root, "trace.duration_ns"), date.text[0] ? ", from " : "", date.text);
-}
-
-static void list_values(FILE *list, const char *label, const json_t *values)
-{
-	const json_t *value;
-	size_t i;
-
-	json_array_foreach(values, i, value) {
-		fprintf(list, "%s ", i ? " or" : label);
-		if (json_is_string(value))
-			fputs(json_string_value(value), list);
-		else
-			fprintf(list, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-	}
-	fputs(json_array_size(values) ? ", " : "", list);
+	prose_paragraph(output, EMPHASIS_STRONG, "Trace    ", "%s: %s%s%s",
+			strcmp(name, "-") ? name : "standard input", caption_extent(root).text,
+			date.text[0] ? ", from " : "", date.text);
 }
 
 static void render_filter(struct output *output, const json_t *root)
 {
-	char values[512] = "";
-	FILE *list;
-
-	if (!json_is_true(json_at(root, "trace.filtered")))
-		return;
-	list = fmemopen(values, sizeof(values) - 1, "w");
-	if (list) {
-		list_values(list, "device", json_at(root, "trace.filter.devices"));
-		list_values(list, "process", json_at(root, "trace.filter.processes"));
-		list_values(list, "pid", json_at(root, "trace.filter.pids"));
-		list_values(list, "operation", json_at(root, "trace.filter.ops"));
-		fclose(list);
-	}
-	prose_paragraph(output, EMPHASIS_STRONG, "Filter   ", "Only %sfrom %s to %s", values,
-			format_moment(root, json_integer_at(root, "trace.start_ns")).text,
-			format_moment(root, json_integer_at(root, "trace.end_ns")).text);
+	if (json_is_true(json_at(root, "trace.filtered")))
+		prose_paragraph(output, EMPHASIS_STRONG, "Filter   ", "Only %s",
+				caption_filter(root).text);
 }
 
 static void render_trust(struct output *output, const json_t *root)
@@ -108,18 +80,13 @@ static void render_device(struct output *output, const json_t *root, const json_
 	render_accounting(output, device);
 }
 
-/* The device that the verdict is about comes first. */
 static void render_devices(struct output *output, const json_t *root)
 {
-	const json_t *first = json_at(root, "verdict.device"), *device;
-	size_t i;
+	struct device_order order = report_device_order(root);
+	const json_t *device;
 
-	json_array_foreach(json_at(root, "devices"), i, device)
-		if (json_equal(json_at(device, "device"), first))
-			render_device(output, root, device);
-	json_array_foreach(json_at(root, "devices"), i, device)
-		if (!json_equal(json_at(device, "device"), first))
-			render_device(output, root, device);
+	for (size_t i = 0; (device = device_order_at(&order, i)); i++)
+		render_device(output, root, device);
 }
 
 int render_report_text(struct output *output, const json_t *root)
