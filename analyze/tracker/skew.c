@@ -11,14 +11,21 @@ void skew_note_hasty(const struct step *step)
 	};
 }
 
-#define for_each_hasty(hasty, step)                                                                \
-	for (struct hasty_event *hasty = (step)->device->hasty;                                    \
-	     hasty < (step)->device->hasty + ARRAY_SIZE((step)->device->hasty); hasty++)           \
-		if ((step)->tracker->now_ns < hasty->until_ns && hasty->cpu != (step)->event->cpu)
+/* The next after `hasty`, or the first for NULL, that is recent and from another CPU. */
+static struct hasty_event *next_hasty(const struct step *step, struct hasty_event *hasty)
+{
+	struct hasty_event *all = step->device->hasty;
+
+	for (hasty = hasty ? hasty + 1 : all; hasty < all + ARRAY_SIZE(step->device->hasty);
+	     hasty++)
+		if (step->tracker->now_ns < hasty->until_ns && hasty->cpu != step->event->cpu)
+			return hasty;
+	return NULL;
+}
 
 bool skew_follows_hasty(const struct step *step)
 {
-	for_each_hasty(hasty, step) {
+	for (struct hasty_event *hasty = NULL; (hasty = next_hasty(step, hasty));) {
 		if (hasty->sector - step->sector <= step->sectors ||
 		    step->sector - hasty->sector < hasty->sectors)
 			return true;
@@ -28,7 +35,7 @@ bool skew_follows_hasty(const struct step *step)
 
 static bool follows_its_completion(const struct step *step)
 {
-	for_each_hasty(hasty, step) {
+	for (struct hasty_event *hasty = NULL; (hasty = next_hasty(step, hasty));) {
 		if (hasty->action != EVENT_COMPLETE || hasty->sector != step->sector ||
 		    hasty->sectors != step->sectors)
 			continue;
