@@ -152,12 +152,13 @@ static inline __attribute__((always_inline)) void
 put_event(struct decoder *decoder, struct lane *lane, struct event *event, const uint8_t *name)
 {
 	uint32_t mask = decoder->options.mask;
+	uint8_t *record;
 
 	if ((mask && !(event->categories & mask)) || !make_room(decoder, lane))
 		return;
 	if (name) {
 		struct noted_name *slot =
-			&decoder->names[(event->pid + 31 * lane->epoch) % NAME_SLOTS];
+			&decoder->names[(event->pid + lane->epoch) % NAME_SLOTS];
 
 		if (unlikely(slot->pid != event->pid || slot->epoch != lane->epoch ||
 			     memcmp(slot->name, name, PROCESS_NAME_BYTES) != 0))
@@ -167,7 +168,13 @@ put_event(struct decoder *decoder, struct lane *lane, struct event *event, const
 	event->cpu = decoder->cpu;
 	event->device = lane->target->number;
 	event->sequence = ++lane->sequence;
-	lane->cursor = record_encode(lane->cursor, event);
+	/* Unlike record_encode(), this lets the compiler keep the event in registers. */
+	record = lane->cursor;
+	record_put_header(record, event, event->categories << ACTION_CATEGORY_SHIFT | event->action,
+			  event->payload_bytes);
+	lane->cursor = record + RECORD_HEADER_BYTES + event->payload_bytes;
+	if (event->payload_bytes)
+		memcpy(record + RECORD_HEADER_BYTES, event->payload, event->payload_bytes);
 }
 
 static uint64_t field_value(const struct event_layout *layout, const uint8_t *data,
