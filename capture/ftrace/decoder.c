@@ -157,8 +157,7 @@ put_event(struct decoder *decoder, struct lane *lane, struct event *event, const
 	if ((mask && !(event->categories & mask)) || !make_room(decoder, lane))
 		return;
 	if (name) {
-		struct noted_name *slot =
-			&decoder->names[(event->pid + lane->epoch) % NAME_SLOTS];
+		struct noted_name *slot = &decoder->names[(event->pid + lane->epoch) % NAME_SLOTS];
 
 		if (unlikely(slot->pid != event->pid || slot->epoch != lane->epoch ||
 			     memcmp(slot->name, name, PROCESS_NAME_BYTES) != 0))

@@ -1,14 +1,16 @@
 #include "capture/output/pipe.h"
 
-#include <poll.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/output/packer.h"
 
 struct pipe_sink {
 	struct sink sink;
 	struct packer *packer;
 	int fd;
+	bool is_silent;  /* no record has come since the last advance */
+	uint32_t device; /* of the latest record */
 	size_t used;
 	uint8_t buffer[CHUNK_BYTES];
 };
@@ -38,17 +40,24 @@ static int take_record(struct sink *sink, const uint8_t *record, struct error *e
 
 	memcpy(pipe->buffer + pipe->used, record, length);
 	pipe->used += length;
+	pipe->device = OWN_RECORD_FIELD(record, RECORD_AT_DEVICE, uint32_t);
+	pipe->is_silent = false;
 	return result;
 }
 
-/* On an idle disk no write would ever find out that the pipe has closed. */
+/* When a disk hangs, only these notes tell the reader that time is passing. */
 static int advance(struct sink *sink, uint64_t until_ns, struct error *error)
 {
 	struct pipe_sink *pipe = container_of(sink, struct pipe_sink, sink);
 
-	(void)until_ns;
-	if (poll(&(struct pollfd){ pipe->fd }, 1, 0) > 0)
-		return explain(-EPIPE, error);
+	if (pipe->is_silent && pipe->device) {
+		int64_t wall_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+		struct event note = { until_ns, until_ns + wall_offset_ns, .device = pipe->device,
+				      .action = EVENT_CLOCK };
+
+		pipe->used = record_encode(pipe->buffer, &note) - pipe->buffer;
+	}
+	pipe->is_silent = true;
 	return flush(pipe, error);
 }
 

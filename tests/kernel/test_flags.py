@@ -76,6 +76,16 @@ def test_a_pipe_gets_records_in_time_order_and_nothing_else(result):
         assert support.run(parser, "-q", "-i", "-", input=data, text=False).stdout.count(b" C ") == 6
 
 
+@scenario("command")
+def test_a_silent_pipe_carries_the_time(result):
+    data = (result / "silent.out").read_bytes()
+    times = [record.time for record in captures.parse(data) if record.action == captures.CLOCK_NOTE]
+    assert len(set(times)) >= 3 and times == sorted(times)
+    theirs, ours = (support.run(parser, "-q", "-i", "-", input=data, text=False)
+                    for parser in (support.need("blkparse"), support.IOPARSE))
+    assert theirs.stdout == ours.stdout and theirs.stdout.count(b" C ") == 2 and not theirs.stderr
+
+
 @scenario("compress_and_limit")
 def test_compressed_files_hold_everything(result):
     support.assert_agrees_with_kernel(result, result / "trace")

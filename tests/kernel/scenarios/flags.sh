@@ -42,6 +42,12 @@ scenario_command() {
 	iocap -d /dev/vda -o trace -- "${reader[@]}" 2>iocap.err
 	attempt failing iocap -d /dev/vda -o failing -- sh -c 'exit 7'
 	attempt pipe iocap -d /dev/vda -d /dev/sda -o - -- sh -c "echo chatter; ${reader[*]}"
+	start_iocap silent -d /dev/vda -o - >silent.out
+	read_blocks vda 1
+	has_grown() { (($(wc -c <silent.out) >= 10 * 56)); }
+	wait_until has_grown
+	read_blocks vda 1
+	stop_iocap
 	attempt outlasting iocap -d /dev/vda -o outlasting -w 1ms -- sh -c 'sleep 1; echo finished'
 	start_iocap signalled -d /dev/vda -o signalled -- sleep 100
 	kill -TERM "$iocap"
