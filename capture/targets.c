@@ -51,9 +51,12 @@ static size_t list_relatives(int root, uint32_t device, const char *relation, ui
 	size_t count = 0;
 
 	while (folder && count < most && (entry = readdir(folder))) {
-		if (entry->d_name[0] != '.')
-			numbers[count] = read_relative(root, device, relation, entry->d_name);
-		count += entry->d_name[0] != '.' && numbers[count];
+		uint32_t number = entry->d_name[0] == '.'
+					  ? 0
+					  : read_relative(root, device, relation, entry->d_name);
+
+		if (number)
+			numbers[count++] = number;
 	}
 	close_folder(folder);
 	return count;

@@ -73,8 +73,10 @@ static int claim(struct instance *instance, struct error *error)
 	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
 		instance_name(name, attempt, instance->targets);
 		instance->handle = tracefs_instance_create(name);
+		/* Lockdown refuses with EINVAL. */
 		if (!instance->handle)
-			return tracefs_failure(error, errno, "create an instance");
+			return tracefs_failure(error, errno == EINVAL ? EPERM : errno,
+					       "create an instance");
 		if (tracefs_instance_is_new(instance->handle)) {
 			instance->lifeline = tracefs_instance_file_open(
 				instance->handle, "free_buffer", O_WRONLY | O_CLOEXEC);

@@ -33,7 +33,7 @@ void merger_destroy(struct merger *merger)
 {
 	if (!merger)
 		return;
-	for (size_t i = 0; i < merger->count; i++)
+	for (size_t i = 0; merger->heap && i < merger->count; i++)
 		chunk_list_clear(&merger->heap[i]->chunks);
 	free(merger->heap);
 	free(merger->lanes);

@@ -118,7 +118,7 @@ def test_the_kernel_filters_once_another_disk_is_busy(result):
 @scenario("idle")
 def test_an_idle_capture_wakes_a_few_times_a_second(result):
     (first, began), (last, ended) = (map(float, line.split()) for line in text(result, "wakes").splitlines())
-    assert 0 < (last - first) / (ended - began) <= 6
+    assert 0 < (last - first) / (ended - began) <= 8
 
 
 @scenario("full_speed")

@@ -50,8 +50,8 @@ scenario_ext4_fsync() {
 
 scenario_plugs() {
 	workload() {
-		read_blocks vda 20 &
-		read_blocks sda 30
+		read_blocks_on 1 vda 5 bs=4M &
+		read_blocks_on 1 sda 5 bs=4M
 		wait $!
 	}
 	record_both vda -- --plugs
