@@ -13,6 +13,8 @@ struct pair {
 	char title[128];
 };
 
+struct pair pair_make(json_t *before, json_t *after);
+
 /* A figure ("mean", "p99", "count") of one span ("total", "queue") on one side. NAN if absent. */
 static inline double pair_latency(const struct pair *pair, enum side side, const char *span,
 				  const char *figure)
@@ -24,3 +26,5 @@ static inline double pair_latency(const struct pair *pair, enum side side, const
 json_t *pair_compare_figures(const struct pair *pair, double fail_over);
 /* Whether it became slower or faster, and where. */
 json_t *pair_judge(const struct pair *pair);
+/* Its row in the document's "devices". */
+json_t *pair_describe(const struct pair *pair, double fail_over);

@@ -101,7 +101,8 @@ static struct phrase from_to(const struct shift *shift, const char *span)
 	return phrase;
 }
 
-/* A device that is given more, or larger, requests at once is slower through no fault of its own.
+/*
+ * A device that is given more, or larger, requests at once is slower through no fault of its own.
  */
 static struct phrase mention_load(const struct shift *shift)
 {

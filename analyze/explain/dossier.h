@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/explain/passage.h"
-#include "analyze/findings/sighting.h"
+#include "analyze/findings/evidence/sighting.h"
 
 #define DOSSIER_BIOS 16
 #define DOSSIER_PARTIES 16

@@ -6,7 +6,7 @@
 #include "analyze/explain/inquest.h"
 #include "analyze/explain/steps.h"
 #include "analyze/explain/verdict.h"
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/programs.h"
 #include "analyze/findings/wording.h"
 #include "analyze/stats/json.h"
 #include "base/compare.h"

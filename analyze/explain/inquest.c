@@ -5,7 +5,7 @@
 
 #include "analyze/context/request_file.h"
 #include "analyze/explain/medians.h"
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/programs.h"
 #include "base/ranking.h"
 #include "base/record_map.h"
 

@@ -11,7 +11,8 @@
 
 struct inquest;
 
-/* On request `id` or, if that is 0, on the `slowest` that the filter selects. NULL without memory.
+/*
+ * On request `id` or, if that is 0, on the `slowest` that the filter selects. NULL without memory.
  */
 struct inquest *inquest_open(struct analysis *analysis, uint64_t id, size_t slowest);
 /* Call after the run. Returns how many dossiers there are. */

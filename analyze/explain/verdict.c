@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/programs.h"
 #include "analyze/findings/wording.h"
 
 #define CROWD 3       /* other requests in the device, on average, that may have slowed it */

@@ -45,7 +45,8 @@ struct findings {
 	size_t count, capacity;
 };
 
-/* Adds a copy, with no words yet. The pointer lasts until the next addition; NULL without memory.
+/*
+ * Adds a copy, with no words yet. The pointer lasts until the next addition; NULL without memory.
  */
 struct finding *findings_add(struct findings *findings, const struct finding *finding);
 /* Puts those from `first` on in order, most serious first. */

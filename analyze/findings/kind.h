@@ -1,10 +1,11 @@
-/* A kind of finding is one file in kinds/ and one row in kind.c. docs/findings.md states its rules.
+/*
+ * A kind of finding is one file in kinds/ and one row in kind.c. docs/findings.md states its rules.
  */
 #pragma once
 
+#include "analyze/findings/blame/ledger.h"
+#include "analyze/findings/evidence/phases.h"
 #include "analyze/findings/finding.h"
-#include "analyze/findings/ledger.h"
-#include "analyze/findings/phases.h"
 #include "analyze/report/section.h"
 
 /* All that is known of one device when the trace has ended. */

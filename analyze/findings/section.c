@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "analyze/findings/blame.h"
-#include "analyze/findings/stories.h"
-#include "analyze/findings/watch.h"
+#include "analyze/findings/blame/blame.h"
+#include "analyze/findings/evidence/watch.h"
+#include "analyze/findings/incidents.h"
 #include "analyze/stats/slots.h"
 
 struct state {
@@ -72,11 +72,11 @@ static int find_all(struct state *state, const struct report_document *document,
 		inquiry.traced_beneath = layers_lie_beneath(&state->layers, inquiry.device);
 		if (watch_conclude(watch, &inquiry))
 			return -ENOMEM;
-		stories_join(findings, inquiry.first_finding);
+		incidents_join(findings, inquiry.first_finding);
 	}
-	if (stories_join_layers(findings, &state->layers, tracker_device_count(tracker)))
+	if (incidents_join_layers(findings, &state->layers, tracker_device_count(tracker)))
 		return -ENOMEM;
-	stories_join_repeats(findings);
+	incidents_join_repeats(findings);
 	return 0;
 }
 

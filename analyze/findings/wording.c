@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/programs.h"
 
 int64_t whole(double value)
 {

@@ -1,4 +1,5 @@
-/* What a device did in a stretch of time, and the figures that iostat and its kin derive from it.
+/*
+ * What a device did in a stretch of time, and the figures that iostat and its kin derive from it.
  */
 #pragma once
 
@@ -25,7 +26,8 @@ struct activity {
 /* Adds the counters of `other`, but not its length or what it has in flight. */
 void activity_add(struct activity *activity, const struct activity *other);
 
-/* Leaves only the sectors that were not counted on a device above, as the machine's bi and bo do.
+/*
+ * Leaves only the sectors that were not counted on a device above, as the machine's bi and bo do.
  */
 void activity_count_sectors_once(struct activity *activity);
 

@@ -186,7 +186,8 @@ static void start_afresh(struct subject *subject)
 		histogram_reset(&subject->totals);
 }
 
-/* The first device to show itself was idle until then, and no row stands in the way of saying so.
+/*
+ * The first device to show itself was idle until then, and no row stands in the way of saying so.
  */
 static int deliver_idle_lead(struct intervals *intervals)
 {

@@ -10,7 +10,8 @@
 
 struct report_document {
 	json_t *root;
-	/* By device index: its object within root's "devices", or NULL if the report leaves it out.
+	/*
+	 * By device index: its object within root's "devices", or NULL if the report leaves it out.
 	 */
 	json_t **devices;
 	const struct analysis *analysis;
@@ -22,8 +23,10 @@ struct report_section {
 	 * A section that needs no state leaves this and `destroy` NULL.
 	 */
 	void *(*create)(struct analysis *analysis);
-	/* Called after the run, in the order of the sections' table; it may read earlier sections'
-	 * keys. */
+	/*
+	 * Called after the run, in the order of the sections' table; it may
+	 * read earlier sections' keys.
+	 */
 	int (*describe)(void *state, struct report_document *document);
 	void (*destroy)(void *state);
 	bool for_charts_only; /* too bulky or costly for any report but the HTML one */

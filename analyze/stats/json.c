@@ -56,6 +56,15 @@ json_t *json_build_object(const struct json_member *members, size_t count)
 	return object;
 }
 
+json_t *json_pick(const json_t *object, const char *const *keys)
+{
+	json_t *copy = json_object();
+
+	for (; *keys; keys++)
+		json_add(&copy, *keys, json_incref(json_at(object, *keys)) ?: json_null());
+	return copy;
+}
+
 int json_put(json_t *object, const char *key, json_t *value)
 {
 	return json_object_set_new(object, key, value) ? -ENOMEM : 0;

@@ -33,6 +33,9 @@ struct json_member {
 
 json_t *json_build_object(const struct json_member *members, size_t count);
 
+/* An object of the keys listed, up to a NULL. It shares their values; a missing one is null. */
+json_t *json_pick(const json_t *object, const char *const *keys);
+
 /* These two return 0 or -ENOMEM. json_put_all() moves every key of `members` into `object`. */
 int json_put(json_t *object, const char *key, json_t *value);
 int json_put_all(json_t *object, json_t *members);

@@ -1,5 +1,5 @@
 /* For most of the trace, requests are slow because the device is. */
-#include "analyze/findings/burden.h"
+#include "analyze/findings/causes/lasting_latency.h"
 
 #define DEEP 4 /* requests in the device, from which they may be queueing there */
 
@@ -17,18 +17,18 @@ static const char *advise(const struct inquiry *inquiry, const struct load *mean
 
 static int find(struct inquiry *inquiry, void *notes)
 {
-	struct burden burden;
-	const struct load *mean = &burden.mean;
+	struct lasting_latency lasting;
+	const struct load *mean = &lasting.mean;
 	struct finding *finding;
 
 	(void)notes;
-	if (!burden_find(inquiry->phases, SEAT_DEVICE, HURTFUL_NS, &burden))
+	if (!lasting_latency_find(inquiry->phases, SEAT_DEVICE, HURTFUL_NS, &lasting))
 		return 0;
-	finding = burden_report(inquiry, &burden, true);
+	finding = lasting_latency_report(inquiry, &lasting, true);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding, "On %s, %s of %s took %s on average, %s of it in the device%s.",
-			device_title(inquiry->device), class_plurals[burden.class],
+			device_title(inquiry->device), class_plurals[lasting.class],
 			say_size(mean->sectors).text, say_time(mean->latency_ns).text,
 			mean->service_ns ? say_share(mean->service_ns, mean->latency_ns).text
 					 : "all",

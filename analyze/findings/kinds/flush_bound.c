@@ -1,5 +1,5 @@
 /* For most of the trace, commits wait for the device to empty its cache. */
-#include "analyze/findings/burden.h"
+#include "analyze/findings/causes/lasting_latency.h"
 
 #define REMARK_NS (2 * NS_PER_MS)
 #define WARNING_NS (10 * NS_PER_MS) /* one writer then gets under 100 commits a second */
@@ -7,18 +7,18 @@
 
 static int find(struct inquiry *inquiry, void *notes)
 {
-	struct burden burden;
-	bool hurts = burden_find(inquiry->phases, SEAT_FLUSH, WARNING_NS, &burden);
-	const struct load *mean = &burden.mean;
+	struct lasting_latency lasting;
+	bool hurts = lasting_latency_find(inquiry->phases, SEAT_FLUSH, WARNING_NS, &lasting);
+	const struct load *mean = &lasting.mean;
 	struct finding *finding;
 	struct load flushes;
 
 	(void)notes;
-	if (!hurts && !burden_find(inquiry->phases, SEAT_FLUSH, REMARK_NS, &burden))
+	if (!hurts && !lasting_latency_find(inquiry->phases, SEAT_FLUSH, REMARK_NS, &lasting))
 		return 0;
-	if (mean->count * mean->flush_ns < LEAST_WAITING * burden.slow.active_ns)
+	if (mean->count * mean->flush_ns < LEAST_WAITING * lasting.slow.active_ns)
 		return 0;
-	finding = burden_report(inquiry, &burden, hurts);
+	finding = lasting_latency_report(inquiry, &lasting, hurts);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding,
@@ -26,7 +26,7 @@ static int find(struct inquiry *inquiry, void *notes)
 			"took on average.",
 			device_title(inquiry->device), say_time(mean->flush_ns).text,
 			say_time(mean->latency_ns).text);
-	flushes = load_means(&burden.slow.loads[CLASS_COMMAND]);
+	flushes = load_means(&lasting.slow.loads[CLASS_COMMAND]);
 	if (flushes.count)
 		finding_evidence(finding, "For %s that asked, the device ran %s of %s each.",
 				 say_count(mean->count, "write").text,

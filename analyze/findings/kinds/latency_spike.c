@@ -1,5 +1,5 @@
 /* A stretch of time in which one class of requests was much slower than in quiet times. */
-#include "analyze/findings/change.h"
+#include "analyze/findings/causes/spike.h"
 #include "analyze/findings/kind.h"
 
 #define LEAST_FACTOR 3
@@ -53,7 +53,7 @@ static int report(const struct search *search, const struct phase *episode)
 			say_time(finding->latency_ns).text,
 			say_time(load_means(&search->quiet.loads[search->class]).latency_ns).text);
 	finding_show_intervals(finding, search->inquiry->analysis);
-	change_explain(search->inquiry, finding, episode, &search->quiet, search->class);
+	spike_explain(search->inquiry, finding, episode, &search->quiet, search->class);
 	return 0;
 }
 

@@ -28,8 +28,10 @@ static bool has_calm(const struct complaint *complaint)
 	return complaint->calm.count >= LEAST_REQUESTS;
 }
 
-/* For a victim that was never left alone: its time in the device or, if the crowd was in there,
- * its turn among them. */
+/*
+ * For a victim that was never left alone: its time in the device or, if
+ * the crowd was in there, its turn among them.
+ */
 static double estimate_baseline(const struct ordeal *crowded)
 {
 	if (crowded->queue_ns > crowded->latency_ns / 2)

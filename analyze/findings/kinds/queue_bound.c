@@ -1,30 +1,30 @@
 /* For most of the trace, requests are slow because they wait in the queue. */
-#include "analyze/findings/burden.h"
+#include "analyze/findings/causes/lasting_latency.h"
 
 #define QUEUE_REMARK_NS (10 * NS_PER_MS)
 
 static int find(struct inquiry *inquiry, void *notes)
 {
-	struct burden burden;
-	bool hurts = burden_find(inquiry->phases, SEAT_QUEUE, HURTFUL_NS, &burden);
-	const struct load *mean = &burden.mean;
+	struct lasting_latency lasting;
+	bool hurts = lasting_latency_find(inquiry->phases, SEAT_QUEUE, HURTFUL_NS, &lasting);
+	const struct load *mean = &lasting.mean;
 	struct finding *finding;
 	double held;
 
 	(void)notes;
-	if (!hurts && !burden_find(inquiry->phases, SEAT_QUEUE, QUEUE_REMARK_NS, &burden))
+	if (!hurts && !lasting_latency_find(inquiry->phases, SEAT_QUEUE, QUEUE_REMARK_NS, &lasting))
 		return 0;
-	finding = burden_report(inquiry, &burden, hurts);
+	finding = lasting_latency_report(inquiry, &lasting, hurts);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding,
 			"On %s, %s took %s on average, %s of it waiting in the queue; the device "
 			"needed %s for each.",
-			device_title(inquiry->device), class_plurals[burden.class],
+			device_title(inquiry->device), class_plurals[lasting.class],
 			say_time(mean->latency_ns).text,
 			say_share(mean->queue_ns, mean->latency_ns).text,
 			say_time(mean->service_ns).text);
-	held = phase_rate(&burden.slow, phase_total(&burden.slow).service_ns) / NS_PER_S;
+	held = phase_rate(&lasting.slow, phase_total(&lasting.slow).service_ns) / NS_PER_S;
 	if (held < 0.5 && !inquiry_is_partial(inquiry)) {
 		finding_evidence(finding, "The device was idle for at least %s of that time.",
 				 say_share(1 - held, 1).text);

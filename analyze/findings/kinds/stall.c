@@ -1,6 +1,6 @@
 /* The device completed nothing though it had work, or a request took far longer than its peers. */
+#include "analyze/findings/evidence/pace.h"
 #include "analyze/findings/kind.h"
-#include "analyze/findings/pace.h"
 
 #define MOST_STALLS 16
 /* Signs of loss come when recording resumes, which is a little after a false stall has ended. */
@@ -197,8 +197,10 @@ static bool none_completed(const struct stall *stall)
 	return stall->unfinished == stall->stalled.count;
 }
 
-/* One lost event can make each later request for that sector end with the next one's events. And a
- * loss that runs to the trace's end leaves no sign of itself, but looks like a hang. */
+/*
+ * One lost event can make each later request for that sector end with the next one's events. And a
+ * loss that runs to the trace's end leaves no sign of itself, but looks like a hang.
+ */
 static bool may_come_from_loss(const struct inquiry *inquiry, const struct stall *stall)
 {
 	return inquiry_lost_events(inquiry) && (!is_silence(stall) || none_completed(stall)) &&

@@ -1,6 +1,6 @@
 /* Requests that were long overdue when the trace ended. Young ones are no cause for alarm. */
+#include "analyze/findings/evidence/pace.h"
 #include "analyze/findings/kind.h"
-#include "analyze/findings/pace.h"
 
 /* More than a queue holds: then the completions were not recorded. */
 #define MOST_HUNG 4096
@@ -32,7 +32,8 @@ static bool could_have_completed(const struct device *device, const struct unfin
 		notes->overdue.count <= MOST_HUNG);
 }
 
-/* A bio that never got a request may have been refused, as with RWF_NOWAIT, which leaves no event.
+/*
+ * A bio that never got a request may have been refused, as with RWF_NOWAIT, which leaves no event.
  */
 static enum severity judge(const struct inquiry *inquiry, const struct unfinished_notes *notes)
 {

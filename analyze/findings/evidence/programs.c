@@ -1,4 +1,4 @@
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/programs.h"
 
 #include <inttypes.h>
 #include <stdio.h>

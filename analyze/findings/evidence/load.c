@@ -1,4 +1,4 @@
-#include "analyze/findings/load.h"
+#include "analyze/findings/evidence/load.h"
 
 const char *const class_plurals[CLASS_COUNT] = {
 	[CLASS_READ] = "reads",

@@ -1,8 +1,8 @@
-#include "analyze/findings/watch.h"
+#include "analyze/findings/evidence/watch.h"
 
 #include <stdlib.h>
 
-#include "analyze/findings/blame.h"
+#include "analyze/findings/blame/blame.h"
 
 #define SMALL_SECTORS 32 /* 16 KiB */
 #define CONVINCING_RUN 8 /* random I/O over a few blocks makes shorter ones */
@@ -123,7 +123,8 @@ static int count_selected(struct watch *watch, struct watch_commons *commons,
 	return add_to_phases(watch, sighting);
 }
 
-/* A request that never had a D, as on dm, was being served all the while; but not an empty flush.
+/*
+ * A request that never had a D, as on dm, was being served all the while; but not an empty flush.
  */
 static int log_service(struct watch *watch, const struct sighting *sighting)
 {
@@ -153,8 +154,8 @@ static int watch_unfinished(struct watch *watch, struct sighting *sighting)
 int watch_request(struct watch *watch, struct watch_commons *commons, const struct request *request)
 {
 	bool selected = filter_selects_request(commons->filter, request);
-	struct sighting
-		sighting; /* zeroing it all is slow, and the rest is read only with its trait */
+	/* Zeroing it all is slow, and the rest is read only with its trait. */
+	struct sighting sighting;
 
 	sighting.request = request;
 	sighting.program = program_of(&commons->programs, request->process);

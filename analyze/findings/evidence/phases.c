@@ -1,4 +1,4 @@
-#include "analyze/findings/phases.h"
+#include "analyze/findings/evidence/phases.h"
 
 #include <errno.h>
 #include <stdlib.h>

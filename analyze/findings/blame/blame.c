@@ -1,9 +1,9 @@
-#include "analyze/findings/blame.h"
+#include "analyze/findings/blame/blame.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/programs.h"
 #include "analyze/findings/wording.h"
 #include "analyze/stats/json.h"
 

@@ -1,7 +1,7 @@
 /* What each program suffered on each device, and at whose hands, in a table of bounded size. */
 #pragma once
 
-#include "analyze/findings/sighting.h"
+#include "analyze/findings/evidence/sighting.h"
 #include "base/map.h"
 
 /* Sums over some of a victim's reads and synchronous writes. */
@@ -16,7 +16,8 @@ struct pair {
 	double wait_ns;   /* the victim's queue time that falls to the culprit */
 	double exact_ns;  /* the part of that which is no estimate */
 	uint64_t samples; /* what the rest is estimated from */
-	/* The requests that the culprit crowded out or, in the victim's own pair, that nobody did.
+	/*
+	 * The requests that the culprit crowded out or, in the victim's own pair, that nobody did.
 	 */
 	struct ordeal ordeal;
 	union {

@@ -5,9 +5,9 @@
 #include "analyze/findings/layers.h"
 
 /* Folds the findings of one device, which are those from `first` on. */
-void stories_join(struct findings *findings, size_t first);
+void incidents_join(struct findings *findings, size_t first);
 /* Folds what an upper device only passed on into the finding on the device beneath. */
-int stories_join_layers(struct findings *findings, const struct layers *layers,
-			size_t device_count);
+int incidents_join_layers(struct findings *findings, const struct layers *layers,
+			  size_t device_count);
 /* Makes one finding of a kind that comes again and again on a device. */
-void stories_join_repeats(struct findings *findings);
+void incidents_join_repeats(struct findings *findings);

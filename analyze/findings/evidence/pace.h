@@ -1,7 +1,7 @@
 /* What is usual on a device just now, so that a stalled request is known as soon as it ends. */
 #pragma once
 
-#include "analyze/findings/sighting.h"
+#include "analyze/findings/evidence/sighting.h"
 
 #define STALL_LEAST_NS (100 * NS_PER_MS)
 #define STALL_WARNING_NS (250 * NS_PER_MS)

@@ -1,4 +1,4 @@
-#include "analyze/findings/served.h"
+#include "analyze/findings/blame/served_log.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "analyze/findings/ledger.h"
+#include "analyze/findings/blame/ledger.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A request that has ended, with what is remarkable about it worked out once for all kinds. */
 #pragma once
 
-#include "analyze/findings/load.h"
+#include "analyze/findings/evidence/load.h"
 
 enum trait {
 	TRAIT_FAILED = 1 << 0,

@@ -1,9 +1,9 @@
 /* The evidence about one device, gathered as its requests end. */
 #pragma once
 
+#include "analyze/findings/blame/served_log.h"
+#include "analyze/findings/evidence/pace.h"
 #include "analyze/findings/kind.h"
-#include "analyze/findings/pace.h"
-#include "analyze/findings/served.h"
 
 #define WATCH_STREAM_BITS 6
 

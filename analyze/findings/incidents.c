@@ -1,10 +1,10 @@
-#include "analyze/findings/stories.h"
+#include "analyze/findings/incidents.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/findings/evidence/pace.h"
 #include "analyze/findings/kind.h"
-#include "analyze/findings/pace.h"
 
 #define SLACK_NS (2 * SLICE_NS) /* how exactly a phase's edges are known */
 #define MOST_SEPARATE 3
@@ -136,7 +136,7 @@ static void apply(const struct rule *rule, struct finding *leader, struct findin
 		finding_list(leader, "evidence", json_incref(json_at(follower->words, "summary")));
 }
 
-void stories_join(struct findings *findings, size_t first)
+void incidents_join(struct findings *findings, size_t first)
 {
 	findings_sort(findings, first);
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
@@ -167,7 +167,8 @@ static void join_above(struct findings *findings, struct finding *lower, const b
 	}
 }
 
-int stories_join_layers(struct findings *findings, const struct layers *layers, size_t device_count)
+int incidents_join_layers(struct findings *findings, const struct layers *layers,
+			  size_t device_count)
 {
 	const struct device *marked = NULL;
 	bool *above;
@@ -228,7 +229,7 @@ static void join_repeats_of(struct finding *worst, const struct finding *end)
 	finding_set(worst, "episodes", episodes);
 }
 
-void stories_join_repeats(struct findings *findings)
+void incidents_join_repeats(struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *finding = &findings->list[i];

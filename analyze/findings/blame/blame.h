@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "analyze/findings/ledger.h"
-#include "analyze/findings/served.h"
+#include "analyze/findings/blame/ledger.h"
+#include "analyze/findings/blame/served_log.h"
 
 /* A culprit had this many times the victim's own share of the device, and half of the whole. */
 #define CROWDING_FACTOR 3

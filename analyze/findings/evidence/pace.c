@@ -1,4 +1,4 @@
-#include "analyze/findings/pace.h"
+#include "analyze/findings/evidence/pace.h"
 
 /* A discard or a write-zeroes may cover gigabytes, and healthily take seconds. */
 #define BULK_SECTORS (32 * 2048)

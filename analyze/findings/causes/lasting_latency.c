@@ -1,10 +1,11 @@
-#include "analyze/findings/burden.h"
+#include "analyze/findings/causes/lasting_latency.h"
 
 #define LEAST_REQUESTS 10
 
-static struct burden weigh(const struct phases *phases, enum io_class class, double limit_ns)
+static struct lasting_latency weigh(const struct phases *phases, enum io_class class,
+				    double limit_ns)
 {
-	struct burden burden = { class };
+	struct lasting_latency lasting = { class };
 	int64_t active_ns = 0;
 
 	for (size_t i = 0; i < phases->count; i++) {
@@ -15,11 +16,11 @@ static struct burden weigh(const struct phases *phases, enum io_class class, dou
 			continue;
 		active_ns += phase->active_ns;
 		if (is_slower_than(limit_ns, load_level(load, class), load->sectors / load->count))
-			phase_add(&burden.slow, phase);
+			phase_add(&lasting.slow, phase);
 	}
-	if (burden.slow.active_ns >= active_ns / 2)
-		burden.mean = load_means(&burden.slow.loads[class]);
-	return burden;
+	if (lasting.slow.active_ns >= active_ns / 2)
+		lasting.mean = load_means(&lasting.slow.loads[class]);
+	return lasting;
 }
 
 static enum seat find_seat(const struct load *mean)
@@ -29,36 +30,38 @@ static enum seat find_seat(const struct load *mean)
 	return mean->queue_ns > mean->service_ns ? SEAT_QUEUE : SEAT_DEVICE;
 }
 
-bool burden_find(const struct phases *phases, enum seat seat, double limit_ns, struct burden *worst)
+bool lasting_latency_find(const struct phases *phases, enum seat seat, double limit_ns,
+			  struct lasting_latency *worst)
 {
-	*worst = (struct burden){ 0 };
+	*worst = (struct lasting_latency){ 0 };
 	for (int class = 0;
 	     class_is_awaited(class) || (class == CLASS_BACKGROUND && !worst->mean.count);
 	     class ++) {
-		struct burden burden = weigh(phases, class, limit_ns);
+		struct lasting_latency lasting = weigh(phases, class, limit_ns);
 
-		if (burden.mean.count >= LEAST_REQUESTS && find_seat(&burden.mean) == seat &&
-		    burden.mean.count * burden.mean.latency_ns >
+		if (lasting.mean.count >= LEAST_REQUESTS && find_seat(&lasting.mean) == seat &&
+		    lasting.mean.count * lasting.mean.latency_ns >
 			    worst->mean.count * worst->mean.latency_ns)
-			*worst = burden;
+			*worst = lasting;
 	}
 	return worst->mean.count;
 }
 
-struct finding *burden_report(struct inquiry *inquiry, const struct burden *burden, bool hurts)
+struct finding *lasting_latency_report(struct inquiry *inquiry,
+				       const struct lasting_latency *lasting, bool hurts)
 {
-	const struct phase *slow = &burden->slow;
-	struct phase quiet = phases_quiet(inquiry->phases, burden->class);
+	const struct phase *slow = &lasting->slow;
+	struct phase quiet = phases_quiet(inquiry->phases, lasting->class);
 	struct load all = phase_total(slow);
 	struct finding *finding = inquiry_add(
 		inquiry,
-		hurts && class_is_awaited(burden->class) ? SEVERITY_WARNING : SEVERITY_INFO,
+		hurts && class_is_awaited(lasting->class) ? SEVERITY_WARNING : SEVERITY_INFO,
 		slow->start_ns, slow->end_ns);
 
 	if (!finding)
 		return NULL;
-	finding->latency_ns = burden->mean.latency_ns;
-	finding->seat = find_seat(&burden->mean);
+	finding->latency_ns = lasting->mean.latency_ns;
+	finding->seat = find_seat(&lasting->mean);
 	finding_evidence(
 		finding,
 		"The device completed %s requests (%s) a second, with %s outstanding on average.",
@@ -66,8 +69,8 @@ struct finding *burden_report(struct inquiry *inquiry, const struct burden *burd
 		say_size(phase_rate(slow, all.sectors)).text,
 		say_number(phase_outstanding(slow)).text);
 	finding_evidence(finding, "In the quietest part of the trace, %s took %s.",
-			 class_plurals[burden->class],
-			 say_time(load_means(&quiet.loads[burden->class]).latency_ns).text);
+			 class_plurals[lasting->class],
+			 say_time(load_means(&quiet.loads[lasting->class]).latency_ns).text);
 	finding_show_intervals(finding, inquiry->analysis);
 	return finding;
 }

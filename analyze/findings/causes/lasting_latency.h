@@ -4,7 +4,7 @@
 #include "analyze/findings/kind.h"
 
 /* The phases in which one class was slow. */
-struct burden {
+struct lasting_latency {
 	enum io_class class;
 	struct phase slow;
 	struct load mean;
@@ -15,7 +15,8 @@ struct burden {
  * seat. Of several it takes the one that lost most time; background writes count only if no other
  * does.
  */
-bool burden_find(const struct phases *phases, enum seat seat, double limit_ns,
-		 struct burden *worst);
+bool lasting_latency_find(const struct phases *phases, enum seat seat, double limit_ns,
+			  struct lasting_latency *worst);
 /* Adds its finding, with the load and the baseline as evidence. NULL without memory. */
-struct finding *burden_report(struct inquiry *inquiry, const struct burden *burden, bool hurts);
+struct finding *lasting_latency_report(struct inquiry *inquiry,
+				       const struct lasting_latency *lasting, bool hurts);

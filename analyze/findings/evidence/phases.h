@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "analyze/findings/load.h"
-#include "analyze/findings/programs.h"
+#include "analyze/findings/evidence/load.h"
+#include "analyze/findings/evidence/programs.h"
 
 #define SLICE_NS (20 * NS_PER_MS)
 #define SLICE_REQUESTS 8

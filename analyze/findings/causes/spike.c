@@ -1,4 +1,4 @@
-#include "analyze/findings/change.h"
+#include "analyze/findings/causes/spike.h"
 
 #include <math.h>
 
@@ -133,8 +133,8 @@ static void tell_of_load(struct finding *finding, const struct profile *now,
 				 say_share(now->all.sequential, 1).text);
 }
 
-void change_explain(const struct inquiry *inquiry, struct finding *finding,
-		    const struct phase *slow, const struct phase *quiet, enum io_class class)
+void spike_explain(const struct inquiry *inquiry, struct finding *finding, const struct phase *slow,
+		   const struct phase *quiet, enum io_class class)
 {
 	struct profile now = profile_of(slow, class), before = profile_of(quiet, class);
 	bool partial = inquiry_is_partial(inquiry);

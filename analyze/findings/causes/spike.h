@@ -4,5 +4,5 @@
 #include "analyze/findings/kind.h"
 
 /* Sets the finding's cause, seat, evidence and advice. Both phases hold requests of the class. */
-void change_explain(const struct inquiry *inquiry, struct finding *finding,
-		    const struct phase *slow, const struct phase *quiet, enum io_class class);
+void spike_explain(const struct inquiry *inquiry, struct finding *finding, const struct phase *slow,
+		   const struct phase *quiet, enum io_class class);
