@@ -43,13 +43,11 @@ const char *inquiry_advice_without_service(const struct inquiry *inquiry)
 {
 	if (inquiry->traced_beneath)
 		return "See in the report's stack how much of the time this layer added. If most, "
-		       "look "
-		       "at its own work (encryption, parity, metadata); if little, at the devices "
-		       "beneath.";
+		       "look at its own work (encryption, parity, metadata); if little, at the "
+		       "devices beneath.";
 	if (!device_is_bio_based(inquiry->device))
 		return "Without D events the trace cannot tell queue from device: record again "
-		       "with "
-		       "no mask (-a).";
+		       "with no mask (-a).";
 	return "The trace cannot tell queue from device at this layer: trace any disks beneath it "
 	       "too.";
 }

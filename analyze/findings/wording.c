@@ -54,6 +54,18 @@ struct label say_count(double count, const char *noun)
 	return label;
 }
 
+struct phrase say_change(struct label before, struct label after)
+{
+	struct phrase phrase;
+
+	if (strcmp(before.text, after.text) == 0)
+		snprintf(phrase.text, sizeof(phrase.text), "stayed at %s", after.text);
+	else
+		snprintf(phrase.text, sizeof(phrase.text), "went from %s to %s", before.text,
+			 after.text);
+	return phrase;
+}
+
 const char *request_noun(const struct request *request)
 {
 	if (request->op == OP_WRITE && !request->sectors && request->categories & CATEGORY_FLUSH)

@@ -72,13 +72,33 @@ static int open_table(struct iostat_printer *printer)
 	return printer->table ? 0 : -ENOMEM;
 }
 
-/* A trace of D and C alone has no merges in it, whatever the kernel did. */
+static bool saw_a_start(const struct device *disk)
+{
+	return device_saw(disk, EVENT_QUEUE) || device_saw(disk, EVENT_GET_REQUEST) ||
+	       device_saw(disk, EVENT_INSERT) || device_saw(disk, EVENT_ISSUE);
+}
+
+/* Without Q a trace has no merges in it, and with only C no times, whatever the kernel did. */
 static bool can_tell(const struct device *disk, enum figure figure)
 {
-	bool needs_merges = figure == FIGURE_MERGES || figure == FIGURE_MERGE_RATE ||
-			    figure == FIGURE_MERGED_PERCENT;
-
-	return !needs_merges || !disk || device_saw(disk, EVENT_QUEUE);
+	switch (figure) {
+	case FIGURE_MERGES:
+	case FIGURE_MERGE_RATE:
+	case FIGURE_MERGED_PERCENT:
+		return !disk || device_saw(disk, EVENT_QUEUE);
+	case FIGURE_AWAIT_MS:
+	case FIGURE_WAITED_MS:
+	case FIGURE_BUSY_PER_REQUEST_MS:
+	case FIGURE_DEPTH:
+	case FIGURE_BUSY_PERCENT:
+	case FIGURE_BUSY_S:
+	case FIGURE_BUSY_MS:
+	case FIGURE_WEIGHTED_MS:
+	case FIGURE_IN_FLIGHT:
+		return !disk || saw_a_start(disk);
+	default:
+		return true;
+	}
 }
 
 static union cell figure_cell(const struct style_column *column, const struct interval_row *row)
@@ -220,6 +240,21 @@ static int note_machine_totals(struct iostat_printer *printer)
 	return result;
 }
 
+/* A row cannot wait to learn whether a C will ever come, so it takes the device to be busy. */
+static int note_no_completions(struct iostat_printer *printer)
+{
+	for (size_t i = 0; i < printer->last.row_count; i++) {
+		const struct device *disk = printer->last.rows[i]->disk;
+
+		if (!device_saw(disk, EVENT_COMPLETE))
+			return table_note(printer->table,
+					  "%s has no completion (C). Unless it hung, its depth and "
+					  "busy time mean nothing.",
+					  device_title(disk));
+	}
+	return 0;
+}
+
 /* Says why a flag changed nothing. */
 static int note_missing(struct iostat_printer *printer)
 {
@@ -247,6 +282,8 @@ int iostat_printer_finish(struct iostat_printer *printer)
 		result = note_machine_totals(printer);
 	if (!result)
 		result = note_missing(printer);
+	if (!result)
+		result = note_no_completions(printer);
 	return result ? result : table_finish(printer->table, &printer->analysis->warnings);
 }
 

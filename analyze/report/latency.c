@@ -97,12 +97,28 @@ static int time_request(void *record, const struct request *request)
 	return result | time_stages(spans, request);
 }
 
-static json_t *describe_spans(const struct histogram *spans)
+/* Most summaries are empty or repeat another, and sharing those in `known` saves memory. */
+static json_t *summarize(const struct histogram *histogram, json_t *known)
+{
+	json_t *summary = histogram_summary(histogram), *other;
+	size_t i;
+
+	json_array_foreach(known, i, other) {
+		if (json_equal(summary, other)) {
+			json_decref(summary);
+			return json_incref(other);
+		}
+	}
+	json_array_append(known, summary);
+	return summary;
+}
+
+static json_t *describe_spans(const struct histogram *spans, json_t *known)
 {
 	json_t *object = json_object();
 
 	for (int span = 0; span < SPAN_COUNT; span++)
-		json_add(&object, span_keys[span], histogram_summary(&spans[span]));
+		json_add(&object, span_keys[span], summarize(&spans[span], known));
 	return object;
 }
 
@@ -140,18 +156,20 @@ static int describe_latency(void *record, const struct device_report *report)
 {
 	const struct latency *latency = record;
 	struct histogram overall[SPAN_COUNT] = { 0 };
+	json_t *known = json_array();
 	int result = 0;
 
 	for (int op = 0; op < OP_COUNT; op++) {
 		result |= json_put(report->operations[op], "latency_ns",
-				   describe_spans(latency->spans[op]));
+				   describe_spans(latency->spans[op], known));
 		for (int span = 0; op_has_bios(op) && span < SPAN_COUNT; span++)
 			result |= histogram_merge(&overall[span], &latency->spans[op][span]);
 	}
 	result |= json_put(report->object, "time_shares", describe_shares(latency, overall));
-	result |= json_put(report->object, "latency_ns", describe_spans(overall));
+	result |= json_put(report->object, "latency_ns", describe_spans(overall, known));
 	result |= json_put(report->object, "histograms_ns", describe_histograms(overall));
 	clear_spans(overall);
+	json_decref(known);
 	return result;
 }
 

@@ -24,6 +24,7 @@ static void release_records(void *device_records)
 		if (records[i] && table[i]->release)
 			table[i]->release(records[i]);
 		free(records[i]);
+		records[i] = NULL;
 	}
 }
 
@@ -139,6 +140,9 @@ static int describe_device(struct statistics *statistics, struct device_report *
 		result = -ENOMEM;
 	for (size_t i = 0; !result && i < ARRAY_SIZE(table); i++)
 		result = table[i]->describe(records[i], report);
+	/* The next device's part of the document reuses this memory. */
+	if (records)
+		release_records(records);
 	return json_put(report->object, "operations", operations) | result;
 }
 

@@ -142,6 +142,12 @@ static json_t *explain_no_split(const json_t *device)
 			"Cache flushes on %s spent %s in the device on average; they have no queue "
 			"time.",
 			title, FIGURE("ns", device, "operations.flush.latency_ns.service.mean"));
+	if (json_integer_at(device, "requests.seen") == 0 &&
+	    json_number_at(device, "busy_share") > 0)
+		return json_sprintf(
+			"No request on %s ended in this window, though it had work for %s "
+			"of it: look for a stall with a later --end.",
+			title, FIGURE("share", device, "busy_share"));
 	if (json_integer_at(device, "requests.seen") == 0)
 		return json_sprintf("There is no request on %s to report on.", title);
 	return json_sprintf("No read, write or discard on %s was recorded from start to finish, so "

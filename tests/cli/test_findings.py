@@ -430,3 +430,14 @@ def test_text_leads_with_the_findings():
     assert ["postgres", "rsync"] in [line.split()[:2] for line in text.splitlines()]
     assert "None: " in ioparse("report", CORPUS / "nvme-random").stdout
     assert "without timed requests" in ioparse("report", CASES / "false-match").stdout
+
+
+def test_a_stall_behind_a_discard_is_not_blamed_on_the_kernel(findings):
+    disk = Disk(lambda now, io: 300 * MS if io.rwbs == "D" else 300 * US).program("db", end=2 * S, think=2 * MS)
+    finding = only(findings(disk.program("fstrim", S, S + 1, rwbs="D", sectors=1 << 20).run()), "stall")
+    assert "A discard was in the device" in words(finding) and "fstrim" in finding["advice"]
+
+
+def test_a_figure_that_did_not_change_is_said_once(findings):
+    disk = Disk(lambda now, io: 20 * MS if 4 * S <= now < 6 * S else MS).program("db", end=10 * S, every=25 * MS)
+    assert "their size stayed at 4 KiB" in words(only(findings(disk.run()), "latency-spike"))

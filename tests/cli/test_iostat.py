@@ -230,3 +230,19 @@ def test_rows_come_while_the_pipe_is_open():
                                                ("--style", "top", "vmstat"), ("--format", "html", "csv")])
 def test_wrong_flags(mixed, flag, value, cure):
     assert cure in ioparse("iostat", flag, value, mixed, status=2).stderr
+
+
+def trace_of_only(action, folder):
+    trace = Trace()
+    for index in range(11):
+        trace.event(index * 100 * MS, action, sector=index * 800)
+    return trace.save(folder)
+
+
+def test_completions_alone_give_no_depth_or_busy_time(tmp_path):
+    (row,) = intervals(trace_of_only("C", tmp_path))
+    assert (row["reads"], row["aqu-sz"], row["%util"], row["r_await"]) == (11, None, None, None)
+
+
+def test_a_trace_without_completions_says_so(tmp_path):
+    assert "8,0 has no completion (C)" in ioparse("iostat", trace_of_only("D", tmp_path)).stdout

@@ -94,3 +94,12 @@ def test_young_requests_at_the_end_are_called_normal(tmp_path):
 def test_colour_only_on_a_terminal_that_wants_it():
     assert b"\033[1m" in on_a_terminal(CASES / "two-cpus")
     assert b"\033" not in on_a_terminal(CASES / "two-cpus", NO_COLOR="1")
+
+
+def test_a_window_inside_a_stall_is_not_called_idle(tmp_path):
+    trace = Trace()
+    trace.request(0, 0, 3 * S)
+    trace.request(6 * S, 0, MS)
+    path = trace.save(tmp_path)
+    assert "though it had work for 100% of it" in words_of(path, "--start", "1s", "--end", "2s")
+    assert "There is no request" in words_of(path, "--start", "4s", "--end", "5s")

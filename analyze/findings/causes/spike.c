@@ -102,35 +102,35 @@ static void tell_of_times(struct finding *finding, const struct load *now,
 			  const struct load *before)
 {
 	if (now->flush_ns)
-		finding_evidence(finding, "The wait for flushes went from %s to %s.",
-				 say_time(before->flush_ns).text, say_time(now->flush_ns).text);
+		finding_evidence(
+			finding, "The wait for flushes %s.",
+			say_change(say_time(before->flush_ns), say_time(now->flush_ns)).text);
 	else if (now->service_ns && now->queue_ns)
 		finding_evidence(
-			finding,
-			"Time in the device went from %s to %s, and in the queue from %s to "
-			"%s.",
-			say_time(before->service_ns).text, say_time(now->service_ns).text,
-			say_time(before->queue_ns).text, say_time(now->queue_ns).text);
+			finding, "Time in the device %s, and time in the queue %s.",
+			say_change(say_time(before->service_ns), say_time(now->service_ns)).text,
+			say_change(say_time(before->queue_ns), say_time(now->queue_ns)).text);
 }
 
 static void tell_of_load(struct finding *finding, const struct profile *now,
 			 const struct profile *before)
 {
-	finding_evidence(finding,
-			 "Requests went from %s to %s a second, their size from %s to %s, and the "
-			 "number outstanding from %s to %s.",
-			 say_number(before->rate).text, say_number(now->rate).text,
-			 say_size(before->all.sectors).text, say_size(now->all.sectors).text,
-			 say_number(before->outstanding).text, say_number(now->outstanding).text);
+	finding_evidence(
+		finding, "Requests %s a second, their size %s, and the number outstanding %s.",
+		say_change(say_number(before->rate), say_number(now->rate)).text,
+		say_change(say_size(before->all.sectors), say_size(now->all.sectors)).text,
+		say_change(say_number(before->outstanding), say_number(now->outstanding)).text);
 	if (ops_changed(now, before))
 		finding_evidence(
-			finding, "Reads went from %s to %s of them, and discards from %s to %s.",
-			say_share(before->reads, 1).text, say_share(now->reads, 1).text,
-			say_share(before->discards, 1).text, say_share(now->discards, 1).text);
+			finding, "Reads %s of them, and discards %s.",
+			say_change(say_share(before->reads, 1), say_share(now->reads, 1)).text,
+			say_change(say_share(before->discards, 1), say_share(now->discards, 1))
+				.text);
 	if (turned_random(now, before))
-		finding_evidence(finding, "Sequential ones went from %s to %s.",
-				 say_share(before->all.sequential, 1).text,
-				 say_share(now->all.sequential, 1).text);
+		finding_evidence(finding, "Sequential ones %s.",
+				 say_change(say_share(before->all.sequential, 1),
+					    say_share(now->all.sequential, 1))
+					 .text);
 }
 
 void spike_explain(const struct inquiry *inquiry, struct finding *finding, const struct phase *slow,

@@ -36,6 +36,7 @@ static void judge_silence(const struct pace *pace, struct sighting *sighting)
 {
 	int64_t start_ns = MAX(pace->silence_start_ns, request_began(sighting->request));
 	int64_t length_ns = pace->silence_end_ns - start_ns;
+	int64_t middle_ns = start_ns + length_ns / 2;
 	bool flushes = sighting->class == CLASS_FLUSHED_WRITE || sighting->class == CLASS_COMMAND;
 
 	if (sighting->traits & TRAIT_UNFINISHED && !hangs_with_the_device(pace, sighting))
@@ -46,6 +47,8 @@ static void judge_silence(const struct pace *pace, struct sighting *sighting)
 	sighting->traits |= TRAIT_SILENCED;
 	sighting->silence_start_ns = start_ns;
 	sighting->silence_end_ns = pace->silence_end_ns;
+	sighting->behind_discard =
+		pace->discard_issued_ns < middle_ns && middle_ns < pace->discard_ended_ns;
 	sighting->stalled_ns = MAX(sighting->stalled_ns, length_ns);
 }
 
@@ -69,4 +72,15 @@ void pace_judge(const struct pace *pace, struct sighting *sighting)
 		sighting->stalled_ns = felt_ns;
 	}
 	judge_silence(pace, sighting);
+}
+
+void pace_complete_slow(struct pace *pace, struct sighting *sighting)
+{
+	const struct request *request = sighting->request;
+
+	pace_judge(pace, sighting);
+	if (request->op == OP_DISCARD && request->last_issued_ns != TIME_ABSENT) {
+		pace->discard_issued_ns = request->last_issued_ns;
+		pace->discard_ended_ns = request->ended_ns;
+	}
 }

@@ -19,10 +19,14 @@ struct pace {
 	int64_t usual_ns[CLASS_COUNT];
 	/* The latest long time without a completion, and the usual gap before it. */
 	int64_t silence_start_ns, silence_end_ns, gap_before_silence_ns;
+	/* When the device had the latest discard that took STALL_LEAST_NS or more. */
+	int64_t discard_issued_ns, discard_ended_ns;
 };
 
 /* Sets TRAITS_STALLED, and what goes with them, on a request that took STALL_LEAST_NS or more. */
 void pace_judge(const struct pace *pace, struct sighting *sighting);
+/* Judges one that has completed, and remembers it if it may explain the wait of others. */
+void pace_complete_slow(struct pace *pace, struct sighting *sighting);
 
 /* A moving mean that one wild value can raise by only a fifth. */
 static inline void pace_learn(int64_t *usual_ns, int64_t value_ns)
@@ -47,7 +51,7 @@ static inline void pace_complete(struct pace *pace, struct sighting *sighting)
 
 	pace_notice_silence(pace, now_ns);
 	if (unlikely(latency_ns >= STALL_LEAST_NS))
-		pace_judge(pace, sighting);
+		pace_complete_slow(pace, sighting);
 	if (likely(latency_ns != TIME_ABSENT)) {
 		pace_learn(&pace->usual_gap_ns, MIN(now_ns - pace->last_completion_ns, latency_ns));
 		pace_learn(&pace->usual_ns[sighting->class], latency_ns);

@@ -38,6 +38,7 @@ struct sighting {
 	int64_t stalled_ns; /* the felt latency of an outlier, or the silence if that is longer */
 	int64_t peers_ns;   /* what was usual just before; 0 if nothing had completed */
 	int64_t silence_start_ns, silence_end_ns;
+	bool behind_discard; /* with TRAIT_SILENCED: the device had one during the silence */
 
 	/* With TRAIT_DOUBT, which comes alone and with no request: the new signs of loss. */
 	struct occurrences doubts;

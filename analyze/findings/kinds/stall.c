@@ -15,6 +15,7 @@ struct stall {
 	int64_t worst_ns, peers_ns;
 	int64_t silence_ns; /* the longest */
 	bool silent_to_the_end;
+	bool behind_discard;
 	bool doubted;
 };
 
@@ -69,6 +70,7 @@ static void add_request(struct stall *stall, const struct sighting *sighting)
 		stall->silence_ns = MAX(stall->silence_ns,
 					sighting->silence_end_ns - sighting->silence_start_ns);
 		stall->silent_to_the_end |= unfinished;
+		stall->behind_discard |= sighting->behind_discard;
 		stall->held += was_held_by_device(sighting);
 	}
 	if (sighting->stalled_ns > stall->worst_ns) {
@@ -173,21 +175,23 @@ static void tell_of_worst(struct finding *finding, const struct stall *stall)
 				 format_duration(stall->peers_ns).text);
 }
 
-static const char *advise(const struct finding *finding, const struct stall *stall)
+static const char *advise(const struct inquiry *inquiry, const struct finding *finding,
+			  const struct stall *stall)
 {
+	if (stall->behind_discard && !stall->held)
+		return "Some devices serve nothing else during a discard. Run fstrim at a quiet "
+		       "time, mount without `discard`, or lower queue/discard_max_bytes.";
 	if (finding->seat == SEAT_QUEUE && !is_silence(stall))
 		return "The device served others meanwhile. Look at the I/O scheduler, I/O "
 		       "priorities and cgroup limits (io.max, io.latency).";
 	if (finding->seat == SEAT_QUEUE && !stall->held)
 		return "The kernel held the I/O back. Look for a cgroup limit (io.max), a frozen "
-		       "or "
-		       "suspended queue, or error recovery in the kernel log.";
+		       "or suspended queue, or error recovery in the kernel log.";
 	if (finding->seat == SEAT_FLUSH)
 		return "The device was slow to empty its write cache. Look for a burst of writes "
 		       "just before, and check the state of the cache and its battery.";
 	if (finding->seat == SEAT_UNKNOWN)
-		return "Trace the disks beneath this device too, and read the kernel log for this "
-		       "time.";
+		return inquiry_advice_without_service(inquiry);
 	return "Read the kernel log for timeouts and resets at this time, and check the device's "
 	       "health (smartctl) and its path. On a virtual machine, ask what the host was doing.";
 }
@@ -230,6 +234,8 @@ static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t u
 	finding->unlisted = unlisted;
 	summarize(finding, stall);
 	tell_of_worst(finding, stall);
+	if (stall->behind_discard)
+		finding_evidence(finding, "A discard was in the device during the silence.");
 	if (stall->held && finding->seat == SEAT_QUEUE)
 		finding_evidence(finding, "The device was holding %s while it was silent.",
 				 say_count(stall->held, "request").text);
@@ -239,7 +245,7 @@ static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t u
 	if (stall->doubted || may_come_from_loss(inquiry, stall))
 		finding_evidence(finding,
 				 "The capture lost events, and that alone may explain this.");
-	finding_advice(finding, advise(finding, stall));
+	finding_advice(finding, advise(inquiry, finding, stall));
 	finding_show_request(finding, inquiry->analysis, stall->worst.id);
 	return 0;
 }
