@@ -94,9 +94,10 @@ static int compile(struct formats *formats, struct format **slot, const char *te
 	return 0;
 }
 
+/* blkparse's -f only fills in the actions that have no format yet, so the first one wins. */
 int formats_set_general(struct formats *formats, const char *text, struct error *error)
 {
-	return compile(formats, &formats->general, text, error);
+	return formats->general ? 0 : compile(formats, &formats->general, text, error);
 }
 
 int formats_set_for_action(struct formats *formats, const char *text, struct error *error)

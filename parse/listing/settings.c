@@ -99,11 +99,11 @@ static int parse_moment(const char *text, uint64_t *ns)
 static int parse_window(struct listing_settings *settings, const char *text, struct error *error)
 {
 	const char *colon = strchr(text, ':');
-	char start[64] = "0";
+	char start[64];
 
-	if (colon)
-		snprintf(start, sizeof(start), "%.*s", (int)(colon - text), text);
-	if (parse_moment(start, &settings->start_ns) ||
+	/* As in blkparse, an END alone keeps the START of an earlier -w. */
+	snprintf(start, sizeof(start), "%.*s", colon ? (int)(colon - text) : 0, text);
+	if ((colon && parse_moment(start, &settings->start_ns)) ||
 	    parse_moment(colon ? colon + 1 : text, &settings->end_ns))
 		return error_set(error, EINVAL,
 				 "'%s' is not END or START:END in seconds, such as 1.5:3", text);

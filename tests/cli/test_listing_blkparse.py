@@ -18,6 +18,7 @@ FLAGS = [
     ["-q"], ["-s"], ["-s", "-h"], ["-O"], ["-v", "-M"], ["-b", "7"], ["-w", "0.05"], ["-s", "-w", "0.01:0.4"],
     ["-w", "900:1000"], ["-a", "write"], ["-a", "SYNC", "-a", "discard"], ["-s", "-a", "pc"], ["-A", "c0"],
     ["-f", EVERY_FIELD], ["-F", r"U,%a %U\n", "-F", r"A,%D %S\n", "-f", r"%a\n"],
+    ["-f", r"%a\n", "-f", r"%S\n"], ["-w", "0.01:0.02", "-w", "0.4"],
     ["--quiet", "--per-program-stats", "--hash-by-name", "--act-mask=issue", "--stopwatch=0:2", "--batch=9",
      r"--format-spec=D,%S\n"],
 ]
