@@ -1,6 +1,5 @@
 #include "formats/naming/find.h"
 
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "formats/context/layout.h"
 #include "formats/naming/folder.h"
+#include "formats/naming/pattern.h"
 #include "formats/stream/file.h"
 
 /* The search for one name, within the folder that it leads to. */
@@ -74,8 +74,7 @@ static void warn_of_hole(struct search *search, const struct folder_entry *next,
 static const struct folder_entry *find_set(const struct search *search, const char *base,
 					   size_t *size)
 {
-	for_each_group(first, *size, &search->folder)
-	{
+	for_each_group(first, *size, &search->folder) {
 		if (first->base && !strcmp(first->base, base) && group_is_set(first, *size))
 			return first;
 	}
@@ -94,8 +93,7 @@ static bool has_meta_file(const struct search *search, const char *name)
 	return false;
 }
 
-/* The NAME of a set called NAME.DEVICE, as iocap writes for several devices; or else all of `base`.
- */
+/* The NAME of a set called NAME.DEVICE, as iocap writes for several devices, or else `base`. */
 static void capture_of_set(const struct search *search, const char *base, char name[NAME_MAX + 1])
 {
 	const char *dot = strrchr(base, '.');
@@ -144,8 +142,7 @@ static int add_capture(struct search *search, const char *name)
 
 	if (own)
 		return add_set(search, own, size);
-	for_each_group(first, size, &search->folder)
-	{
+	for_each_group(first, size, &search->folder) {
 		char capture[NAME_MAX + 1];
 
 		if (!first->base || first->member.is_bare ||
@@ -181,8 +178,11 @@ static int add_only_trace(struct search *search)
 		count++;
 	}
 	if (!count)
-		return error_set(search->error, ENOENT, "there is no trace in the folder %s",
-				 search->path);
+		return error_set(
+			search->error, ENOENT,
+			"there is no trace in the folder %s itself; name a folder within it, "
+			"or unpack any files that are not plain, zstd or gzip",
+			search->path);
 	if (count > 1)
 		return error_set(search->error, EINVAL,
 				 "the folder %s holds %zu traces; name one of them: %s",
@@ -202,8 +202,7 @@ static int add_folder(struct search *search)
 	if (result)
 		return error_set(search->error, -result, "cannot read the folder %s: %s",
 				 search->path, strerror(-result));
-	for_each_group(first, size, &search->folder)
-	{
+	for_each_group(first, size, &search->folder) {
 		if (group_is_set(first, size) && (result = add_set(search, first, size)) < 0)
 			break;
 	}
@@ -216,8 +215,7 @@ static int add_by_member(struct search *search, const char *name)
 	char capture[NAME_MAX + 1];
 	size_t size;
 
-	for_each_group(first, size, &search->folder)
-	{
+	for_each_group(first, size, &search->folder) {
 		for (size_t i = 0; i < size; i++) {
 			if (strcmp(first[i].name, name) != 0)
 				continue;
@@ -276,20 +274,24 @@ static int add_single(struct search *search, const char *name, const struct stat
 
 static int complain(const struct search *search, const char *name, int code)
 {
-	struct suggestion suggestion = { .typed = name };
+	char typed[NAME_MAX + 1];
+	struct suggestion suggestion = { .typed = typed };
+	const char *suffix = strstr(name, SET_SUFFIX ".");
 	size_t size;
 
 	if (code != ENOENT)
 		return error_set(search->error, code, "cannot open %s: %s", search->path,
 				 strerror(code));
-	for_each_group(first, size, &search->folder)
-	{
+	snprintf(typed, sizeof(typed), "%.*s", suffix ? (int)(suffix - name) : NAME_MAX, name);
+	for_each_group(first, size, &search->folder) {
 		suggestion_offer(&suggestion,
 				 first->base && !first->member.is_bare ? first->base : first->name);
 	}
 	if (suggestion.best)
 		return error_set(search->error, code, "%s: no such trace; did you mean %s%s?",
 				 search->path, search->prefix, suggestion.best);
+	if (suffix || is_pattern(name))
+		return error_set(search->error, code, "%s: no such trace", search->path);
 	return error_set(search->error, code,
 			 "%s: no such trace: there is no such file or folder, and no %s%s.0",
 			 search->path, search->path, SET_SUFFIX);
@@ -333,7 +335,7 @@ static int search_pattern(const struct search *search, const char *path)
 	glob_t matches;
 	int result = 0;
 
-	if (!strpbrk(path, "*?[") || !access(path, F_OK) || glob(path, 0, NULL, &matches))
+	if (!is_pattern(path) || !access(path, F_OK) || pattern_match(path, &matches))
 		return search_path(*search, path);
 	for (size_t i = 0; i < matches.gl_pathc && !result; i++)
 		result = search_path(*search, matches.gl_pathv[i]);
