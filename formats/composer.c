@@ -110,8 +110,7 @@ int composer_add_hit(struct composer *composer, const struct tracepoint *tracepo
 	uint8_t payload[TRACEPOINT_PAYLOAD_BYTES];
 
 	if (tracepoint->action == EVENT_PLUG || tracepoint->action == EVENT_UNPLUG) {
-		/* They name no device. If the thread has used none, it is one that was not
-		 * recorded. */
+		/* They name no device. If the thread has used none, that one was not recorded. */
 		hit->fields.dev = thread->device;
 		if (!thread->device)
 			return 0;
@@ -134,8 +133,7 @@ void composer_add_loss(struct composer *composer, uint32_t cpu, uint64_t count)
 	};
 }
 
-/* Before the first event there is no time to give a note, and nothing that it could cast doubt on.
- */
+/* Before the first event there is no time to give a note, and nothing for it to put in doubt. */
 void composer_finish(struct composer *composer)
 {
 	if (composer->loss.action && composer->latest_ns)

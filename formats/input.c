@@ -6,6 +6,10 @@
 /* How much may precede the first event: a title, a mail, or damage. */
 #define PROBE_BYTES (1024 * 1024)
 #define MOST_LAYERS 3
+/* Small enough to stay in the processor's caches between the read and the merge. */
+#define ALL_BUFFERS_BYTES (4 << 20)
+#define MOST_BUFFER_BYTES (64 << 10)
+#define LEAST_BUFFER_BYTES (4 << 10)
 
 static const struct reader *const readers[] = { &tracedat_reader, &blktrace_reader, &text_reader };
 
@@ -22,7 +26,7 @@ static const struct foreign_format {
 	{ SIGNATURE(257, "ustar"), "is a tar archive; unpack it and give the folder" },
 	{ SIGNATURE(0, "PK\3\4"), "is a zip archive; unpack it and give the folder" },
 	{ SIGNATURE(0, "\3757zXZ"), "is compressed with xz; unpack it, or pipe it in from xzcat" },
-	{ SIGNATURE(0, "BZh9"), "is compressed with bzip2; unpack it, or pipe it in from bzcat" },
+	{ SIGNATURE(4, "1AY&SY"), "is compressed with bzip2; unpack it, or pipe it in from bzcat" },
 	{ SIGNATURE(0, "\4\"M\30"),
 	  "is compressed with lz4; unpack it, or pipe it in from lz4cat" },
 	{ SIGNATURE(0, "\6tae"), "is in blktrace's version 6; only 7 and 8 can be read" },
@@ -92,6 +96,11 @@ static int identify(struct input *input, const struct reader **reader, struct er
 			 input->name);
 }
 
+size_t input_buffer_share(size_t input_count)
+{
+	return MAX(MIN(ALL_BUFFERS_BYTES / input_count, MOST_BUFFER_BYTES), LEAST_BUFFER_BYTES);
+}
+
 int input_open(struct input *input, const char *path, const struct reader **reader,
 	       struct error *error)
 {
@@ -109,6 +118,13 @@ int input_open(struct input *input, const char *path, const struct reader **read
 void input_close(struct input *input)
 {
 	stream_close(input->stream);
+}
+
+void input_note_batch(struct input *input, const struct event *events, size_t count)
+{
+	for (size_t i = 0; i < count && !input->first_io.action; i++)
+		if (!event_is_note(&events[i]) && events[i].sector)
+			input->first_io = events[i];
 }
 
 void input_report_wraps(const struct input *input, uint64_t count)

@@ -12,8 +12,7 @@
 
 /*
  * blkparse takes time zero from the first event that reaches it through a pipe. Earlier events that
- * arrive later wrap around, in its text and in its dump. Readers give them their predecessor's
- * time.
+ * arrive later wrap around, in its text and its dump. Readers give them their predecessor's time.
  */
 #define LONGEST_WRAP_NS (3600 * NS_PER_S)
 
@@ -43,6 +42,7 @@ struct input {
 	struct file_stream *file;
 	struct stream *stream; /* the content, unpacked; owns `file` */
 	uint32_t first_device; /* that of the first event read, for readers that tell */
+	struct event first_io; /* likewise the first with a sector, or zeroed; has no payload */
 };
 
 struct reader {
@@ -58,6 +58,9 @@ struct reader {
 
 extern const struct reader blktrace_reader, text_reader, tracedat_reader;
 
+/* The `buffer_bytes` of each of so many inputs that are read at once. */
+size_t input_buffer_share(size_t input_count);
+
 /*
  * Opens `path`, or standard input if that is NULL, and finds its reader. The fields before `file`
  * must be set. An empty file gives no reader, and content that is no trace gives -EMEDIUMTYPE.
@@ -66,5 +69,7 @@ extern const struct reader blktrace_reader, text_reader, tracedat_reader;
 int input_open(struct input *input, const char *path, const struct reader **reader,
 	       struct error *error);
 void input_close(struct input *input);
+/* Sets `first_io`. */
+void input_note_batch(struct input *input, const struct event *events, size_t count);
 /* Warns, unless `count` is 0, that the times of so many events had wrapped. */
 void input_report_wraps(const struct input *input, uint64_t count);

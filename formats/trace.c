@@ -1,5 +1,4 @@
-/* Puts the parts together: names to files, each file to its reader, and all readers into one merge.
- */
+/* Puts the parts together: names to files, files to readers, and readers into one merge. */
 #include "formats/trace.h"
 
 #include <stdlib.h>
@@ -10,10 +9,6 @@
 #include "formats/order/prefetch.h"
 #include "formats/stream/file.h"
 
-/* Small enough to stay in the processor's caches between the read and the merge. */
-#define ALL_BUFFERS_BYTES (4 << 20)
-#define MOST_BUFFER_BYTES (64 << 10)
-#define LEAST_BUFFER_BYTES (4 << 10)
 /* A trace shorter than this is not worth a thread. */
 #define BATCHES_BEFORE_PREFETCH 16
 
@@ -27,16 +22,15 @@ struct trace {
 	struct source *merge; /* NULL if there is exactly one source */
 	uint64_t batches;
 	struct prefetch *prefetch; /* may be NULL */
-	struct warnings
-		warnings; /* the readers', kept apart until the end because of that thread */
+	struct warnings warnings;  /* the readers', kept from that thread's user until the end */
 };
 
-static int add_stages(struct source **source, const struct input *input,
-		      const struct reader *reader, bool as_blkparse)
+static int add_stages(struct source **source, struct input *input, const struct reader *reader,
+		      bool as_blkparse, struct error *error)
 {
-	int result = 0;
+	int result = reader->may_be_chunked ? merge_strands(source, input, error) : 0;
 
-	if (reader->may_be_chunked)
+	if (!result && reader->may_be_chunked)
 		result = rebase_notes(source) ?: sort_chunks(source, input, as_blkparse);
 	return result || as_blkparse ? result : drop_repeats(source, input);
 }
@@ -46,17 +40,15 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 {
 	const struct trace_file *file = trace_file(trace, index);
 	struct source **source = &trace->sources[trace->source_count];
-	size_t share_bytes = ALL_BUFFERS_BYTES / trace->files.count;
 	struct input *input = &trace->inputs[index];
 	const struct reader *reader;
 	int result;
 
-	*input = (struct input){
-		.name = file->path ? file->path : STANDARD_INPUT_NAME,
-		.warnings = trace->options.prefetch ? &trace->warnings : trace->options.warnings,
-		.waiting = &trace->waiting,
-		.buffer_bytes = MAX(MIN(share_bytes, MOST_BUFFER_BYTES), LEAST_BUFFER_BYTES)
-	};
+	*input = (struct input){ .name = file->path ? file->path : STANDARD_INPUT_NAME,
+				 .warnings = trace->options.prefetch ? &trace->warnings
+								     : trace->options.warnings,
+				 .waiting = &trace->waiting,
+				 .buffer_bytes = input_buffer_share(trace->files.count) };
 	result = input_open(input, file->path, &reader, error);
 	*is_foreign = result == -EMEDIUMTYPE && file->set;
 	if (*is_foreign)
@@ -67,7 +59,8 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 	if (result)
 		return result;
 	trace->source_count++;
-	return file->set ? 0 : add_stages(source, input, reader, trace->options.keep_duplicates);
+	return file->set ? 0
+			 : add_stages(source, input, reader, trace->options.keep_duplicates, error);
 }
 
 static int open_files(struct trace *trace, struct error *error)
@@ -137,7 +130,7 @@ static double share_read(const void *context)
 
 		if (file->is_pipe)
 			return -1;
-		done_bytes += stream_offset(&file->stream);
+		done_bytes += stream_offset(&file->stream) + file->piece_bytes;
 		total_bytes += file->status.st_size;
 	}
 	return total_bytes ? MIN((double)done_bytes / total_bytes, 1) : -1;
@@ -163,6 +156,8 @@ int trace_read(struct trace *trace, const struct event **events, struct error *e
 {
 	int result = read_batch(trace, events, error);
 
+	if (!result)
+		warn_of_copies(trace->inputs, trace->files.count);
 	if (result <= 0)
 		warnings_move(trace->options.warnings, &trace->warnings);
 	return result;

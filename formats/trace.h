@@ -16,11 +16,9 @@ struct trace_options {
 	const char *const *names; /* base names, files of a set, folders, merged files or "-" */
 	size_t name_count;
 	const char *directory; /* where relative names are looked for; may be NULL */
-	/* As blkparse does, pass on the repeats in a merged file, and order its ties by sequence.
-	 */
+	/* As blkparse does, pass on a merged file's repeats, and order its ties by sequence. */
 	bool keep_duplicates;
-	/* Read files ahead on a second thread. Warnings about their content then come at the end.
-	 */
+	/* Read files ahead on a second thread. Warnings about them then come at the end. */
 	bool prefetch;
 	struct warnings *warnings;
 	/* May be NULL. Once it is set, a read that would wait ends the trace instead. */
@@ -44,8 +42,7 @@ double trace_progress(const struct trace *trace);
 
 struct trace_file {
 	const char *path; /* NULL for standard input */
-	/* "sda" for dir/sda.blktrace.0: one pointer for all files of a set. NULL for any other
-	 * file. */
+	/* "sda" for dir/sda.blktrace.0: one pointer for a whole set. NULL outside a set. */
 	const char *set;
 };
 

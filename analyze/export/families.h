@@ -24,8 +24,7 @@ void families_free(struct families *families);
 /* Spools the event, undecided. */
 int families_add_event(struct families *families, uint64_t id, const struct event *event);
 int families_join(struct families *families, uint64_t id, uint64_t other_id);
-/* If `id` is kept then so is `needed_id`, but not the other way round. They must not need each
- * other. */
+/* Keeping `id` keeps `needed_id`, but not the other way round. They must not need each other. */
 int families_need(struct families *families, uint64_t id, uint64_t needed_id);
 int families_keep(struct families *families, uint64_t id);
 /* Nothing more will be said of this id. */

@@ -205,8 +205,7 @@ static int event_tracked(void *context, const struct event *event, uint64_t id)
 	return 0;
 }
 
-/* A window may open on a stall, in which no event would show the depth. Rings first to learn when.
- */
+/* A window may open on a stall, where no event shows the depth. Rings first to learn when. */
 static int open_window(void *context, int64_t now_ns)
 {
 	struct perfetto *perfetto = context;

@@ -3,8 +3,7 @@
 #include "base/units.h"
 #include "formats/blktrace/lost.h"
 
-/* The bits between the code and the categories that no kernel sets. Bit 9 may come to mean ioprio.
- */
+/* Bits between the code and the categories that no kernel sets. Bit 9 may come to mean ioprio. */
 #define ACTION_UNUSED 0xfc00u
 #define RECORDS_PROBED 16
 

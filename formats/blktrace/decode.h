@@ -35,13 +35,12 @@ static inline uint64_t record_action(const uint8_t *header, struct layout layout
 			      : RECORD_LOAD(32, header + RECORD_AT_ACTION, layout);
 }
 
-/* Whether it is a plain I/O event, with which record_decode_header() has done all there is to do.
- */
+/* Returns whether it is a plain I/O event, for which there is nothing more to decode. */
 static inline __attribute__((always_inline)) bool
 record_decode_header(const uint8_t *header, struct layout layout, struct event *event)
 {
-	const uint64_t rare = (0xffffu & ~(EVENT_PROCESS - 1u)) | (uint64_t)CATEGORY_NOTIFY
-									  << ACTION_CATEGORY_SHIFT;
+	const uint64_t note = (uint64_t)CATEGORY_NOTIFY << ACTION_CATEGORY_SHIFT;
+	const uint64_t rare = (0xffffu & ~(EVENT_PROCESS - 1u)) | note;
 	const uint8_t *tail = header + (layout.is_wide ? WIDE_SHIFT : 0);
 	uint64_t action = record_action(header, layout);
 	uint32_t cpu = RECORD_LOAD(32, tail + RECORD_AT_CPU, layout);

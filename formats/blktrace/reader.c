@@ -56,8 +56,7 @@ read_plain_as(struct record_reader *reader, struct event *event, struct layout l
 	return event;
 }
 
-/* Takes the records at hand that are sound and followed by another. Returns the end of the batch.
- */
+/* Takes the records at hand that are sound and followed by another. Returns the batch's end. */
 static struct event *read_plain(struct record_reader *reader, struct event *event)
 {
 	const struct stream *stream = reader->input->stream;
@@ -242,6 +241,7 @@ static int read_events(struct source *source, const struct event **events, struc
 			input->first_device = end->device;
 		end = read_plain(reader, end + 1);
 	}
+	input_note_batch(input, reader->events, end - reader->events);
 	*events = reader->events;
 	return end - reader->events;
 }

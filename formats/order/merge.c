@@ -23,8 +23,7 @@ struct merge {
 	uint64_t next_rank;
 	size_t payload_bytes;
 	struct event events[BATCH_EVENTS];
-	/* A lane's own payloads go when it is refilled. The event that passes the room ends a
-	 * batch. */
+	/* A refill ends a lane's own payloads. The event that passes the room ends a batch. */
 	uint8_t payloads[PAYLOAD_ROOM_BYTES + UINT16_MAX];
 };
 

@@ -110,3 +110,24 @@ int drop_repeats(struct source **source, const struct input *input)
 	*source = &filter->source;
 	return 0;
 }
+
+/* Times prove nothing, since a dump and a text count from zero. */
+static bool begin_alike(const struct event *a, const struct event *b)
+{
+	return a->action && is_copy(a, b);
+}
+
+void warn_of_copies(const struct input *inputs, size_t count)
+{
+	for (const struct input *input = inputs; input < inputs + count; input++) {
+		for (const struct input *other = inputs; other < input; other++) {
+			if (!begin_alike(&other->first_io, &input->first_io))
+				continue;
+			warnings_add(input->warnings, "duplicate-events",
+				     "%s and %s begin with the same event, so one capture seems to "
+				     "have been counted twice; name only one of them",
+				     other->name, input->name);
+			return;
+		}
+	}
+}

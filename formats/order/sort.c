@@ -10,11 +10,6 @@
 
 #define USUAL_BACKLOG_BYTES (12 << 20)
 #define MOST_BACKLOG_BYTES (256 << 20)
-/* Interrupts and clock skew misplace events by less than this; chunks do by more. */
-#define JITTER_NS NS_PER_MS
-/* In chunks, the CPU cannot change this often without time stepping back. */
-#define EVENTS_TO_TRUST 100000
-#define EVENTS_PER_CPU_CHANGE 64
 
 /*
  * A tracer may sit on a quiet CPU's events for half a second. An event leaves a quiet pipe's
@@ -104,8 +99,7 @@ static void observe(struct sorter *sorter, const struct event *events, size_t co
 
 static bool is_plainly_sorted(const struct sorter *sorter)
 {
-	return !sorter->saw_disorder && sorter->events_seen >= EVENTS_TO_TRUST &&
-	       sorter->cpu_changes >= sorter->events_seen / EVENTS_PER_CPU_CHANGE;
+	return !sorter->saw_disorder && cpus_take_turns(sorter->events_seen, sorter->cpu_changes);
 }
 
 static int release(struct sorter *sorter, uint64_t until_ns)

@@ -12,18 +12,13 @@
 /* A tracer that finds the pipe full loses events. */
 #define PIPE_BYTES (1024 * 1024)
 
-static const char *name_of(const struct file_stream *file)
-{
-	return file->path ? file->path : STANDARD_INPUT_NAME;
-}
-
 /* Without O_NONBLOCK, opening a FIFO would wait for its writer and be deaf to `stop`. */
 static int open_path(struct file_stream *file, struct stat *status, struct error *error)
 {
 	file->descriptor = file->path ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 				      : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	if (file->descriptor < 0 || fstat(file->descriptor, status))
-		return error_set(error, errno, "cannot open %s: %s", name_of(file),
+		return error_set(error, errno, "cannot open %s: %s", file_stream_name(file),
 				 strerror(errno));
 	return 0;
 }
@@ -58,7 +53,7 @@ static ssize_t read_some(struct file_stream *file, uint8_t *target, size_t room,
 		return length;
 	if (errno == EAGAIN || errno == EINTR)
 		return -EAGAIN;
-	return error_set(error, errno, "cannot read %s at offset %llu: %s", name_of(file),
+	return error_set(error, errno, "cannot read %s at offset %llu: %s", file_stream_name(file),
 			 (unsigned long long)file->stream.produced_bytes, strerror(errno));
 }
 

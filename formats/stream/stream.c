@@ -18,7 +18,7 @@ void waiting_sleep(const struct waiting *waiting)
 
 bool waiting_is_over(struct waiting *waiting)
 {
-	if (!waiting->stop || !*waiting->stop)
+	if (!waiting_is_stopped(waiting))
 		return false;
 	if (!waiting->stop_by_ns)
 		waiting->stop_by_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;

@@ -28,6 +28,11 @@ struct waiting {
 	int descriptor;                    /* the pipe that last had nothing to give */
 };
 
+static inline bool waiting_is_stopped(const struct waiting *waiting)
+{
+	return waiting->stop && *waiting->stop;
+}
+
 /* Sleeps until that pipe has something, or for a few hundredths of a second. */
 void waiting_sleep(const struct waiting *waiting);
 /* Whether pipes should now be taken to have ended. */

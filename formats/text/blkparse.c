@@ -242,15 +242,12 @@ static bool is_summary(struct span line)
 	return scan_text(&line, "Events (") && scan_device(&line, &device);
 }
 
-int blkparse_line(struct span line, struct composer *composer)
+static int read_event(struct span rest, struct composer *composer)
 {
 	uint8_t payload[LONGEST_PAYLOAD_BYTES];
 	struct event event = { 0 };
 	struct thread_name name;
-	struct span rest = line;
 
-	if (!is_digit(*line.at))
-		return is_summary(line) ? LINE_IGNORED : LINE_FOREIGN;
 	if (!scan_device(&rest, &event.device) || (rest.at < rest.end && !is_blank(*rest.at)) ||
 	    !(scan_end(&rest) || is_digit(*rest.at)))
 		return LINE_FOREIGN;
@@ -265,4 +262,36 @@ int blkparse_line(struct span line, struct composer *composer)
 	}
 	composer_add(composer, &event, name);
 	return LINE_READ;
+}
+
+int blkparse_line(struct span line, struct composer *composer)
+{
+	if (is_digit(*line.at))
+		return read_event(line, composer);
+	return is_summary(line) ? LINE_IGNORED : LINE_FOREIGN;
+}
+
+/* The device, CPU, sequence and time, which prose does not have by chance. */
+static bool starts_like_event(struct span rest)
+{
+	uint64_t time_ns;
+	uint32_t number;
+
+	return scan_device(&rest, &number) && scan_u32(&rest, &number) &&
+	       scan_u32(&rest, &number) && scan_time(&rest, &time_ns);
+}
+
+int prefixed_blkparse_line(struct span line, struct composer *composer)
+{
+	if (*line.at == '#')
+		return LINE_FOREIGN;
+	for (const char *comma = line.at; (comma = memchr(comma, ',', line.end - comma)); comma++) {
+		struct span rest = { comma, line.end };
+
+		while (rest.at > line.at && is_digit(rest.at[-1]))
+			rest.at--;
+		if (starts_like_event(rest))
+			return read_event(rest, composer);
+	}
+	return LINE_FOREIGN;
 }

@@ -14,6 +14,8 @@ enum line_verdict {
 /* Each returns a verdict or a negative errno. The line has no blanks at either end. */
 int blkparse_line(struct span line, struct composer *composer);
 int ftrace_line(struct span line, struct composer *composer);
+/* blkparse's line behind a terminal's ^C, grep's file name, a line number or a log's date. */
+int prefixed_blkparse_line(struct span line, struct composer *composer);
 
 /*
  * What follows the pid in blkparse's line, which ftrace's blk tracer prints too. The payload is

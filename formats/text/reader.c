@@ -1,17 +1,20 @@
-/* Cuts text into lines, undoes what saving and mailing did to them, and offers each to the
- * dialects. */
+/* Cuts text into lines, and offers each to the dialects. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/units.h"
 #include "formats/text/dialect.h"
+#include "formats/text/tidy.h"
 
-#define LONGEST_LINE_BYTES 8192
 #define QUOTED_BYTES 160
+#define LONGEST_FOLDED_BYTES 512
 
-static int (*const dialects[])(struct span line, struct composer *composer) = { blkparse_line,
-										ftrace_line };
+static int (*const dialects[])(struct span line, struct composer *composer) = {
+	blkparse_line,
+	ftrace_line,
+	prefixed_blkparse_line,
+};
 
 struct text_reader {
 	struct source source;
@@ -22,6 +25,9 @@ struct text_reader {
 	uint64_t first_unreadable_number;
 	char first_unreadable[QUOTED_BYTES + 1];
 	char tidied[LONGEST_LINE_BYTES];
+	/* The line before, if it could not be read: a mail may have folded it. */
+	char folded[LONGEST_FOLDED_BYTES];
+	size_t folded_bytes;
 	struct composer composer;
 };
 
@@ -35,51 +41,22 @@ static size_t line_length(const uint8_t *bytes, size_t length)
 	return end ? (size_t)(end - bytes) : length;
 }
 
-static bool has_odd_bytes(struct span line)
-{
-	return memchr(line.at, '\xa0', span_length(line)) ||
-	       memchr(line.at, '\33', span_length(line)) ||
-	       memchr(line.at, '\0', span_length(line));
-}
-
-/* Web pages turn spaces into no-break ones, grep adds colours, and a crash leaves zeroes. */
-static struct span replace_odd_bytes(struct span line, char *copy)
-{
-	char *end = copy;
-
-	while (line.at < line.end) {
-		if (span_length(line) > 1 && !memcmp(line.at, "\xc2\xa0", 2)) {
-			line.at += 2;
-			*end++ = ' ';
-		} else if (span_length(line) > 1 && !memcmp(line.at, "\33[", 2)) {
-			for (line.at += 2; line.at < line.end && *line.at++ < '@';)
-				;
-		} else if (*line.at++) {
-			*end++ = line.at[-1];
-		}
-	}
-	return (struct span){ copy, end };
-}
-
-static struct span tidy(struct span line, char copy[LONGEST_LINE_BYTES])
-{
-	if (has_odd_bytes(line))
-		line = replace_odd_bytes(line, copy);
-	scan_text(&line, "\xef\xbb\xbf");
-	/* A mail quotes with '>'. */
-	while (scan_text(&line, ">"))
-		;
-	trim_end(&line);
-	return line;
-}
-
-static int judge(struct span line, struct composer *composer)
+static int offer(struct span line, struct composer *composer)
 {
 	int verdict = LINE_FOREIGN;
 
 	for (size_t i = 0; i < ARRAY_SIZE(dialects) && verdict == LINE_FOREIGN && span_length(line);
 	     i++)
 		verdict = dialects[i](line, composer);
+	return verdict;
+}
+
+static int judge(struct span line, struct composer *composer)
+{
+	int verdict = offer(line, composer);
+
+	if (verdict == LINE_UNREADABLE && drop_remark(&line) && offer(line, composer) == LINE_READ)
+		return LINE_READ;
 	return verdict;
 }
 
@@ -110,19 +87,53 @@ static void note_unreadable(struct text_reader *reader, struct span line, bool i
 			     reader->input->name, reader->line_number, quoted, line.at);
 	} else if (!reader->lines_unreadable++) {
 		reader->first_unreadable_number = reader->line_number;
-		memcpy(reader->first_unreadable, line.at, quoted);
+		snprintf(reader->first_unreadable, sizeof(reader->first_unreadable), "%.*s", quoted,
+			 line.at);
 	}
+}
+
+/* Returns whether it fitted. */
+static bool add_to_folded(struct text_reader *reader, struct span line)
+{
+	if (reader->folded_bytes + span_length(line) >= sizeof(reader->folded)) {
+		reader->folded_bytes = 0;
+		return false;
+	}
+	memcpy(reader->folded + reader->folded_bytes, line.at, span_length(line));
+	reader->folded_bytes += span_length(line);
+	reader->folded[reader->folded_bytes++] = ' ';
+	return true;
+}
+
+/* Tries a line that means nothing by itself as the rest of the unreadable one before it. */
+static int unfold(struct text_reader *reader, struct span rest)
+{
+	struct span whole = { reader->folded, reader->folded };
+	int verdict;
+
+	if (!reader->folded_bytes || !span_length(rest) || !add_to_folded(reader, rest))
+		return LINE_FOREIGN;
+	whole.end += reader->folded_bytes - 1;
+	verdict = judge(whole, &reader->composer);
+	reader->lines_unreadable -= verdict == LINE_READ;
+	return verdict == LINE_UNREADABLE ? LINE_FOREIGN : verdict;
 }
 
 static int take_line(struct text_reader *reader, size_t length, bool is_terminated)
 {
 	const char *text = (const char *)reader->input->stream->at;
-	struct span line = tidy((struct span){ text, text + length }, reader->tidied);
+	struct span line = tidy_line((struct span){ text, text + length }, reader->tidied);
 	uint64_t previous_ns = reader->composer.latest_ns;
 	int verdict = judge(line, &reader->composer);
 
-	if (verdict == LINE_UNREADABLE)
+	if (verdict == LINE_FOREIGN)
+		verdict = unfold(reader, line);
+	if (verdict != LINE_FOREIGN)
+		reader->folded_bytes = 0;
+	if (verdict == LINE_UNREADABLE) {
 		note_unreadable(reader, line, is_terminated);
+		add_to_folded(reader, line);
+	}
 	check_order(reader, previous_ns);
 	return MIN(verdict, 0);
 }
@@ -191,6 +202,7 @@ static int read_events(struct source *source, const struct event **events, struc
 		result = advance(reader, error);
 	if (result && (result != -EAGAIN || !composer->count))
 		return result;
+	input_note_batch(reader->input, composer->events, composer->count);
 	*events = composer->events;
 	return composer->count;
 }
@@ -230,7 +242,7 @@ static int survey(const uint8_t *bytes, size_t length, struct span *example, siz
 		int verdict;
 
 		composer_start_batch(composer);
-		verdict = judge(tidy(line, copy), composer);
+		verdict = judge(tidy_line(line, copy), composer);
 		if (verdict > best) {
 			best = verdict;
 			*example = line;
@@ -264,8 +276,8 @@ static int explain(const struct input *input, struct error *error)
 	scan_blanks(&line);
 	return error_set(error, EMEDIUMTYPE,
 			 "%s is not a trace that can be read: text must be in the default format "
-			 "of blkparse, "
-			 "ftrace, trace-cmd report or perf script, but line %zu is \"%.*s\"",
+			 "of blkparse, ftrace, trace-cmd report or perf script, but line %zu is "
+			 "\"%.*s\"",
 			 input->name, number, (int)MIN(span_length(line), QUOTED_BYTES), line.at);
 }
 

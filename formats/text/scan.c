@@ -3,6 +3,9 @@
 #include "base/units.h"
 #include "formats/tracepoint.h"
 
+/* Twice the kernel's. Anything longer is the next line, run into this one. */
+#define LONGEST_NAME_BYTES 32
+
 bool scan_u64(struct span *span, uint64_t *number)
 {
 	uint64_t value = 0;
@@ -96,7 +99,7 @@ bool scan_name(struct span *span, struct span *name)
 	if (!scan_text(span, "["))
 		return false;
 	bracket = memrchr(span->at, ']', span_length(*span));
-	if (!bracket)
+	if (!bracket || bracket - span->at > LONGEST_NAME_BYTES)
 		return false;
 	*name = (struct span){ span->at, bracket };
 	span->at = bracket + 1;

@@ -1,5 +1,4 @@
-/* trace-cmd's trace.dat. libtracecmd can crash or spin on a damaged one, so a child process reads
- * it. */
+/* trace-cmd's trace.dat, read in a child process: libtracecmd can crash or spin on damage. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -124,8 +123,8 @@ static int take_message(struct tracedat_reader *reader, struct error *error)
 			return error_set(error, EINTR, "interrupted");
 		return error_set(error, EBADMSG,
 				 "%s is a trace.dat that libtracecmd cannot read: it is damaged, "
-				 "cut short or too "
-				 "new; if `trace-cmd report` prints it, give that text instead",
+				 "cut short or too new; if `trace-cmd report` prints it, give that "
+				 "text instead",
 				 reader->input->name);
 	}
 	if (message.kind == MESSAGE_HIT)

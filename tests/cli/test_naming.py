@@ -1,4 +1,5 @@
 """Every way of naming a trace means the whole capture, read once."""
+import bz2
 import gzip
 import os
 import resource
@@ -119,3 +120,18 @@ def test_a_thousand_files_under_a_descriptor_limit(tmp_path, limit):
     lines, errors = listed("-i", tmp_path / "t", fields="%t",
                            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
     assert [int(line) for line in lines] == list(range(100_000)) and not errors
+
+
+def test_a_pattern_in_a_folder_that_is_named_like_one(tmp_path):
+    shutil.copytree(TWO_CPUS, tmp_path / "run[1]")
+    assert len(listed("-D", tmp_path / "run[1]", "t.blktrace.*")[0]) == len(listed(TWO_CPUS)[0]) > 0
+
+
+def test_a_missing_file_of_a_set_suggests_the_set():
+    assert refusal(TWO_CPUS / "t.blktrace.9").endswith(f"did you mean {TWO_CPUS}/t?\n")
+    assert refusal(TWO_CPUS / "elsewhere.blktrace.*").endswith(": no such trace\n")
+
+
+def test_bzip2_is_known_at_any_level(tmp_path):
+    (tmp_path / "t").write_bytes(bz2.compress(encode([record(1)]), 1))
+    assert "bzcat" in refusal(tmp_path / "t")

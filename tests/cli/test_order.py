@@ -84,6 +84,18 @@ def test_a_long_stream_of_chunks_is_sorted(tmp_path, long_trace):
     assert times_of(tmp_path, chunks) == ([item[2] for item in long_trace], "")
 
 
+@pytest.mark.parametrize("chunk", [60_000, 300_000])
+def test_a_large_file_is_sorted_however_late_its_chunks(tmp_path, long_trace, chunk):
+    late = [item[:8] + (2, 0, b"note") for item in long_trace[:5]]
+    chunks = [item for at in range(0, 300_000, chunk) for cpu in (0, 1) for item in long_trace[at + cpu:at + chunk:2]]
+    head = encode(chunks[:200_000])
+    (tmp_path / "all").write_bytes(head + b"junk" + encode(chunks[200_000:] + late))
+    errors = ioparse("-i", tmp_path / "all", "-O", "-d", tmp_path / "dump").stderr
+    assert [item.time for item in decode((tmp_path / "dump").read_bytes())] == sorted(
+        item[2] for item in long_trace + late)
+    assert errors.count("\n") == 1 and f"skipped 4 bytes at offset {len(head)} " in errors
+
+
 def test_what_comes_too_late_is_kept_and_reported(tmp_path, long_trace):
     times, errors = times_of(tmp_path, [*long_trace, long_trace[1]])
     assert len(times) == 300_001 and "out-of-order" in errors and "CPU 1" in errors
@@ -114,6 +126,14 @@ def test_a_set_dumped_once_for_each_file_is_counted_once(tmp_path):
         assert_agrees_with_kernel(EXT4, trace)
         assert warning_kinds(report(trace)) == {"duplicate-events"}
     assert len(listed("-i", dump)[0]) == 4 * len(listed("-i", EXT4)[0])
+
+
+def test_a_set_named_with_its_own_dump_or_text_is_reported(tmp_path):
+    (tmp_path / "text").write_text(run(need("blkparse"), EXT4 / "sda").stdout)
+    for copy in dump_by_blkparse(tmp_path, EXT4 / "sda"), tmp_path / "text":
+        (message,) = (item["message"] for item in report(EXT4, copy)["warnings"] if item["kind"] == "duplicate-events")
+        assert str(copy) in message and "sda.blktrace." in message
+    assert "duplicate-events" not in warning_kinds(report(EXT4, CORPUS / "merges"))
 
 
 def test_equal_events_without_sequence_numbers_are_not_duplicates(tmp_path):
