@@ -45,3 +45,5 @@ def test_an_error_triggers_and_stopping_writes_the_dump(result):
     (dump,) = dumps(result)
     device = support.only_device(dump)
     assert device["errors"] == 1 and device["counters"]["writes"] == 5
+    for suffix in "meta.json", "samples.jsonl", "files.jsonl":
+        assert (dump.parent / f"{dump.name}.{suffix}").stat().st_size

@@ -46,7 +46,8 @@ scenario_sigkill() {
 	local live=$iocap
 	start_iocap iocap -d /dev/vda -o trace --files
 	read_blocks vda 50
-	wait_until has_records trace 200
+	# A second and a bit, in steps, so that one pause of the host cannot use it all up.
+	for _ in {1..12}; do pause 0.1; done
 	kill -KILL "$iocap"
 	wait "$iocap" || true
 	wait_until file_says /sys/kernel/tracing/instances/iocap-"$iocap"-*/tracing_on 0

@@ -36,7 +36,7 @@ scenario_ring_hang() {
 
 scenario_ring_error() {
 	scsi_debug
-	start_iocap iocap -d /dev/sdb -D dumps --ring 4M --trigger-error --after 10m
+	start_iocap iocap -d /dev/sdb -D dumps --ring 4M --trigger-error --after 10m --files
 	read_blocks sdb 10
 	echo 2 >/sys/bus/pseudo/drivers/scsi_debug/opts # a medium error at sector 4660
 	attempt dd read_blocks sdb 1 skip=582
