@@ -71,7 +71,7 @@ static json_t *describe_events(const struct device *device)
 
 static int add_device(struct report_document *document, const struct device *device)
 {
-	bool traced = device_is_traced(device);
+	bool traced = device_is_traced(device), ends = device_saw(device, EVENT_COMPLETE);
 	json_t *object;
 
 	if (traced && !filter_selects_device(&document->analysis->filter, device))
@@ -84,9 +84,8 @@ static int add_device(struct report_document *document, const struct device *dev
 		return 0;
 	document->devices[device->index] = object;
 	return json_put_all(
-		object, json_pack("{sb so}", "bio_based",
-				  device_is_bio_based(device) && device_saw(device, EVENT_COMPLETE),
-				  "events", describe_events(device)));
+		object, json_pack("{sb sb so}", "bio_based", ends && device_is_bio_based(device),
+				  "completions_recorded", ends, "events", describe_events(device)));
 }
 
 static int compare_numbers(const void *left, const void *right)

@@ -7,13 +7,11 @@ const char *report_device_title(const json_t *device)
 
 bool report_device_saw(const json_t *device, const char *letter)
 {
-	/* Under multipath a path has bios with no Q, and the head completes them with no C. */
-	const char *implied_by = letter[0] == 'Q'   ? "bios.queued"
-				 : letter[0] == 'C' ? "bios.completed"
-						    : NULL;
-
+	if (letter[0] == 'C')
+		return json_is_true(json_at(device, "completions_recorded"));
+	/* Under multipath a path has bios with no Q. */
 	return json_integer_at(json_at(device, "events"), letter) > 0 ||
-	       (implied_by && json_integer_at(device, implied_by) > 0);
+	       (letter[0] == 'Q' && json_integer_at(device, "bios.queued") > 0);
 }
 
 const json_t *report_device_latency(const json_t *device)

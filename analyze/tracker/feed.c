@@ -138,9 +138,15 @@ static inline void advance_clock(struct tracker *tracker, uint64_t clock_ns)
 
 void tracker_wait_until(struct tracker *tracker, uint64_t clock_ns)
 {
-	for (size_t i = 0; i < tracker->roster.device_count; i++)
-		if (!list_is_empty(&tracker->roster.devices[i]->by_age))
-			advance_clock(tracker, clock_ns);
+	for (size_t i = 0; i < tracker->roster.device_count; i++) {
+		struct tracked_device *device = tracker->roster.devices[i];
+
+		if (list_is_empty(&device->by_age))
+			continue;
+		advance_clock(tracker, clock_ns);
+		if (device_saw(&device->device, EVENT_ISSUE))
+			device->device.implied_actions |= 1u << EVENT_COMPLETE;
+	}
 }
 
 /* iocap repeats the clock note in a silent pipe. One far ahead is a dump's, on another clock. */

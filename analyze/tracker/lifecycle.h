@@ -81,9 +81,12 @@ struct device {
 	uint32_t in_device;   /* requests now between D and C, device flushes included */
 	bool has_requests;    /* some event was a request's, not a bio's */
 	const struct device *disk; /* if this is a partition that a remap has shown; or NULL */
-	const struct device *first_partition,
-		*next_partition; /* the same links, from the disk's side */
-	/* A bit for each action that multipath leaves out and another device's event stands for. */
+	/* The same links, from the disk's side. */
+	const struct device *first_partition, *next_partition;
+	/*
+	 * A bit for each action that is known without an event: under multipath another device's
+	 * stands for it, and a disk that hung in a capture with no mask would have shown its C.
+	 */
 	uint32_t implied_actions;
 	struct device_tally tally;
 };
@@ -114,10 +117,10 @@ static inline const char *device_title(const struct device *device)
 /* Where I/O was before it reached its device. All zero if it was submitted there directly. */
 struct origin {
 	const struct device *upper; /* the dm or md device above, traced or not; or NULL */
-	const struct device
-		*partition; /* the partition of this device that it came through; or NULL */
-	uint64_t upper_id;  /* the request above, if that is traced: then this I/O is counted there
-			       too */
+	/* The partition of this device that it came through; or NULL. */
+	const struct device *partition;
+	uint64_t upper_id; /* the request above, if that is traced: then this I/O is counted there
+			      too */
 };
 
 struct bio {

@@ -87,8 +87,8 @@ int tracker_finish(struct tracker *tracker)
 	if (!tracker->totals.events)
 		warnings_add(tracker->options.warnings, "no-events",
 			     "the trace holds no I/O: the device was idle, the page cache served "
-			     "the reads or still "
-			     "holds the writes, another device was traced, or a mask (-a) left "
+			     "the reads or still holds the writes, another device was traced, or a "
+			     "mask (-a) left "
 			     "everything out");
 	return tracker->failure;
 }

@@ -79,8 +79,8 @@ int tracker_listen(struct tracker *tracker, const struct tracker_listener *liste
 int tracker_feed(struct tracker *tracker, const struct event *events, size_t count,
 		 struct error *error);
 /*
- * Recording went on, with no event, until this time on the trace's own clock. If anything is in
- * flight the trace is made that much longer, since a disk that hangs falls silent.
+ * Every kind of event was recorded, and none came, until this time on the trace's own clock. If
+ * anything is in flight the trace is made that much longer, since a disk that hangs falls silent.
  */
 void tracker_wait_until(struct tracker *tracker, uint64_t clock_ns);
 /* Ends all that is in flight, as unfinished or lost, and adds the warnings about loss. */

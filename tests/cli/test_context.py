@@ -146,6 +146,21 @@ def test_a_request_ages_through_the_silence_at_the_end_of_a_whole_trace(tmp_path
     assert [row["age_ns"] for row in support.only_device(name)["unfinished"]] == [age_ns]
 
 
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_disk_that_completes_nothing_has_hung_unless_there_was_a_mask(tmp_path, context, masked):
+    trace = Trace()
+    for action in "QGD":
+        trace.event(0, action)
+    trace.event(5 * S, "Q", sector=800)
+    context.meta.update(recorded_until_ns=10 * S, masked=masked)
+    context.sda["diskstats"]["end"] = context.sda["diskstats"]["start"]
+    name = context.save(tmp_path, trace)
+    report = support.report(name)
+    assert report["trust"]["level"] == ("partial" if masked else "full")
+    assert report["findings"][0]["severity"] == ("warning" if masked else "critical")
+    assert ("mask" in support.ioparse("report", name).stdout) == masked
+
+
 def replace(old, new):
     return lambda path: path.write_text(path.read_text().replace(old, new))
 
