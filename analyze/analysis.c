@@ -236,7 +236,8 @@ static void warn_if_nothing_can_match(struct analysis *analysis)
 			     format_duration(duration_ns).text);
 }
 
-/* A disk that hangs falls silent. So does a trace that is cut, or is a part of the named context's.
+/*
+ * A disk that hangs falls silent. So does a trace that is cut, or is a part of the named context's.
  */
 static void add_final_silence(struct analysis *analysis)
 {

@@ -22,9 +22,9 @@ struct time_bound {
 struct analysis_options {
 	const char *const *names;
 	size_t name_count;
-	const char
-		*context_name; /* whose .meta.json and side files to read; NULL for the trace's */
-	struct filter filter;  /* its time window comes from the two bounds */
+	/* Whose .meta.json and side files to read; NULL for the trace's. */
+	const char *context_name;
+	struct filter filter; /* its time window comes from the two bounds */
 	struct time_bound start, end;
 	const volatile sig_atomic_t *stop; /* may be NULL; once set, the trace ends there */
 	/* May be NULL. Called after each batch of events, to flush output and show progress. */

@@ -40,7 +40,8 @@ struct settings {
 	struct recorder_settings recorder;
 };
 
-/* Returns false with the exit status if there is no more to do. Call settings_clear() either way.
+/*
+ * Returns false with the exit status if there is no more to do. Call settings_clear() either way.
  */
 bool settings_parse(struct settings *settings, int argc, char **argv, int *status);
 void settings_clear(struct settings *settings);

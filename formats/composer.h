@@ -42,8 +42,8 @@ struct tracepoint_hit {
 	uint32_t cpu, pid;
 	struct tracepoint_fields fields;
 	struct thread_name comm; /* the tracepoint's own field, which is exact */
-	struct thread_name
-		task; /* the recorder's idea, which may be from before or after an exec */
+	/* The recorder's idea, which may be from before or after an exec. */
+	struct thread_name task;
 };
 
 struct thread_name thread_name_of(const char *text, size_t length);

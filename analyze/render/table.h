@@ -38,11 +38,12 @@ union cell {
 
 struct table_options {
 	enum format format;
-	const char
-		*key; /* JSON is { "schema": 1, KEY: [rows], "notes": [...], "warnings": [...] } */
+	/* JSON is { "schema": 1, KEY: [rows], "notes": [...], "warnings": [...] }. */
+	const char *key;
 	const struct column *columns; /* must outlive the table */
 	size_t column_count;
-	/* Holds text rows until the end or a break and fits the columns to them. For short tables.
+	/*
+	 * Holds text rows until the end or a break and fits the columns to them. For short tables.
 	 */
 	bool fit;
 };

@@ -36,8 +36,8 @@ struct usage_rows {
 	bool by_interval;
 	size_t limit; /* of each block; 0 for none */
 
-	struct column
-		columns[MOST_USAGE_COLUMNS]; /* a heading may be removed before the first row */
+	/* A heading may be removed before the first row. */
+	struct column columns[MOST_USAGE_COLUMNS];
 	size_t first_tally_column;
 	size_t most_left_out;
 	struct table *table; /* table_free() ends it */

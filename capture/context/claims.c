@@ -43,7 +43,8 @@ static void record(const struct range_list *list, const struct claim_change *cha
 	}
 }
 
-/* Adds to `rest` what `others` leave of the range. Calls go in order of sector, and share `next`.
+/*
+ * Adds to `rest` what `others` leave of the range. Calls go in order of sector, and share `next`.
  */
 static int subtract(const struct range *range, const struct range_list *others, size_t *next,
 		    struct range_list *rest)

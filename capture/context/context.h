@@ -18,8 +18,8 @@ struct context;
 
 /* Nothing pointed to is needed once context_create() returns. */
 struct context_options {
-	const uint32_t
-		*devices; /* what is traced, in the kernel's encoding; a partition as itself */
+	/* What is traced, in the kernel's encoding; a partition as itself. */
+	const uint32_t *devices;
 	size_t device_count;
 	char *const *command_line; /* NULL-terminated */
 	bool masked;               /* some kinds of event are left out, so counts may differ */

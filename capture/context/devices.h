@@ -1,4 +1,5 @@
-/* The traced devices and their relatives: the partitions and volumes on them, and what is beneath.
+/*
+ * The traced devices and their relatives: the partitions and volumes on them, and what is beneath.
  */
 #pragma once
 

@@ -98,7 +98,8 @@ static bool subscribe(int socket, const char *cpus)
 	       !receive(socket, &answer, &found);
 }
 
-/* The kernel forgets a listener once it finds the socket closed, so a kill leaves nothing behind.
+/*
+ * The kernel forgets a listener once it finds the socket closed, so a kill leaves nothing behind.
  */
 int exits_listen(int root)
 {

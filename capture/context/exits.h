@@ -22,7 +22,8 @@ struct thread_exit {
 
 typedef void thread_exit_handler(void *context, const struct thread_exit *ended);
 
-/* A socket to poll, or -1 where the kernel lacks taskstats or refuses, as it does in a container.
+/*
+ * A socket to poll, or -1 where the kernel lacks taskstats or refuses, as it does in a container.
  */
 int exits_listen(int root);
 /* Passes on what is waiting. Returns false if the kernel had to drop some. */

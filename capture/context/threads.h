@@ -14,7 +14,8 @@ struct thread_sampler;
 struct thread_sampler_options {
 	int root;
 	struct journal *journal;
-	/* When the capture began. What older threads had done by the first sample is not counted.
+	/*
+	 * When the capture began. What older threads had done by the first sample is not counted.
 	 */
 	uint64_t start_ticks; /* since boot, as in /proc/PID/stat */
 	/* Returns what ioprio_get() does. May be NULL. */

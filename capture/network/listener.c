@@ -26,8 +26,8 @@ enum {
 struct connection {
 	char address[ADDRESS_BYTES];
 	int64_t accepted_ns;
-	struct deposit
-		*deposit; /* shared by a client's connections; NULL until the first message */
+	/* Shared by a client's connections; NULL until the first message. */
+	struct deposit *deposit;
 	uint32_t client;
 	uint8_t header[MESSAGE_BYTES];
 	size_t header_bytes;

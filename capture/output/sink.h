@@ -9,8 +9,10 @@
 
 struct sink;
 
-/* A sink has `destroy`, and `write` or `record`. The others return 0, SINK_HAS_ENOUGH or a negative
- * errno. */
+/*
+ * A sink has `destroy`, and `write` or `record`. The others return 0, SINK_HAS_ENOUGH or a negative
+ * errno.
+ */
 struct sink_type {
 	/* Each chunk. Those of one CPU and target come in order. */
 	int (*write)(struct sink *sink, const struct chunk *chunk, struct error *error);

@@ -1,4 +1,5 @@
-/* The values in context files. A getter takes any JSON value or NULL, since files can be damaged.
+/*
+ * The values in context files. A getter takes any JSON value or NULL, since files can be damaged.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* What the capture's context adds: the machine, the kernel's counts, settings, writers and files.
+/*
+ * What the capture's context adds: the machine, the kernel's counts, settings, writers and files.
  */
 #include <stdio.h>
 #include <string.h>

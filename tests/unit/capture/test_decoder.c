@@ -306,7 +306,8 @@ int main(void)
 		cmocka_unit_test(test_rare_entries_and_damage),
 	};
 
-	/* The decoder reads its own kernel's byte order, and the saved kernels are little-endian.
+	/*
+	 * The decoder reads its own kernel's byte order, and the saved kernels are little-endian.
 	 */
 	return BYTE_ORDER == LITTLE_ENDIAN ? cmocka_run_group_tests(tests, NULL, NULL) : 0;
 }

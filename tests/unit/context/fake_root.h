@@ -29,8 +29,8 @@ struct fake_thread {
 	const char *name;
 	unsigned start_ticks, user;
 	unsigned long long write_bytes;
-	unsigned long long
-		group_write_bytes; /* with other threads and reaped children; 0 for its own */
+	/* With other threads and reaped children; 0 for its own. */
+	unsigned long long group_write_bytes;
 };
 
 void fake_thread(const struct fake_root *root, struct fake_thread thread);

@@ -1,4 +1,5 @@
-/* Events in no sensible order, on so few sectors that they keep matching. The books must balance.
+/*
+ * Events in no sensible order, on so few sectors that they keep matching. The books must balance.
  */
 #include <stdlib.h>
 
