@@ -262,9 +262,11 @@ static void decode_plug(struct decoder *decoder, struct event *event, const uint
 {
 	struct plug_guess *guess = plug_guess(decoder, event->pid);
 
-	if (event->action == EVENT_PLUG)
+	/* A full plug is emptied between a G and its P, so a U leaves that G pending. */
+	if (event->action == EVENT_PLUG) {
 		guess->plugged_on = guess->allocated_on;
-	guess->allocated_on = NULL;
+		guess->allocated_on = NULL;
+	}
 	if (guess->plugged_on)
 		put_event(decoder, guess->plugged_on, event, name);
 }

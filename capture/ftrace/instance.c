@@ -23,6 +23,7 @@ struct instance {
 	int on_switch;
 	size_t subbuffer_bytes;
 	struct schema schema;
+	bool has_plugs;
 };
 
 /* A new instance inherits the top level's options, whatever someone has made of those. */
@@ -170,6 +171,7 @@ int instance_create(struct instance **created, const struct instance_options *op
 	if (!instance)
 		return -ENOMEM;
 	instance->targets = options->targets;
+	instance->has_plugs = options->plugs;
 	instance->lifeline = instance->on_switch = -1;
 	result = claim(instance, error) ?: configure(instance, options, error);
 	result = result ?: enable_events(instance, options, error);
@@ -233,6 +235,9 @@ void instance_filter_disks(struct instance *instance)
 	for (size_t i = 0; used < sizeof(filter) && i < instance->schema.count; i++) {
 		const struct event_layout *layout = &instance->schema.layouts[i];
 
+		/* Only its G tells that a P is another disk's. */
+		if (instance->has_plugs && layout->tracepoint->action == EVENT_GET_REQUEST)
+			continue;
 		if (layout->fields[FIELD_DEV].size)
 			set(instance, event_file(path, layout->tracepoint, "filter"), filter, NULL);
 	}

@@ -68,5 +68,5 @@ def test_btt_reads_blkparses_dump(result, tmp_path):
 def test_plugs_go_to_the_device_that_blktrace_gives_them(result):
     ours, theirs = (captures.letters(captures.events(folder, name))
                     for folder, name in ((result, "trace"), (result / "peer", "vda")))
-    assert ours["P"] >= 5 and theirs["U"] >= ours["U"] >= min(theirs["U"], 5)
-    captures.assert_same_as_blktrace(result, "QGDCP")
+    assert ours["P"] >= 5
+    captures.assert_same_as_blktrace(result, "QGDCPU")
