@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 
-from bench.measure import in_turn, measure
+from bench.measure import in_turn, measure, measure_each
 from bench.workloads import WORKLOADS, backlog, describe_files, tile
 from support import BUILD, IOPARSE
 
@@ -72,20 +72,22 @@ def speed(options):
                     f"{theirs.megabytes:.1f}")
 
 
-def view_costs(options, events, runs):
+@contextlib.contextmanager
+def ready_for_views(options, events):
     workload = (options.workload or list(WORKLOADS))[0]
     with tiled(WORKLOADS[workload](), events, options.scratch) as folder:
         describe_files(WORKLOADS[workload](), folder / "open")
         measure([IOPARSE, "report", "--format", "json", "-o", "before.json", TRACE], folder)
-        return [measure([IOPARSE, *view, TRACE], folder, runs) for view in VIEWS]
+        yield folder
 
 
 def growth(options):
     sizes = options.events, GROWTH * options.events
-    costs = view_costs(options, sizes[0], options.runs), view_costs(options, sizes[1], 1)
+    with ready_for_views(options, sizes[0]) as short, ready_for_views(options, sizes[1]) as long:
+        costs = [measure_each([IOPARSE, *view, TRACE], (short, long), options.runs) for view in VIEWS]
     small, large = (f"{size / 1e6:g}M" for size in sizes)
     table("Command", f"Seconds at {small}", f"at {large}", "Ratio", f"MB at {small}", f"at {large}", "Ratio", words=1)
-    for view, few, many in zip(VIEWS, *costs):
+    for view, (few, many) in zip(VIEWS, costs):
         row(f"`ioparse {' '.join(view)}`", f"{few.seconds:.2f}", f"{many.seconds:.2f}",
             f"{many.seconds / few.seconds:.1f}", f"{few.megabytes:.1f}", f"{many.megabytes:.1f}",
             f"{many.megabytes / few.megabytes:.2f}")
@@ -117,7 +119,7 @@ def parse_arguments():
     parser.add_argument("--workload", action="append", choices=WORKLOADS, help="only this one; may be repeated")
     parser.add_argument("--events", type=lambda text: int(float(text)), default=10**7,
                         help=f"in each trace (1e7); growth also takes {GROWTH} times as many")
-    parser.add_argument("--runs", type=int, default=3, help="of each of our commands, for a median (3)")
+    parser.add_argument("--runs", type=int, default=5, help="of each of our commands, for a median (5)")
     parser.add_argument("--scratch", type=pathlib.Path, default=BUILD, help="where the traces are made (build)")
     options = parser.parse_args()
     if options.events < 1 or options.runs < 1 or not options.scratch.is_dir():

@@ -21,10 +21,15 @@ def run_once(command, folder):
     return Cost(seconds, user + system, kibibytes * 1024 / 1e6)
 
 
-def measure(command, folder, runs=1):
-    """The median run by time."""
+def measure_each(command, folders, runs):
+    """The median run by time in each folder. They take turns, so that a slow spell of the machine hits all alike."""
     print(" ", *command, file=sys.stderr, flush=True)
-    return sorted(run_once(command, folder) for _ in range(runs))[runs // 2]
+    rounds = [[run_once(command, folder) for folder in folders] for _ in range(runs)]
+    return [sorted(costs)[runs // 2] for costs in zip(*rounds)]
+
+
+def measure(command, folder, runs=1):
+    return measure_each(command, [folder], runs)[0]
 
 
 def in_turn(*costs):
