@@ -176,8 +176,7 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 		result.status = CLOSE;
 		result.summary = json_sprintf(
 			"/proc/diskstats counted %s requests on %s and the trace has %s: they "
-			"agree, "
-			"as %s were under way while tracing started or stopped.",
+			"agree, as %s were under way while tracing started or stopped.",
 			kernel.text, title, traced.text, format_count(count->doubt).text);
 	} else if (excuse && sectors_off <= count->doubt * LARGE_BIO_SECTORS) {
 		result.status = CLOSE;

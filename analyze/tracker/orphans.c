@@ -119,8 +119,8 @@ void orphans_conclude(struct tracker *tracker)
 	if (totals->sequence_gaps)
 		warnings_add(warnings, "event-loss",
 			     "the sequence numbers skip %s events: the capture dropped them, or "
-			     "this is a filtered dump, "
-			     "which has lost nothing that it did not mean to",
+			     "this is a filtered dump, which has lost nothing that it did not "
+			     "mean to",
 			     format_count(totals->sequence_gaps).text);
 	for (size_t i = 0; i < tracker->roster.device_count; i++) {
 		settle_orphans(tracker->roster.devices[i]);
