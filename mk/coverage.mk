@@ -15,6 +15,6 @@ coverage:
 	@status=0; for layer in $(COVERED_LAYERS); do \
 		printf '%s/ ' $$layer; \
 		gcovr --add-tracefile $(COVERAGE)/lines.json --filter $$layer/ --fail-under-line $(COVERAGE_FLOOR) \
-			--print-summary --output /dev/null >$(COVERAGE)/summary || status=1; \
+			--print-summary --output $(COVERAGE)/$$layer.txt >$(COVERAGE)/summary || status=1; \
 		grep '^lines' $(COVERAGE)/summary; \
 	done; exit $$status
