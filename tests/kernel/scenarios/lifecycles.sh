@@ -89,8 +89,9 @@ scenario_timeout_retry() {
 	workload() {
 		echo 4 >"$SCSI_DEBUG"/opts
 		echo 100 >"$SCSI_DEBUG"/every_nth
-		read_blocks sdb 75 &
-		read_blocks sdb 75 skip=1000
+		# On one CPU, because the driver's count can pass its 100th command unseen on two.
+		read_blocks_on 1 sdb 75 &
+		read_blocks_on 1 sdb 75 skip=1000
 		wait $!
 		echo 0 >"$SCSI_DEBUG"/opts
 	}
