@@ -67,6 +67,7 @@ int output_open(struct output **opened, const char *path, struct error *error)
 	}
 	output->end = output->buffer + OUTPUT_BUFFER_BYTES;
 	output->is_terminal = isatty(output->fd);
+	output->is_piped = !output->path && lseek(output->fd, 0, SEEK_CUR) < 0;
 	*opened = output;
 	return 0;
 }
@@ -162,6 +163,12 @@ void output_printf(struct output *output, const char *format, ...)
 	}
 	output_write(output, text, length);
 	free(text);
+}
+
+bool output_may_be_showing(const struct output *output)
+{
+	return (output->is_terminal || output->is_piped) &&
+	       (output->has_flushed || output->cursor != output->buffer);
 }
 
 bool output_wants_colour(const struct output *output)

@@ -18,6 +18,7 @@ struct output {
 	int fd;
 	int failure; /* 0, or the negative errno of the first failed write */
 	bool is_terminal;
+	bool is_piped; /* standard output, to another program */
 	bool has_flushed;
 	char *path;      /* NULL for standard output */
 	char *temporary; /* renamed to `path` on commit; NULL when writing in place */
@@ -35,6 +36,8 @@ int output_flush(struct output *output);
 void output_write(struct output *output, const void *bytes, size_t length);
 void output_string(struct output *output, const char *text);
 void output_printf(struct output *output, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Whether something written may now be on the terminal, directly or through a pager. */
+bool output_may_be_showing(const struct output *output);
 /* Whether this is a terminal whose user has not turned colour off. */
 bool output_wants_colour(const struct output *output);
 

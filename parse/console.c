@@ -1,9 +1,9 @@
 #include "parse/console.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 
 #define BAR "########################################"
@@ -27,7 +27,6 @@ const volatile sig_atomic_t *console_catch_interrupt(void)
 
 void progress_update(struct progress *progress, double share)
 {
-	struct timespec now;
 	int64_t now_ns;
 
 	if (progress->next_draw_ns < 0 || share < 0)
@@ -36,8 +35,7 @@ void progress_update(struct progress *progress, double share)
 		progress_erase(progress);
 		return;
 	}
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+	now_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!progress->next_draw_ns)
 		progress->next_draw_ns = isatty(STDERR_FILENO) ? now_ns + NS_PER_S : -1;
 	if (progress->next_draw_ns < 0 || now_ns < progress->next_draw_ns)

@@ -42,9 +42,8 @@ static int after_batch(void *context, const struct trace *trace)
 
 	if (output && trace_is_live(trace))
 		return output_flush(output);
-	/* Rows on a terminal are progress enough, and a bar would garble them. */
-	if (output && output->is_terminal &&
-	    (output->has_flushed || output->cursor != output->buffer))
+	/* Rows on the screen are progress enough, and a bar would garble them. */
+	if (output && output_may_be_showing(output))
 		progress_erase(&watch->progress);
 	else
 		progress_update(&watch->progress, trace_progress(trace));

@@ -152,7 +152,6 @@ static int list_batch(struct listing *listing)
 
 static int list_events(struct listing *listing)
 {
-	bool shows_progress = !listing->text || listing->settings->text_path;
 	int result;
 
 	while ((result = list_batch(listing)) > 0) {
@@ -161,7 +160,9 @@ static int list_events(struct listing *listing)
 			result = error_set(&listing->error, EINTR, "interrupted");
 			break;
 		}
-		if (shows_progress)
+		if (listing->text && output_may_be_showing(listing->text))
+			progress_erase(&listing->progress);
+		else
 			progress_update(&listing->progress, trace_progress(listing->trace));
 	}
 	progress_erase(&listing->progress);

@@ -1,5 +1,9 @@
 """Traces long enough to be read ahead on a second thread."""
 import os
+import pty
+import re
+import subprocess
+import time
 
 import pytest
 
@@ -43,3 +47,29 @@ def test_damage_late_in_the_file_is_still_reported(records, tmp_path):
 def test_a_failed_write_stops_both_threads(records, tmp_path):
     (tmp_path / "t.blktrace.0").write_bytes(records)
     assert "space" in support.ioparse("requests", "-o", "/dev/full", tmp_path / "t", status=1).stderr
+
+
+@pytest.mark.parametrize("command, channel, has_bar", [
+    ("-d fifo -i t >file", pty.openpty, True),
+    ("requests -o fifo t", pty.openpty, True),
+    ("requests -o fifo t", os.pipe, False),
+    ("-i t >fifo", pty.openpty, False),
+    ("requests t >fifo", pty.openpty, False),
+])
+def test_long_work_shows_a_bar_on_a_terminal_but_not_over_a_pager(records, tmp_path, command, channel, has_bar):
+    (tmp_path / "t.blktrace.0").write_bytes(records)
+    os.mkfifo(tmp_path / "fifo")
+    screen, stderr = channel()
+    with subprocess.Popen(["sh", "-c", f'"$0" {command}', support.IOPARSE], cwd=tmp_path, stderr=stderr,
+                          preexec_fn=one_cpu) as process, (tmp_path / "fifo").open("rb") as fifo:
+        fifo.read(1)
+        time.sleep(1.1)  # the full pipe holds the work up
+        fifo.read()
+    os.write(stderr, b"$")
+    shown = b""
+    while not shown.endswith(b"$"):
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(stderr)
+    drawn_and_erased = rb"(\r\[#* *\] +\d+%)+\r +\r"
+    assert process.returncode == 0 and re.fullmatch((drawn_and_erased if has_bar else b"") + rb"\$", shown), shown
