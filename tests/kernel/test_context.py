@@ -94,6 +94,15 @@ def test_files_on_a_striped_volume(result, trace):
     assert not report["warnings"] and report["capture"]["reconciliation"]["status"] in ("equal", "close")
 
 
+@pytest.mark.scenario("files_on_btrfs")
+def test_btrfs_brings_all_its_disks_and_no_sector_is_guessed(result):
+    assert {device["name"] for device in support.report(result / "trace")["devices"]} == {"vda", "nvme0n1"}
+    rows = support.view_json("files", "--all", result / "trace")["files"]
+    assert [row["disk_read_bytes"] or 0 for row in rows if row["path"] == "/mnt/held"] == [0]
+    assert sum(row["disk_read_bytes"] or 0 for row in rows) >= 2 * MIB
+    assert "btrfs" in support.ioparse("files", result / "trace").stdout
+
+
 @pytest.mark.scenario("hung_disk")
 def test_the_report_tells_of_a_disk_that_hung_before_the_capture(result):
     report = support.report(result / "trace")

@@ -68,5 +68,5 @@ def test_btt_reads_blkparses_dump(result, tmp_path):
 def test_plugs_go_to_the_device_that_blktrace_gives_them(result):
     ours, theirs = (captures.letters(captures.events(folder, name))
                     for folder, name in ((result, "trace"), (result / "peer", "vda")))
-    assert ours["P"] >= 5
+    assert ours["P"] >= 5 and (result / "getrq.filter").read_text() == "none\n"
     captures.assert_same_as_blktrace(result, "QGDCPU")

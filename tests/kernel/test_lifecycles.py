@@ -73,6 +73,14 @@ def test_a_timeout_is_service_time(result):
     assert device["requeues"] and device["latency_ns"]["service"]["max"] >= 2 * S
 
 
+@scenario("noisy_neighbour")
+def test_a_noisy_neighbour_is_named(result):
+    agreed_device(result)
+    findings = support.report(result / "trace")["findings"]
+    assert [(finding["culprit"], finding["victim"]) for finding in findings
+            if finding["kind"] == "noisy-neighbour"] == [("rsync", "postgres")]
+
+
 @scenario("zoned")
 def test_zone_operations(result):
     assert agreed_device(result)["counters"]["sectors_written"] == 40 * 8

@@ -104,6 +104,21 @@ scenario_files_on_volume() {
 	stop_iocap "$on_stack"
 }
 
+scenario_files_on_btrfs() {
+	modprobe btrfs
+	mkfs.btrfs -qfK -d raid0 /dev/vda /dev/nvme0n1
+	defer wipefs -qa /dev/vda /dev/nvme0n1
+	mount -t btrfs /dev/vda /mnt
+	defer umount /mnt
+	dd if=/dev/zero of=/mnt/held bs=1M count=2 conv=fsync status=none
+	{
+		start_iocap iocap --files -d /mnt -o trace
+		wait_until file_says trace.files.jsonl /mnt/held
+		dd if=/mnt/held of=/dev/null bs=1M iflag=direct status=none
+		stop_iocap
+	} 5</mnt/held
+}
+
 has_in_flight() {
 	local fields
 	read -ra fields <"/sys/block/$1/stat"

@@ -49,7 +49,12 @@ scenario_ext4_fsync() {
 }
 
 scenario_plugs() {
+	null_blk
 	workload() {
+		# A busy neighbour switches the kernel's filter on, which must not hide whose plug is whose.
+		read_blocks nullb0 1000
+		wait_until file_says /sys/kernel/tracing/instances/iocap-*/events/block/block_rq_issue/filter dev
+		cat /sys/kernel/tracing/instances/iocap-*/events/block/block_getrq/filter >getrq.filter
 		read_blocks_on 1 vda 5 bs=4M &
 		read_blocks_on 1 sda 5 bs=4M
 		wait $!

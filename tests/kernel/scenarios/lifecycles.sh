@@ -98,6 +98,26 @@ scenario_timeout_retry() {
 	record sdb
 }
 
+scenario_noisy_neighbour() {
+	null_blk irqmode=2 completion_nsec=3000000 hw_queue_depth=2
+	scheduler nullb0 mq-deadline
+	set_queue nullb0 nr_requests 128
+	ln -sf "$(type -P fio)" /tmp/postgres
+	ln -sf "$(type -P fio)" /tmp/rsync
+	workload() {
+		local flags=(--output=/dev/null --filename=/dev/nullb0 --direct=1 --rw=randread)
+		/tmp/postgres --name=query "${flags[@]}" --bs=8k --thinktime=5ms --time_based --runtime=200 &
+		local victim=$!
+		wait_until eval '! is_idle nullb0'
+		pause 2
+		/tmp/rsync --name=copy "${flags[@]}" --bs=64k --ioengine=libaio --iodepth=64 --number_ios=1500
+		pause 1
+		kill -TERM $victim
+		wait $victim || (($? == 128))
+	}
+	record nullb0
+}
+
 scenario_zoned() {
 	null_blk zoned=1 zone_size=4
 	scheduler nullb0 mq-deadline

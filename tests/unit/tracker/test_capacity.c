@@ -129,6 +129,24 @@ static void too_many_devices_are_refused(void **state)
 	tracker_destroy(bench.tracker);
 }
 
+static void too_many_processes_are_refused(void **state)
+{
+	struct event note = { .action = EVENT_PROCESS,
+			      .categories = CATEGORY_NOTIFY,
+			      .payload = (const uint8_t *)"dd",
+			      .payload_bytes = 3 };
+	struct error error = { 0 };
+	struct bench bench;
+
+	(void)state;
+	start(&bench, 0);
+	for (note.pid = 1; note.pid <= TRACKER_MOST_PROCESSES; note.pid++)
+		assert_int_equal(tracker_feed(bench.tracker, &note, 1, &error), 0);
+	assert_int_equal(tracker_feed(bench.tracker, &note, 1, &error), -E2BIG);
+	assert_non_null(strstr(error.message, "4194304 processes"));
+	tracker_destroy(bench.tracker);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,6 +155,7 @@ int main(void)
 		cmocka_unit_test(the_cap_pushes_out_the_oldest_and_counts_them),
 		cmocka_unit_test(issues_that_were_never_going_to_end_are_not_lost),
 		cmocka_unit_test(too_many_devices_are_refused),
+		cmocka_unit_test(too_many_processes_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
