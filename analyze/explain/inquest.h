@@ -1,8 +1,8 @@
 /*
  * Gathers dossiers in one pass and bounded memory, though nobody knows which requests are the
  * slowest until the end. Recent passages are kept. Before the older ones are dropped, they are
- * shown to the slowest requests so far, and to the oldest in flight,
- * which may yet become the slowest.
+ * shown to the slowest requests so far, and to the oldest in flight, which may yet become the
+ * slowest.
  */
 #pragma once
 

@@ -12,8 +12,8 @@ struct lasting_latency {
 
 /*
  * Finds the class that was slower than `limit_ns` for half of its time or more, mostly in that
- * seat. Of several it takes the one that lost most time; background writes
- * count only if no other does.
+ * seat. Of several it takes the one that lost most time; background writes count only if no other
+ * does.
  */
 bool lasting_latency_find(const struct phases *phases, enum seat seat, double limit_ns,
 			  struct lasting_latency *worst);
