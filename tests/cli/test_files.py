@@ -117,3 +117,11 @@ def test_extents_are_followed_through_a_partition_and_a_volume(tmp_path, volume_
 def test_a_capture_without_files_says_how_to_get_them():
     assert "iocap --files" in support.ioparse("files", support.CORPUS / "merges", status=1).stderr
     assert support.report(support.CORPUS / "merges")["files"] is None
+
+
+def test_a_pipe_gives_the_intervals_that_the_files_do():
+    trace = support.ROOT / "tests/data/context-v1/trace"
+    flags = "files", "--format", "csv", "--interval", "500ms"
+    records = b"".join(path.read_bytes() for path in trace.parent.glob("trace.blktrace.*"))
+    piped = support.ioparse(*flags, "--context", trace, "-", input=records, text=False).stdout.decode()
+    assert "/mnt/old" in piped and piped.splitlines() == support.ioparse(*flags, trace).stdout.splitlines()

@@ -112,8 +112,8 @@ scenario_noisy_neighbour() {
 		pause 2
 		/tmp/rsync --name=copy "${flags[@]}" --bs=64k --ioengine=libaio --iodepth=64 --number_ios=1500
 		pause 1
-		kill -TERM $victim
-		wait $victim || (($? == 128))
+		kill -TERM "$victim"
+		wait "$victim" || (($? == 128))
 	}
 	record nullb0
 }
