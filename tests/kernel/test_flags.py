@@ -31,6 +31,13 @@ def test_each_cpu_has_the_buffers_asked_for(result):
     assert 64 * 8 <= int(text(result, "issue.kib")) <= 64 * 8 + 64
 
 
+@scenario("long_forms")
+def test_long_forms_do_what_the_letters_do(result):
+    assert letters(captures.events(result / "out", "long"))["C"] == 3
+    assert 32 * 4 <= int(text(result, "buffer.kib")) <= 32 * 4 + 32
+    assert "Stopped 1 running iocap" in text(result, "kill.err")
+
+
 @scenario("stopping")
 @pytest.mark.parametrize("signal", ["INT", "HUP"])
 def test_a_signal_stops_it_with_everything_written(result, signal):

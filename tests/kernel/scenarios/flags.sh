@@ -17,6 +17,17 @@ scenario_masks() {
 	stop_iocap
 }
 
+scenario_long_forms() {
+	echo /dev/vda >devices
+	start_iocap iocap --input-devs=devices --output-dir=out --output=long --stopwatch=1h --set-mask=2 \
+		--buffer-size=32 --num-sub-buffers=4 --no-sendfile --relay=/sys/kernel/debug
+	cat /sys/kernel/tracing/instances/iocap-*/buffer_size_kb >buffer.kib
+	read_blocks vda 5
+	write_blocks vda 3
+	iocap --kill --dev=/dev/vda 2>kill.err
+	wait "$iocap"
+}
+
 scenario_stopping() {
 	local signal
 	for signal in INT HUP; do

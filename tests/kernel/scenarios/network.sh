@@ -8,7 +8,7 @@ is_listening() {
 
 # start_listener PORT: its pid is "$listener", and it writes into the folder `received`.
 start_listener() {
-	iocap -l --bind 127.0.0.1 -p "$1" -D received 2>listener.err &
+	iocap --listen --bind 127.0.0.1 --port "$1" -D received 2>listener.err &
 	listener=$!
 	wait_until is_listening "$1"
 }
@@ -43,7 +43,7 @@ scenario_from_blktrace() {
 
 scenario_server_goes_away() {
 	start_listener 8464
-	start_iocap iocap -h localhost -p 8464 -d /dev/vda
+	start_iocap iocap --host localhost --port 8464 -d /dev/vda
 	read_blocks vda 30
 	has_arrived() { (($(cat received/*/vda.* | wc -c) >= 120 * 48)); }
 	wait_until has_arrived
