@@ -16,7 +16,8 @@ TRACING = $(call present,libtracefs libtraceevent)
 COMMON_PACKAGES := jansson libzstd zlib
 IOCAP_PACKAGES = $(COMMON_PACKAGES) libtracefs libtraceevent
 IOPARSE_PACKAGES = $(COMMON_PACKAGES) smartcols $(if $(TRACECMD),$(TRACECMD) $(TRACING))
-libraries = $(shell $(PKG_CONFIG) --libs $(1)) -lm -pthread
+# libunistring has no pkg-config file.
+libraries = $(shell $(PKG_CONFIG) --libs $(1)) -lunistring -lm -pthread
 absent = $(strip $(foreach package,$(1),$(if $(call present,$(package)),,$(package))))
 require = $(if $(call present,$(1)),$(1),$(error $(PKG_CONFIG) finds no $(call absent,$(1)): run `make deps`$(2)))
 
@@ -26,8 +27,8 @@ PROJECT_CFLAGS = -std=gnu11 -pthread -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-LAYERS := base formats analyze capture parse
-SHARED_ARCHIVES := $(BUILD)/libanalyze.a $(BUILD)/libformats.a $(BUILD)/libbase.a
+LAYERS := base formats render analyze capture parse
+SHARED_ARCHIVES := $(BUILD)/libanalyze.a $(BUILD)/librender.a $(BUILD)/libformats.a $(BUILD)/libbase.a
 IOCAP_INPUTS := $(BUILD)/obj/capture/main.o $(BUILD)/libcapture.a $(SHARED_ARCHIVES)
 
 .PHONY: all clean

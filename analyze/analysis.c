@@ -20,9 +20,9 @@ static void set_name(char *target, size_t size, const char *name, const char *ot
 		text_sanitize(target, size, name, strlen(name));
 }
 
-static void name_device(void *context, struct device *device)
+static void name_device(void *arg, struct device *device)
 {
-	const struct analysis *analysis = context;
+	const struct analysis *analysis = arg;
 	const char *from_file = trace_device_name(analysis->trace, device->number);
 
 	set_name(device->name, sizeof(device->name),
@@ -31,9 +31,9 @@ static void name_device(void *context, struct device *device)
 		 meta_device_kernel_name(analysis->meta, device->number), from_file);
 }
 
-static uint32_t thread_group(void *context, uint32_t pid)
+static uint32_t thread_group(void *arg, uint32_t pid)
 {
-	const struct analysis *analysis = context;
+	const struct analysis *analysis = arg;
 	const struct trace_totals *totals = tracker_totals(analysis->tracker);
 
 	return meta_thread_group(analysis->meta, pid, totals->zero_ns + totals->duration_ns);
@@ -81,9 +81,9 @@ static int64_t place_bound(const struct analysis *analysis, const struct time_bo
 }
 
 /* Rings at the first event, when time zero and the clock note are known. */
-static int place_window(void *context, int64_t now_ns)
+static int place_window(void *arg, int64_t now_ns)
 {
-	struct analysis *analysis = context;
+	struct analysis *analysis = arg;
 	const struct analysis_options *options = &analysis->options;
 	bool needs_clock =
 		options->start.kind == BOUND_TIME_OF_DAY || options->end.kind == BOUND_TIME_OF_DAY;
@@ -110,13 +110,13 @@ static int create_tracker(struct analysis *analysis)
 			  options->end.kind != BOUND_OPEN;
 	analysis->tracker =
 		tracker_create(&(struct tracker_options){ .warnings = &analysis->warnings,
-							  .context = analysis,
+							  .arg = analysis,
 							  .name_device = name_device,
 							  .thread_group = thread_group });
 	if (!analysis->tracker)
 		return -ENOMEM;
 	return tracker_listen(analysis->tracker,
-			      &(struct tracker_listener){ .context = analysis,
+			      &(struct tracker_listener){ .arg = analysis,
 							  .alarm = place_window,
 							  .alarm_ns = &analysis->window_alarm_ns });
 }
@@ -142,7 +142,7 @@ static int open_meta(struct analysis *analysis, struct error *error)
 	if (analysis->batch_count < 0)
 		return analysis->batch_count;
 	if (!meta_fits_trace(analysis->meta, analysis->batch, analysis->batch_count)) {
-		meta_close(analysis->meta);
+		meta_free(analysis->meta);
 		analysis->meta = NULL;
 	}
 	return 0;
@@ -169,7 +169,7 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 	if (!result)
 		result = create_tracker(analysis);
 	if (result) {
-		analysis_close(analysis);
+		analysis_free(analysis);
 		return result;
 	}
 	*opened = analysis;
@@ -187,10 +187,10 @@ static int track_batch(struct analysis *analysis, struct error *error)
 				 "times from its first event, such as 2.5s",
 				 options->names[0]);
 	if (!result && analysis->on_events)
-		result = analysis->on_events(analysis->events_context, analysis->batch,
+		result = analysis->on_events(analysis->events_arg, analysis->batch,
 					     analysis->batch_count);
 	if (!result && options->after_batch)
-		result = options->after_batch(options->context, analysis->trace);
+		result = options->after_batch(options->arg, analysis->trace);
 	return result;
 }
 
@@ -271,13 +271,13 @@ int analysis_run(struct analysis *analysis, struct error *error)
 	return result;
 }
 
-void analysis_close(struct analysis *analysis)
+void analysis_free(struct analysis *analysis)
 {
 	if (!analysis)
 		return;
-	tracker_destroy(analysis->tracker);
-	meta_close(analysis->meta);
-	trace_close(analysis->trace);
+	tracker_free(analysis->tracker);
+	meta_free(analysis->meta);
+	trace_free(analysis->trace);
 	free(analysis);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/filter.h"
-#include "analyze/tracker/tracker.h"
+#include "analyze/track/block/tracker.h"
 #include "base/units.h"
 #include "formats/trace.h"
 
@@ -28,8 +28,8 @@ struct analysis_options {
 	struct time_bound start, end;
 	const volatile sig_atomic_t *stop; /* may be NULL; once set, the trace ends there */
 	/* May be NULL. Called after each batch of events, to flush output and show progress. */
-	int (*after_batch)(void *context, const struct trace *trace);
-	void *context;
+	int (*after_batch)(void *arg, const struct trace *trace);
+	void *arg;
 };
 
 struct analysis {
@@ -43,15 +43,15 @@ struct analysis {
 	int batch_count;
 	int64_t window_alarm_ns;
 	/* May be set before the run. Sees each batch after the tracker has. */
-	int (*on_events)(void *context, const struct event *events, size_t count);
-	void *events_context;
+	int (*on_events)(void *arg, const struct event *events, size_t count);
+	void *events_arg;
 };
 
 int analysis_open(struct analysis **analysis, const struct analysis_options *options,
 		  struct error *error);
 /* Reads to the end and finishes the tracker. */
 int analysis_run(struct analysis *analysis, struct error *error);
-void analysis_close(struct analysis *analysis);
+void analysis_free(struct analysis *analysis);
 
 /* Whether `path` is a file of the capture, side files included, under any name. */
 bool analysis_reads_file(const struct analysis *analysis, const char *path);

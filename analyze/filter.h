@@ -1,18 +1,18 @@
 /* Which I/O the user asked about. It applies after tracking, so that it breaks no lifecycle. */
 #pragma once
 
-#include "analyze/tracker/lifecycle.h"
+#include "analyze/track/block/lifecycle.h"
 
-#define FILTER_MOST_VALUES 64
+#define FILTER_MAX_VALUES 64
 
 /* Within a field any value may match; an empty field matches all. Strings belong to the caller. */
 struct filter {
 	bool narrows; /* false if it selects everything */
 	struct filter_list {
-		const char *values[FILTER_MOST_VALUES];
+		const char *values[FILTER_MAX_VALUES];
 		unsigned count;
 	} devices, names; /* "8,0" or "sda", a partition too; process names or shell patterns */
-	uint32_t pids[FILTER_MOST_VALUES];
+	uint32_t pids[FILTER_MAX_VALUES];
 	unsigned pid_count;
 	unsigned ops;     /* a bit for each enum op */
 	int64_t start_ns; /* 0 if open */

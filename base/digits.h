@@ -1,6 +1,6 @@
 /*
  * Numbers as text without stdio, for code that prints once per event. Each returns the new end.
- * All but put_digits() store whole words, so they need MOST_DIGITS bytes of room for any number.
+ * All but put_digits() store whole words, so they need MAX_DIGITS bytes of room for any number.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/util.h"
 
-#define MOST_DIGITS 20
+#define MAX_DIGITS 20
 #define WORD_DIGITS 8
 #define WORD_LIMIT 100000000u
 #define WORD_OF(character) (UINT64_C(0x0101010101010101) * (character))

@@ -60,7 +60,7 @@ void *map_remove(struct map *map, uint64_t key)
 	return value;
 }
 
-void map_clear(struct map *map, void (*release)(void *value))
+void map_free(struct map *map, void (*release)(void *value))
 {
 	for (size_t i = 0; release && i < map->capacity; i++)
 		if (map->slots[i].value)

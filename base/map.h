@@ -44,4 +44,4 @@ int map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 
 /* Empties the map, passing each value to `release` unless that is NULL. */
-void map_clear(struct map *map, void (*release)(void *value));
+void map_free(struct map *map, void (*release)(void *value));

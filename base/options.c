@@ -6,17 +6,17 @@
 
 #include "base/text.h"
 
-#define MOST_OPTIONS 96
+#define MAX_OPTIONS 96
 #define HELP_KEY 0x7fff
 #define HELP_COLUMN 30
 
 /* Every group's flags in one list, and in getopt_long's two forms. */
 struct parser {
-	const struct option_spec *specs[MOST_OPTIONS];
-	const struct option_group *groups[MOST_OPTIONS];
+	const struct option_spec *specs[MAX_OPTIONS];
+	const struct option_group *groups[MAX_OPTIONS];
 	size_t count;
-	struct option long_forms[MOST_OPTIONS + 2];
-	char short_forms[2 * MOST_OPTIONS + 3];
+	struct option long_forms[MAX_OPTIONS + 2];
+	char short_forms[2 * MAX_OPTIONS + 3];
 };
 
 static void parser_build(struct parser *parser, const struct option_group *groups, size_t count)
@@ -26,7 +26,7 @@ static void parser_build(struct parser *parser, const struct option_group *group
 
 	for (const struct option_group *group = groups; group < groups + count; group++) {
 		for (const struct option_spec *spec = group->specs;
-		     spec->key && parser->count < MOST_OPTIONS; spec++) {
+		     spec->key && parser->count < MAX_OPTIONS; spec++) {
 			/* Long forms answer with their row, so groups may reuse keys. */
 			int row = OPTION_LONG_ONLY + (int)parser->count;
 

@@ -26,7 +26,7 @@ int pool_reserve(struct pool *pool, size_t spare)
 	return 0;
 }
 
-void pool_clear(struct pool *pool)
+void pool_free(struct pool *pool)
 {
 	for (struct slab *slab = pool->slabs, *next; slab; slab = next) {
 		next = slab->next;

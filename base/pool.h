@@ -21,7 +21,7 @@ struct pool {
 
 int pool_reserve(struct pool *pool, size_t spare);
 /* Frees every object, taken or not. */
-void pool_clear(struct pool *pool);
+void pool_free(struct pool *pool);
 
 /* The pool must have a spare. The object is not initialised. */
 static inline void *pool_take(struct pool *pool)

@@ -56,7 +56,7 @@ void ranking_sort(struct ranking *ranking)
 		qsort(ranking->places, ranking->count, sizeof(*ranking->places), highest_first);
 }
 
-void ranking_clear(struct ranking *ranking)
+void ranking_free(struct ranking *ranking)
 {
 	for (size_t i = 0; i < ranking->count; i++)
 		free(ranking->places[i].item);

@@ -34,4 +34,4 @@ static inline bool ranking_admits(const struct ranking *ranking, int64_t score)
 void *ranking_add(struct ranking *ranking, int64_t score);
 /* Nothing may be added afterwards. */
 void ranking_sort(struct ranking *ranking);
-void ranking_clear(struct ranking *ranking);
+void ranking_free(struct ranking *ranking);

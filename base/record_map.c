@@ -16,8 +16,8 @@ void *map_get_or_add(struct map *map, uint64_t key, size_t size)
 	return record;
 }
 
-void map_sweep(struct map *map, bool (*keep)(void *context, void *value),
-	       void (*release)(void *value), void *context)
+void map_sweep(struct map *map, bool (*keep)(void *arg, void *value), void (*release)(void *value),
+	       void *arg)
 {
 	size_t start = 0;
 
@@ -33,7 +33,7 @@ void map_sweep(struct map *map, bool (*keep)(void *context, void *value),
 		if (!entry.value)
 			continue;
 		slot->value = NULL;
-		if (keep(context, entry.value)) {
+		if (keep(arg, entry.value)) {
 			*map_slot(map, entry.key) = entry;
 		} else {
 			release(entry.value);

@@ -1,4 +1,4 @@
-/* Helpers for a map whose values are records on the heap. map_clear(map, free) ends it. */
+/* Helpers for a map whose values are records on the heap. map_free(map, free) ends it. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,5 +9,5 @@
 void *map_get_or_add(struct map *map, uint64_t key, size_t size);
 
 /* Removes each value for which `keep` returns false, and passes it to `release`. */
-void map_sweep(struct map *map, bool (*keep)(void *context, void *value),
-	       void (*release)(void *value), void *context);
+void map_sweep(struct map *map, bool (*keep)(void *arg, void *value), void (*release)(void *value),
+	       void *arg);

@@ -19,7 +19,7 @@ const char *string_pool_add(struct string_pool *pool, const char *text)
 	return copy;
 }
 
-void string_pool_clear(struct string_pool *pool)
+void string_pool_free(struct string_pool *pool)
 {
-	map_clear(&pool->by_hash, free);
+	map_free(&pool->by_hash, free);
 }

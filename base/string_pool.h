@@ -9,4 +9,4 @@ struct string_pool {
 
 /* The pool's copy of `text`, which lasts until the pool is cleared; NULL without memory. */
 const char *string_pool_add(struct string_pool *pool, const char *text);
-void string_pool_clear(struct string_pool *pool);
+void string_pool_free(struct string_pool *pool);

@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 
-#define LONGEST_WORD 40
+#define MAX_WORD 40
 
 static bool is_harmless(uint32_t code)
 {
@@ -58,7 +58,7 @@ size_t text_sanitize(char *target, size_t size, const char *source, size_t lengt
 /* Edits needed to turn one word into the other; swapping two neighbours is one edit. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-	size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+	size_t cost[MAX_WORD + 1][MAX_WORD + 1];
 
 	for (size_t i = 0; i <= a_length; i++) {
 		for (size_t j = 0; j <= b_length; j++) {
@@ -80,7 +80,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *word)
 {
 	size_t typed_length = strlen(suggestion->typed), length = strlen(word), distance;
 
-	if (typed_length > LONGEST_WORD || length > LONGEST_WORD)
+	if (typed_length > MAX_WORD || length > MAX_WORD)
 		return;
 	distance = edit_distance(suggestion->typed, typed_length, word, length);
 	if (typed_length >= 3 && !strncmp(suggestion->typed, word, MIN(length, typed_length)))

@@ -22,18 +22,18 @@ void warnings_add(struct warnings *warnings, const char *kind, const char *forma
 	for (warning = warnings->list; warning < warnings->list + warnings->count; warning++) {
 		if (strcmp(warning->kind, kind) != 0)
 			continue;
-		if (++alike > MOST_WARNINGS_OF_A_KIND) {
+		if (++alike > MAX_WARNINGS_OF_A_KIND) {
 			count_repeat(warning);
 			return;
 		}
 	}
-	if (warnings->count == MOST_WARNINGS) {
+	if (warnings->count == MAX_WARNINGS) {
 		count_repeat(warning - 1);
 		return;
 	}
 	warnings->count++;
 	*warning = (struct warning){ .kind = kind };
-	if (alike == MOST_WARNINGS_OF_A_KIND) {
+	if (alike == MAX_WARNINGS_OF_A_KIND) {
 		count_repeat(warning);
 		return;
 	}
@@ -46,7 +46,7 @@ void warnings_add(struct warnings *warnings, const char *kind, const char *forma
 
 void warnings_move(struct warnings *warnings, struct warnings *from)
 {
-	for (size_t i = 0; i < from->count && warnings->count < MOST_WARNINGS; i++)
+	for (size_t i = 0; i < from->count && warnings->count < MAX_WARNINGS; i++)
 		warnings->list[warnings->count++] = from->list[i];
 	from->count = 0;
 }

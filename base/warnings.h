@@ -6,8 +6,8 @@
 
 #include "base/util.h"
 
-#define MOST_WARNINGS 64
-#define MOST_WARNINGS_OF_A_KIND 5
+#define MAX_WARNINGS 64
+#define MAX_WARNINGS_OF_A_KIND 5
 
 struct warning {
 	const char *kind; /* a string constant, promised in JSON: "truncated", "event-loss", ... */
@@ -16,7 +16,7 @@ struct warning {
 };
 
 struct warnings {
-	struct warning list[MOST_WARNINGS];
+	struct warning list[MAX_WARNINGS];
 	size_t count;
 };
 

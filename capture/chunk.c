@@ -39,7 +39,7 @@ struct chunk *chunk_list_take(struct chunk_list *list)
 	return chunk;
 }
 
-void chunk_list_clear(struct chunk_list *list)
+void chunk_list_free(struct chunk_list *list)
 {
 	while (list->first)
 		free(chunk_list_take(list));

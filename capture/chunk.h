@@ -41,7 +41,7 @@ void chunk_cut(struct chunk *chunk, size_t bytes);
 void chunk_list_add(struct chunk_list *list, struct chunk *chunk);
 /* NULL if the list is empty. */
 struct chunk *chunk_list_take(struct chunk_list *list);
-void chunk_list_clear(struct chunk_list *list);
+void chunk_list_free(struct chunk_list *list);
 
 /* These read records that this process encoded, and so check nothing. */
 #define OWN_RECORD_FIELD(record, offset, type)                                                     \

@@ -34,7 +34,7 @@ static int run_on_devices(const struct settings *settings)
 		status = kill_captures(&targets);
 	else
 		status = supervise_capture(settings, &targets);
-	targets_clear(&targets);
+	targets_free(&targets);
 	close(targets.root);
 	return status;
 }
@@ -61,6 +61,6 @@ int main(int argc, char **argv)
 	if (settings_parse(&settings, argc, argv, &status))
 		status = settings.mode == MODE_LISTEN ? listener_run(&settings)
 						      : run_on_devices(&settings);
-	settings_clear(&settings);
+	settings_free(&settings);
 	return status;
 }

@@ -10,10 +10,10 @@
 #include "capture/output/pipe.h"
 
 /* The default buffers: ample, but never much of the machine's memory. */
-#define MOST_KIB_FOR_A_CPU 8192
-#define LEAST_KIB_FOR_A_CPU 512
-#define MOST_KIB_IN_ALL (256 * 1024)
-#define MOST_SHARE_OF_MEMORY 64
+#define MAX_KIB_FOR_A_CPU 8192
+#define MIN_KIB_FOR_A_CPU 512
+#define MAX_KIB_IN_ALL (256 * 1024)
+#define MAX_SHARE_OF_MEMORY 64
 #define SPARE_DESCRIPTORS 256
 
 static uint64_t memory_kib(void)
@@ -24,10 +24,10 @@ static uint64_t memory_kib(void)
 /* For each CPU that is online. */
 static uint64_t buffer_kib(const struct settings *settings)
 {
-	uint64_t kib = MIN(MOST_KIB_IN_ALL, memory_kib() / MOST_SHARE_OF_MEMORY) /
+	uint64_t kib = MIN(MAX_KIB_IN_ALL, memory_kib() / MAX_SHARE_OF_MEMORY) /
 		       sysconf(_SC_NPROCESSORS_ONLN);
 
-	kib = MAX(MIN(kib, MOST_KIB_FOR_A_CPU), LEAST_KIB_FOR_A_CPU) / DEFAULT_BUFFER_COUNT;
+	kib = MAX(MIN(kib, MAX_KIB_FOR_A_CPU), MIN_KIB_FOR_A_CPU) / DEFAULT_BUFFER_COUNT;
 	return (settings->buffer_kib ?: kib) * settings->buffer_count;
 }
 
@@ -244,16 +244,16 @@ void session_leave_kernel(struct session *session)
 		writer_fail(session->writer, -ECANCELED, NULL);
 	if (session->instance)
 		instance_switch(session->instance, false, &ignored);
-	readers_destroy(session->readers);
-	instance_destroy(session->instance);
+	readers_free(session->readers);
+	instance_free(session->instance);
 	session->readers = NULL;
 	session->instance = NULL;
 }
 
-void session_clear(struct session *session)
+void session_free(struct session *session)
 {
 	session_leave_kernel(session);
-	writer_destroy(session->writer);
-	sink_destroy(session->sink);
-	context_destroy(session->context);
+	writer_free(session->writer);
+	sink_free(session->sink);
+	context_free(session->context);
 }

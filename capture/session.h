@@ -29,4 +29,4 @@ void session_stop(struct session *session);
 int session_finish(struct session *session, struct error *error);
 /* Leaves the kernel as it was found, even while the sink hangs. */
 void session_leave_kernel(struct session *session);
-void session_clear(struct session *session);
+void session_free(struct session *session);

@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "capture/network/protocol.h"
 
-#define LEAST_RING_BYTES (1 << 20)
-#define LEAST_MAX_SIZE (64 << 10)
-#define MOST_BUFFER_KIB (1 << 20)
+#define MIN_RING_BYTES (1 << 20)
+#define MIN_SIZE_LIMIT (64 << 10)
+#define MAX_BUFFER_KIB (1 << 20)
 #define LIFECYCLE (CATEGORY_QUEUE | CATEGORY_REQUEUE | CATEGORY_ISSUE | CATEGORY_COMPLETE)
 
 enum {
@@ -172,9 +172,9 @@ static int set_text(const char **text, const char *value, struct error *error)
 	return *value ? 0 : error_set(error, EINVAL, "the value is empty");
 }
 
-static int apply(void *context, int key, const char *value, struct error *error)
+static int apply(void *arg, int key, const char *value, struct error *error)
 {
-	struct parsing *parsing = context;
+	struct parsing *parsing = arg;
 	struct settings *settings = parsing->settings;
 
 	parsing->given[key] = true;
@@ -198,7 +198,7 @@ static int apply(void *context, int key, const char *value, struct error *error)
 	case 'A':
 		return set_mask(&settings->mask, value, error);
 	case 'b':
-		return set_count(&settings->buffer_kib, value, 1, MOST_BUFFER_KIB, error);
+		return set_count(&settings->buffer_kib, value, 1, MAX_BUFFER_KIB, error);
 	case 'n':
 		return set_count(&settings->buffer_count, value, 1, 1024, error);
 	case 'p':
@@ -206,9 +206,9 @@ static int apply(void *context, int key, const char *value, struct error *error)
 	case FLAG_MAX_DUMPS:
 		return set_count(&settings->recorder.most_dumps, value, 1, 1000000, error);
 	case FLAG_MAX_SIZE:
-		return set_size(&settings->most_bytes, value, LEAST_MAX_SIZE, error);
+		return set_size(&settings->most_bytes, value, MIN_SIZE_LIMIT, error);
 	case FLAG_RING:
-		return set_size(&settings->recorder.ring_bytes, value, LEAST_RING_BYTES, error);
+		return set_size(&settings->recorder.ring_bytes, value, MIN_RING_BYTES, error);
 	case 'w':
 		return set_duration(&settings->duration_ns, value, 1, error);
 	case FLAG_TRIGGER_LATENCY:
@@ -370,7 +370,7 @@ bool settings_parse(struct settings *settings, int argc, char **argv, int *statu
 	return !*status;
 }
 
-void settings_clear(struct settings *settings)
+void settings_free(struct settings *settings)
 {
 	while (settings->device_count)
 		free(settings->devices[--settings->device_count]);

@@ -41,7 +41,7 @@ struct settings {
 };
 
 /*
- * Returns false with the exit status if there is no more to do. Call settings_clear() either way.
+ * Returns false with the exit status if there is no more to do. Call settings_free() either way.
  */
 bool settings_parse(struct settings *settings, int argc, char **argv, int *status);
-void settings_clear(struct settings *settings);
+void settings_free(struct settings *settings);

@@ -177,7 +177,7 @@ int supervise_capture(const struct settings *settings, const struct targets *tar
 	session_leave_kernel(session);
 	status = result ? console_fail(&error, result) : STATUS_DONE;
 	await_command(&supervisor);
-	session_clear(session);
+	session_free(session);
 	free(supervisor.is_gone);
 	return session->command.status ?: status;
 }

@@ -85,7 +85,7 @@ static int describe(int root, uint32_t number, struct target *target)
 	target->disk = read_relative(root, number, ".", "..");
 	target->first_sector = read_number(root, number, "start");
 	target->end_sector = target->first_sector + read_number(root, number, "size");
-	list_relatives(root, number, "holders", target->holders, MOST_HOLDERS - 1);
+	list_relatives(root, number, "holders", target->holders, MAX_HOLDERS - 1);
 	return target->disk ? 0 : -ENODEV;
 }
 
@@ -279,7 +279,7 @@ int targets_add_path(struct targets *targets, const char *path, bool stack, stru
 	return result ? error_set(error, -result, "%s: %s", path, strerror(-result)) : 0;
 }
 
-void targets_clear(struct targets *targets)
+void targets_free(struct targets *targets)
 {
 	free(targets->list);
 	*targets = (struct targets){ targets->root };
@@ -309,7 +309,7 @@ const struct target *targets_beneath_path(const struct targets *targets, const c
 		for (size_t j = 0; j < beneath.count; j++)
 			if (overlap(&targets->list[i], &beneath.list[j]))
 				found = &targets->list[i];
-	targets_clear(&beneath);
+	targets_free(&beneath);
 	return found;
 }
 

@@ -7,14 +7,14 @@
 #include "base/error.h"
 
 #define TARGET_NAME_BYTES 32
-#define MOST_HOLDERS 64
+#define MAX_HOLDERS 64
 
 /* Device numbers are in the kernel's encoding. */
 struct target {
 	uint32_t number; /* what its records carry */
 	uint32_t disk;   /* what tracepoints carry: a partition's is its whole disk */
 	uint64_t first_sector, end_sector; /* on that disk; UINT64_MAX ends a whole one */
-	uint32_t holders[MOST_HOLDERS];    /* the volumes on a partition; 0 ends them */
+	uint32_t holders[MAX_HOLDERS];     /* the volumes on a partition; 0 ends them */
 	char name[TARGET_NAME_BYTES];      /* the kernel's, fit for a file name */
 	bool is_hidden;                    /* a path of an NVMe namespace, which sysfs leaves out */
 };
@@ -38,7 +38,7 @@ static inline bool target_is_whole(const struct target *target)
  */
 int targets_add_path(struct targets *targets, const char *path, bool stack, struct error *error);
 int targets_add_device(struct targets *targets, uint32_t number, bool stack);
-void targets_clear(struct targets *targets);
+void targets_free(struct targets *targets);
 
 /* NULL if no target has this number. */
 const struct target *targets_find(const struct targets *targets, uint32_t number);

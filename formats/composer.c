@@ -6,8 +6,8 @@
 #include "formats/blktrace/lost.h"
 
 /* Past this the count starts again, which keeps memory flat and harms nothing. */
-#define MOST_SEQUENCES 65536
-#define MOST_EVENTS_A_CALL 3
+#define MAX_SEQUENCES 65536
+#define MAX_EVENTS_A_CALL 3
 
 struct thread_name thread_name_of(const char *text, size_t length)
 {
@@ -24,8 +24,8 @@ void composer_start_batch(struct composer *composer)
 
 bool composer_has_room(const struct composer *composer)
 {
-	return composer->count + MOST_EVENTS_A_CALL <= BATCH_EVENTS &&
-	       composer->payload_bytes + MOST_EVENTS_A_CALL * LONGEST_PAYLOAD_BYTES <=
+	return composer->count + MAX_EVENTS_A_CALL <= BATCH_EVENTS &&
+	       composer->payload_bytes + MAX_EVENTS_A_CALL * MAX_PAYLOAD_BYTES <=
 		       COMPOSER_PAYLOAD_BYTES;
 }
 
@@ -89,8 +89,8 @@ int composer_add_numbered(struct composer *composer, struct event *event, struct
 {
 	uint32_t *sequence;
 
-	if (composer->sequences.count > MOST_SEQUENCES)
-		map_clear(&composer->sequences, free);
+	if (composer->sequences.count > MAX_SEQUENCES)
+		map_free(&composer->sequences, free);
 	sequence = map_get_or_add(&composer->sequences, (uint64_t)event->device << 32 | event->cpu,
 				  sizeof(*sequence));
 	if (!sequence)
@@ -140,7 +140,7 @@ void composer_finish(struct composer *composer)
 		append_loss(composer, composer->latest_ns, composer->latest_device);
 }
 
-void composer_clear(struct composer *composer)
+void composer_free(struct composer *composer)
 {
-	map_clear(&composer->sequences, free);
+	map_free(&composer->sequences, free);
 }

@@ -8,7 +8,7 @@
 #include "formats/input.h"
 #include "formats/tracepoint.h"
 
-#define LONGEST_PAYLOAD_BYTES 1024
+#define MAX_PAYLOAD_BYTES 1024
 #define COMPOSER_PAYLOAD_BYTES (32 * 1024)
 #define REMEMBERED_THREADS 8192
 
@@ -52,7 +52,7 @@ void composer_start_batch(struct composer *composer);
 /* Whether there is room for any one of the calls below. */
 bool composer_has_room(const struct composer *composer);
 
-/* Copies the event and its payload, of at most LONGEST_PAYLOAD_BYTES. `name` is its thread's. */
+/* Copies the event and its payload, of at most MAX_PAYLOAD_BYTES. `name` is its thread's. */
 void composer_add(struct composer *composer, const struct event *event, struct thread_name name);
 /* The same, for an event that needs a sequence number. */
 int composer_add_numbered(struct composer *composer, struct event *event, struct thread_name name);
@@ -62,4 +62,4 @@ int composer_add_hit(struct composer *composer, const struct tracepoint *tracepo
 void composer_add_loss(struct composer *composer, uint32_t cpu, uint64_t count);
 void composer_finish(struct composer *composer);
 
-void composer_clear(struct composer *composer);
+void composer_free(struct composer *composer);

@@ -5,11 +5,11 @@
 
 /* How much may precede the first event: a title, a mail, or damage. */
 #define PROBE_BYTES (1024 * 1024)
-#define MOST_LAYERS 3
+#define MAX_LAYERS 3
 /* Small enough to stay in the processor's caches between the read and the merge. */
 #define ALL_BUFFERS_BYTES (4 << 20)
-#define MOST_BUFFER_BYTES (64 << 10)
-#define LEAST_BUFFER_BYTES (4 << 10)
+#define MAX_BUFFER_BYTES (64 << 10)
+#define MIN_BUFFER_BYTES (4 << 10)
 
 static const struct reader *const readers[] = { &tracedat_reader, &blktrace_reader, &text_reader };
 
@@ -49,7 +49,7 @@ static int unpack(struct input *input, struct error *error)
 {
 	int result = 1;
 
-	for (int layer = 0; layer < MOST_LAYERS && result > 0; layer++) {
+	for (int layer = 0; layer < MAX_LAYERS && result > 0; layer++) {
 		result =
 			stream_await(input->stream, PACKING_SIGNATURE_BYTES, input->waiting, error);
 		if (!result)
@@ -98,7 +98,7 @@ static int identify(struct input *input, const struct reader **reader, struct er
 
 size_t input_buffer_share(size_t input_count)
 {
-	return MAX(MIN(ALL_BUFFERS_BYTES / input_count, MOST_BUFFER_BYTES), LEAST_BUFFER_BYTES);
+	return MAX(MIN(ALL_BUFFERS_BYTES / input_count, MAX_BUFFER_BYTES), MIN_BUFFER_BYTES);
 }
 
 int input_open(struct input *input, const char *path, const struct reader **reader,
@@ -115,9 +115,9 @@ int input_open(struct input *input, const char *path, const struct reader **read
 	return result ? result : identify(input, reader, error);
 }
 
-void input_close(struct input *input)
+void input_free(struct input *input)
 {
-	stream_close(input->stream);
+	stream_free(input->stream);
 }
 
 void input_note_batch(struct input *input, const struct event *events, size_t count)

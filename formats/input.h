@@ -14,11 +14,11 @@
  * blkparse takes time zero from the first event that reaches it through a pipe. Earlier events that
  * arrive later wrap around, in its text and its dump. Readers give them their predecessor's time.
  */
-#define LONGEST_WRAP_NS (3600 * NS_PER_S)
+#define MAX_WRAP_NS (3600 * NS_PER_S)
 
 static inline bool time_has_wrapped(uint64_t time_ns)
 {
-	return time_ns > UINT64_MAX - LONGEST_WRAP_NS;
+	return time_ns > UINT64_MAX - MAX_WRAP_NS;
 }
 
 /* Anything that yields events: a reader, or a stage that owns another source and works on it. */
@@ -28,7 +28,7 @@ struct source {
 	void (*close)(struct source *source);
 };
 
-static inline void source_close(struct source *source)
+static inline void source_free(struct source *source)
 {
 	if (source)
 		source->close(source);
@@ -68,7 +68,7 @@ size_t input_buffer_share(size_t input_count);
  */
 int input_open(struct input *input, const char *path, const struct reader **reader,
 	       struct error *error);
-void input_close(struct input *input);
+void input_free(struct input *input);
 /* Sets `first_io`. */
 void input_note_batch(struct input *input, const struct event *events, size_t count);
 /* Warns, unless `count` is 0, that the times of so many events had wrapped. */

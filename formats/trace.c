@@ -98,31 +98,31 @@ int trace_open(struct trace **opened, const struct trace_options *options, struc
 	trace->waiting.stop = options->stop;
 	result = find_files(&trace->files, options, error) ?: open_files(trace, error);
 	if (result)
-		trace_close(trace);
+		trace_free(trace);
 	else
 		*opened = trace;
 	return result;
 }
 
-void trace_close(struct trace *trace)
+void trace_free(struct trace *trace)
 {
 	if (!trace)
 		return;
 	prefetch_stop(trace->prefetch);
-	source_close(trace->merge);
+	source_free(trace->merge);
 	for (size_t i = 0; i < trace->source_count; i++)
-		source_close(trace->sources[i]);
+		source_free(trace->sources[i]);
 	for (size_t i = 0; trace->inputs && i < trace->files.count; i++)
-		input_close(&trace->inputs[i]);
+		input_free(&trace->inputs[i]);
 	free(trace->sources);
 	free(trace->inputs);
-	found_files_clear(&trace->files);
+	found_files_free(&trace->files);
 	free(trace);
 }
 
-static double share_read(const void *context)
+static double share_read(const void *arg)
 {
-	const struct trace *trace = context;
+	const struct trace *trace = arg;
 	uint64_t done_bytes = 0, total_bytes = 0;
 
 	for (size_t i = 0; i < trace->files.count; i++) {

@@ -26,7 +26,7 @@ struct trace_options {
 };
 
 int trace_open(struct trace **trace, const struct trace_options *options, struct error *error);
-void trace_close(struct trace *trace);
+void trace_free(struct trace *trace);
 
 /*
  * Points `events` at the next batch and returns its size, 0 at the end, or a negative errno.

@@ -1,5 +1,5 @@
 # page.c embeds these with .incbin, which the compiler's own dependency list does not show.
-$(BUILD)/obj/analyze/render/html/page.o: analyze/render/html/page.css analyze/render/html/page.js
+$(BUILD)/obj/render/html/page.o: render/html/page.css render/html/page.js
 
 # The pages in headless Chromium. The sanitized pass makes the same pages in tests/cli.
 .PHONY: test-browser

@@ -2,13 +2,15 @@
 UNIT_SOURCES := $(sort $(shell find tests/unit -name 'test_*.c'))
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(call sources,tests/unit))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+# ONLY=WORD selects the tests, of any kind, that have the word in their own name or their file's.
 PYTEST = IOCAP_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -ra \
-	-p no:cacheprovider $(PYTEST_FLAGS)
+	-p no:cacheprovider $(if $(ONLY),-k '$(ONLY)') $(PYTEST_FLAGS)
+PARALLEL = $(if $(ONLY),,-n auto)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: test test-unit test-cli test-sanitized
+.PHONY: test check test-programs test-unit test-cli test-sanitized
 
-test: test-unit test-cli test-sanitized
+test: check test-sanitized
 
 $(BUILD)/libunit.a: $(call objects,$(UNIT_SUPPORT))
 	@rm -f $@
@@ -17,13 +19,18 @@ $(BUILD)/libunit.a: $(call objects,$(UNIT_SUPPORT))
 $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libunit.a $(BUILD)/libparse.a \
 		$(BUILD)/libcapture.a $(SHARED_ARCHIVES)
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,cmocka $(IOPARSE_PACKAGES) $(TRACING))
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,cmocka $(IOCAP_PACKAGES) $(IOPARSE_PACKAGES))
 
-test-unit: $(UNIT_PROGRAMS)
-	@set -e; for program in $^; do echo "$$program"; $$program; done
+test-programs: all $(UNIT_PROGRAMS)
+
+check: test-programs
+	$(PYTEST) $(PARALLEL) tests/unit tests/fuzz tests/cli tests/manual
+
+test-unit: test-programs
+	$(PYTEST) $(PARALLEL) tests/unit tests/fuzz
 
 test-cli: all
-	$(PYTEST) tests/cli
+	$(PYTEST) $(PARALLEL) tests/cli
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' test-unit test-cli

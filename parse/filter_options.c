@@ -25,12 +25,12 @@ static const struct option_spec specs[] = {
 
 static int too_many(struct error *error)
 {
-	return error_set(error, E2BIG, "at most %d values can be given", FILTER_MOST_VALUES);
+	return error_set(error, E2BIG, "at most %d values can be given", FILTER_MAX_VALUES);
 }
 
 static int add_value(struct filter_list *list, const char *value, struct error *error)
 {
-	if (list->count == FILTER_MOST_VALUES)
+	if (list->count == FILTER_MAX_VALUES)
 		return too_many(error);
 	list->values[list->count++] = value;
 	return 0;
@@ -43,7 +43,7 @@ static int add_pid(struct filter *filter, const char *word, struct error *error)
 	if (parse_count(word, UINT32_MAX, &pid))
 		return error_set(error, EINVAL,
 				 "'%s' is not a process id; for a name use --process", word);
-	if (filter->pid_count == FILTER_MOST_VALUES)
+	if (filter->pid_count == FILTER_MAX_VALUES)
 		return too_many(error);
 	filter->pids[filter->pid_count++] = pid;
 	return 0;

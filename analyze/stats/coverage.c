@@ -88,7 +88,7 @@ int64_t coverage_total(const struct coverage *coverage)
 	return total_ns;
 }
 
-void coverage_clear(struct coverage *coverage)
+void coverage_free(struct coverage *coverage)
 {
 	free(coverage->spans);
 	*coverage = (struct coverage){ 0 };

@@ -40,4 +40,4 @@ static inline int coverage_add(struct coverage *coverage, int64_t from_ns, int64
 void coverage_fold(struct coverage *coverage, int64_t *moments_ns, size_t moment_count);
 
 int64_t coverage_total(const struct coverage *coverage);
-void coverage_clear(struct coverage *coverage);
+void coverage_free(struct coverage *coverage);

@@ -98,7 +98,7 @@ void histogram_reset(struct histogram *histogram)
 					 .bucket_count = histogram->bucket_count };
 }
 
-void histogram_clear(struct histogram *histogram)
+void histogram_free(struct histogram *histogram)
 {
 	free(histogram->buckets);
 	*histogram = (struct histogram){ 0 };

@@ -83,7 +83,7 @@ int histogram_merge(struct histogram *histogram, const struct histogram *other);
 /* Empties it and keeps its buckets, for use in the next interval. */
 void histogram_reset(struct histogram *histogram);
 /* Empties it and frees its buckets. */
-void histogram_clear(struct histogram *histogram);
+void histogram_free(struct histogram *histogram);
 
 double histogram_sum(const struct histogram *histogram);
 /* Rounded to the nearest integer, or -1 if it is empty. */

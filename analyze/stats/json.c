@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-#define LONGEST_KEY 63
+#define MAX_KEY 63
 
 json_t *json_count(uint64_t count)
 {
@@ -97,10 +97,10 @@ void json_add(json_t **object, const char *key, json_t *value)
 json_t *json_at(const json_t *root, const char *path)
 {
 	size_t length = strcspn(path, ".");
-	char key[LONGEST_KEY + 1] = "";
+	char key[MAX_KEY + 1] = "";
 	json_t *member;
 
-	memcpy(key, path, MIN(length, LONGEST_KEY));
+	memcpy(key, path, MIN(length, MAX_KEY));
 	member = json_object_get(root, key);
 	if (path[length])
 		return json_at(member, path + length + 1);

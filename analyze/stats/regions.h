@@ -1,6 +1,6 @@
 /*
  * Where on a device I/O starts: exact counts in fixed memory. Regions begin at 1 MiB, and double
- * whenever more than REGIONS_MOST of them have been touched.
+ * whenever more than MAX_REGIONS of them have been touched.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 #define REGIONS_SLOT_BITS 10
 #define REGIONS_SLOTS (1 << REGIONS_SLOT_BITS)
-#define REGIONS_MOST (REGIONS_SLOTS / 2)
+#define MAX_REGIONS (REGIONS_SLOTS / 2)
 #define REGIONS_FINEST_SHIFT 11
 
 struct region {
@@ -52,7 +52,7 @@ static inline void regions_add(struct regions *regions, uint64_t sector)
 		return;
 	region->number = number;
 	regions->count++;
-	while (regions->count > REGIONS_MOST)
+	while (regions->count > MAX_REGIONS)
 		regions_coarsen(regions);
 }
 

@@ -12,7 +12,7 @@ void *slots_make(struct slots *slots, size_t index, size_t record_bytes)
 	return slots->records[index];
 }
 
-void slots_clear(struct slots *slots, void (*release)(void *record))
+void slots_free(struct slots *slots, void (*release)(void *record))
 {
 	for (size_t i = 0; i < slots->capacity; i++) {
 		if (release && slots->records[i])

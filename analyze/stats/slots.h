@@ -28,4 +28,4 @@ static inline void *slots_get(struct slots *slots, size_t index, size_t record_b
 }
 
 /* Frees every record, after passing it to `release` unless that is NULL. */
-void slots_clear(struct slots *slots, void (*release)(void *record));
+void slots_free(struct slots *slots, void (*release)(void *record));

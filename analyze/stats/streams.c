@@ -3,7 +3,7 @@
 #include "base/units.h"
 
 /* Bounds the search where many runs end at one sector. */
-#define LONGEST_CHAIN 8
+#define MAX_CHAIN 8
 
 static uint16_t *chain_of(struct streams *streams, uint64_t sector)
 {
@@ -23,7 +23,7 @@ static struct run *find_run(struct streams *streams, uint64_t sector)
 {
 	uint16_t jump = *chain_of(streams, sector);
 
-	for (int i = 0; i < LONGEST_CHAIN; i++) {
+	for (int i = 0; i < MAX_CHAIN; i++) {
 		struct run *run = &streams->left[jump % STREAMS_REMEMBERED];
 
 		if ((uint16_t)(streams->jumps - jump) >= STREAMS_REMEMBERED)
@@ -73,9 +73,9 @@ int streams_finish(struct streams *streams)
 	return result;
 }
 
-void streams_clear(struct streams *streams)
+void streams_free(struct streams *streams)
 {
-	histogram_clear(&streams->run_ios);
-	histogram_clear(&streams->run_bytes);
-	histogram_clear(&streams->taking_turns);
+	histogram_free(&streams->run_ios);
+	histogram_free(&streams->run_bytes);
+	histogram_free(&streams->taking_turns);
 }

@@ -47,4 +47,4 @@ static inline void streams_extend(struct streams *streams, uint32_t sectors)
 }
 
 int streams_finish(struct streams *streams);
-void streams_clear(struct streams *streams);
+void streams_free(struct streams *streams);

@@ -17,7 +17,7 @@ int timeline_init(struct timeline *timeline, const struct timeline_shape *shape,
 	return timeline->cells ? 0 : -ENOMEM;
 }
 
-void timeline_release(struct timeline *timeline)
+void timeline_free(struct timeline *timeline)
 {
 	free(timeline->cells);
 	*timeline = (struct timeline){ 0 };

@@ -30,7 +30,7 @@ struct timeline {
 /* Allocates all that it will ever need. Returns 0 or -ENOMEM. */
 int timeline_init(struct timeline *timeline, const struct timeline_shape *shape, int64_t start_ns);
 /* A zeroed timeline is fine. */
-void timeline_release(struct timeline *timeline);
+void timeline_free(struct timeline *timeline);
 
 /* Extends the series to hold `time_ns`, widening the buckets if it must. Returns its index. */
 size_t timeline_reach(struct timeline *timeline, int64_t time_ns);

@@ -53,7 +53,7 @@ int context_create(struct context **created, const struct context_options *optio
 	context->root = open(options->root ?: "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	result = context->root < 0 ? -errno : describe(context, options);
 	if (result) {
-		context_destroy(context);
+		context_free(context);
 		return error_set(error, -result, "cannot describe this machine: %s",
 				 strerror(-result));
 	}
@@ -85,17 +85,17 @@ static void stop_sampling(struct context *context, struct warnings *warnings)
 		context->journals[CONTEXT_SAMPLES] = NULL;
 }
 
-void context_destroy(struct context *context)
+void context_free(struct context *context)
 {
 	if (!context)
 		return;
 	stop_sampling(context, NULL);
 	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
-		journal_destroy(context->journals[kind]);
+		journal_free(context->journals[kind]);
 	for (int i = 0; i < CONTEXT_MOMENTS; i++)
 		free(context->moments[i].disks);
 	json_decref(context->machine);
-	device_list_clear(&context->devices);
+	device_list_free(&context->devices);
 	close(context->root);
 	free(context);
 }
@@ -222,7 +222,7 @@ int context_dump(struct context *context, const struct context_output *output,
 				 ?: side_file_failure(kind,
 						      journal_copy(context->journals[kind], copy),
 						      error);
-		journal_destroy(copy);
+		journal_free(copy);
 	}
 	return result;
 }

@@ -62,7 +62,7 @@ enum context_moment {
 /* Describes the machine. It creates no file. */
 int context_create(struct context **context, const struct context_options *options,
 		   struct error *error);
-void context_destroy(struct context *context);
+void context_free(struct context *context);
 
 /* Reads the clocks and /proc/diskstats, and nothing else. */
 void context_mark(struct context *context, enum context_moment moment);

@@ -182,7 +182,7 @@ int device_list_find(struct device_list *list, int root, const uint32_t *traced,
 	for (size_t i = 0; !result && i < all.count; i++)
 		if (all.devices[i].feeds_trace)
 			result = add_with_all_beneath(list, &all, root, &all.devices[i]);
-	device_list_clear(&all);
+	device_list_free(&all);
 	return result;
 }
 
@@ -195,7 +195,7 @@ int device_list_copy(struct device_list *copy, const struct device_list *list)
 	return result;
 }
 
-void device_list_clear(struct device_list *list)
+void device_list_free(struct device_list *list)
 {
 	free(list->devices);
 	*list = (struct device_list){ 0 };

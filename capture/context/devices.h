@@ -29,7 +29,7 @@ struct disk_counters {
 
 int device_list_find(struct device_list *list, int root, const uint32_t *traced, size_t count);
 int device_list_copy(struct device_list *copy, const struct device_list *list);
-void device_list_clear(struct device_list *list);
+void device_list_free(struct device_list *list);
 /* NULL if it is not in the list. */
 struct known_device *device_list_get(const struct device_list *list, uint32_t number);
 

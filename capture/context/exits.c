@@ -11,7 +11,7 @@
 #include "capture/context/sysroot.h"
 
 #define RECEIVE_BUFFER_BYTES (4 << 20)
-#define MOST_EXITS_AT_ONCE 4096
+#define MAX_EXITS_AT_ONCE 4096
 
 struct message {
 	struct nlmsghdr header;
@@ -145,11 +145,11 @@ static struct thread_exit decode(struct span bytes)
 	return ended;
 }
 
-bool exits_read(int socket, thread_exit_handler *handle, void *context)
+bool exits_read(int socket, thread_exit_handler *handle, void *arg)
 {
 	bool whole = true;
 
-	for (int i = 0; i < MOST_EXITS_AT_ONCE; i++) {
+	for (int i = 0; i < MAX_EXITS_AT_ONCE; i++) {
 		struct thread_exit ended;
 		struct message message;
 		struct span found;
@@ -163,7 +163,7 @@ bool exits_read(int socket, thread_exit_handler *handle, void *context)
 		if (!found.length)
 			continue;
 		ended = decode(found);
-		handle(context, &ended);
+		handle(arg, &ended);
 	}
 	return whole;
 }

@@ -20,11 +20,11 @@ struct thread_exit {
 	uint64_t counters[IO_COUNTERS]; /* each rounded down to a multiple of 1024 */
 };
 
-typedef void thread_exit_handler(void *context, const struct thread_exit *ended);
+typedef void thread_exit_handler(void *arg, const struct thread_exit *ended);
 
 /*
  * A socket to poll, or -1 where the kernel lacks taskstats or refuses, as it does in a container.
  */
 int exits_listen(int root);
 /* Passes on what is waiting. Returns false if the kernel had to drop some. */
-bool exits_read(int socket, thread_exit_handler *handle, void *context);
+bool exits_read(int socket, thread_exit_handler *handle, void *arg);

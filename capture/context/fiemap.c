@@ -16,7 +16,7 @@
 #include "base/util.h"
 
 #define EXTENTS_AT_ONCE 128
-#define LONGEST_RANGE_SECTORS (UINT32_C(1) << 31)
+#define MAX_RANGE_SECTORS (UINT32_C(1) << 31)
 #define NO_ADDRESS (FIEMAP_EXTENT_UNKNOWN | FIEMAP_EXTENT_NOT_ALIGNED)
 
 /* btrfs, bcachefs and f2fs give addresses in a space of their own, and move data as they write. */
@@ -31,7 +31,7 @@ static const struct {
 int range_list_add(struct range_list *list, uint64_t sector, uint64_t sectors)
 {
 	while (sectors) {
-		uint32_t length = (uint32_t)MIN(sectors, LONGEST_RANGE_SECTORS);
+		uint32_t length = (uint32_t)MIN(sectors, MAX_RANGE_SECTORS);
 
 		if (array_reserve(list->ranges, list->capacity, list->count + 1))
 			return -ENOMEM;
@@ -73,7 +73,7 @@ static bool is_realtime(int fd)
 
 static int read_extents(int fd, struct fiemap *request, struct file_layout *layout)
 {
-	for (uint64_t offset = 0; layout->extents.count < MOST_EXTENTS_OF_A_FILE;) {
+	for (uint64_t offset = 0; layout->extents.count < MAX_EXTENTS_OF_A_FILE;) {
 		*request = (struct fiemap){ .fm_start = offset,
 					    .fm_length = FIEMAP_MAX_OFFSET - offset,
 					    .fm_extent_count = EXTENTS_AT_ONCE };

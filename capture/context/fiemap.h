@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MOST_EXTENTS_OF_A_FILE 65536
+#define MAX_EXTENTS_OF_A_FILE 65536
 
 struct range {
 	uint64_t sector;

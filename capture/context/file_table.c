@@ -86,11 +86,11 @@ struct file_table *file_table_create(const struct file_table_options *options)
 	return table;
 }
 
-void file_table_destroy(struct file_table *table)
+void file_table_free(struct file_table *table)
 {
 	if (!table)
 		return;
-	map_clear(&table->files, free_file);
+	map_free(&table->files, free_file);
 	free(table->layout.extents.ranges);
 	free(table);
 }
@@ -224,7 +224,7 @@ static void map_file(struct file_table *table, struct file *file, const char *pa
 			note_once(table, NOTE_UNREADABLE);
 		return;
 	}
-	if (others + table->layout.extents.count > MOST_EXTENTS_IN_ALL) {
+	if (others + table->layout.extents.count > MAX_EXTENTS_IN_ALL) {
 		table->layout.extents.count = 0;
 		table->layout.cut = true;
 	}
@@ -335,7 +335,7 @@ static bool find_closed(const struct file_table *table, const struct file *file,
 static void revisit(struct file_table *table, struct file *file)
 {
 	bool crowded = table->files.count > table->options.most_files / 4 * 3 ||
-		       table->extent_count > MOST_EXTENTS_IN_ALL / 4 * 3;
+		       table->extent_count > MAX_EXTENTS_IN_ALL / 4 * 3;
 	struct claim_change change;
 	struct file_status status;
 	char path[PATH_MAX];
@@ -355,13 +355,13 @@ static void revisit(struct file_table *table, struct file *file)
 	}
 }
 
-static bool is_present(void *context, void *value)
+static bool is_present(void *arg, void *value)
 {
-	(void)context;
+	(void)arg;
 	return !((const struct file *)value)->gone;
 }
 
-void file_table_revisit(struct file_table *table, bool (*carry_on)(void *context), void *context)
+void file_table_revisit(struct file_table *table, bool (*carry_on)(void *arg), void *arg)
 {
 	size_t turns = table->files.count / QUIET_FILES_IN_A_ROUND + 1, visited = 0;
 	bool any_gone = false;
@@ -374,7 +374,7 @@ void file_table_revisit(struct file_table *table, bool (*carry_on)(void *context
 			continue;
 		revisit(table, file);
 		any_gone |= file->gone;
-		if (++visited % FILES_BETWEEN_PAUSES == 0 && !carry_on(context))
+		if (++visited % FILES_BETWEEN_PAUSES == 0 && !carry_on(arg))
 			break;
 	}
 	if (any_gone)

@@ -7,8 +7,8 @@
 #include "capture/context/fiemap.h"
 #include "capture/context/mounts.h"
 
-#define DEFAULT_MOST_FILES 200000
-#define MOST_EXTENTS_IN_ALL 2000000
+#define DEFAULT_MAX_FILES 200000
+#define MAX_EXTENTS_IN_ALL 2000000
 
 struct file_table;
 
@@ -29,7 +29,7 @@ struct file_link {
 };
 
 struct file_table *file_table_create(const struct file_table_options *options);
-void file_table_destroy(struct file_table *table);
+void file_table_free(struct file_table *table);
 
 /* Within a round each file is examined at most once. */
 void file_table_begin_round(struct file_table *table, int64_t now_ns);
@@ -47,7 +47,7 @@ uint64_t file_table_look(struct file_table *table, const struct file_link *link,
  * Looks again at the files that are changing and at a share of the rest, open or not. Every so many
  * files it calls `carry_on`, which may pause, and which ends the work by returning false.
  */
-void file_table_revisit(struct file_table *table, bool (*carry_on)(void *context), void *context);
+void file_table_revisit(struct file_table *table, bool (*carry_on)(void *arg), void *arg);
 
 /* For a new page of the journal. */
 void file_table_repeat(struct file_table *table);

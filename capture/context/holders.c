@@ -14,7 +14,7 @@
 /* Reading a process's mappings holds up its page faults, so it is not done in every round. */
 #define MAPPINGS_PERIOD_NS (2 * NS_PER_S)
 #define IDLE_PROCESS_PERIOD_NS (60 * NS_PER_S)
-#define LONGEST_COMMAND_BYTES 512
+#define MAX_COMMAND_BYTES 512
 
 struct holder {
 	uint32_t pid;
@@ -46,7 +46,7 @@ static void free_holder(void *value)
 {
 	struct holder *holder = value;
 
-	map_clear(&holder->holdings, NULL);
+	map_free(&holder->holdings, NULL);
 	free(holder);
 }
 
@@ -61,15 +61,15 @@ struct holders *holders_create(int root, struct file_table *table, struct journa
 
 void holders_forget(struct holders *holders)
 {
-	map_clear(&holders->by_pid, free_holder);
+	map_free(&holders->by_pid, free_holder);
 }
 
-void holders_destroy(struct holders *holders)
+void holders_free(struct holders *holders)
 {
 	if (!holders)
 		return;
 	holders_forget(holders);
-	map_clear(&holders->users, free);
+	map_free(&holders->users, free);
 	free(holders);
 }
 
@@ -77,7 +77,7 @@ static void record_process(struct holders *holders, const struct holder *holder)
 {
 	const char *user =
 		user_name(holders->root, &holders->users, procfs_user(holders->root, holder->pid));
-	char command[LONGEST_COMMAND_BYTES];
+	char command[MAX_COMMAND_BYTES];
 	ssize_t length = sysroot_read(holders->root, command, sizeof(command), "proc/%u/cmdline",
 				      holder->pid);
 
@@ -201,7 +201,7 @@ static void begin_pass(const struct holders *holders, struct holder *holder)
 	procfs_thread_status(holders->root, holder->pid, holder->pid, &status);
 	if (status.start_ticks != holder->status.start_ticks ||
 	    strcmp(status.name, holder->status.name) != 0) {
-		map_clear(&holder->holdings, NULL);
+		map_free(&holder->holdings, NULL);
 		holder->status = status;
 		holder->recorded = false;
 		holder->mappings_ns = 0;
@@ -233,13 +233,12 @@ static bool scan_process(struct holders *holders, struct holder *holder)
 	return true;
 }
 
-static bool was_seen(void *context, void *value)
+static bool was_seen(void *arg, void *value)
 {
-	return ((const struct holder *)value)->round == ((const struct holders *)context)->round;
+	return ((const struct holder *)value)->round == ((const struct holders *)arg)->round;
 }
 
-bool holders_scan(struct holders *holders, int64_t now_ns, bool (*carry_on)(void *context),
-		  void *context)
+bool holders_scan(struct holders *holders, int64_t now_ns, bool (*carry_on)(void *arg), void *arg)
 {
 	DIR *folder = sysroot_open_folder(holders->root, "proc");
 	bool unfinished = false;
@@ -254,7 +253,7 @@ bool holders_scan(struct holders *holders, int64_t now_ns, bool (*carry_on)(void
 		if (!holder)
 			continue;
 		holder->pid = pid;
-		if (scan_process(holders, holder) && !carry_on(context))
+		if (scan_process(holders, holder) && !carry_on(arg))
 			break;
 		unfinished |= holder->in_pass;
 	}

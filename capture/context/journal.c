@@ -64,7 +64,7 @@ struct journal *journal_create_in_memory(size_t page_bytes)
 		      page_bytes);
 }
 
-void journal_destroy(struct journal *journal)
+void journal_free(struct journal *journal)
 {
 	if (!journal)
 		return;

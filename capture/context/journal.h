@@ -13,7 +13,7 @@ struct journal;
 /* Takes the descriptor, even on failure. NULL without memory. */
 struct journal *journal_create(int fd);
 struct journal *journal_create_in_memory(size_t page_bytes);
-void journal_destroy(struct journal *journal);
+void journal_free(struct journal *journal);
 
 /* Takes the reference. A NULL record, as from a failed json_pack(), counts as a lack of memory. */
 void journal_add(struct journal *journal, json_t *record);

@@ -17,7 +17,7 @@ int line_open(struct line *line)
 	return result;
 }
 
-void line_close(struct line *line)
+void line_free(struct line *line)
 {
 	close(line->owner);
 	close(line->worker);

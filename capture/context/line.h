@@ -17,7 +17,7 @@ enum line_event {
 };
 
 int line_open(struct line *line);
-void line_close(struct line *line);
+void line_free(struct line *line);
 void line_hang_up(int end);
 
 /* Waits for the far end to hang up, for `other` (or -1) to be readable, or for the deadline. */

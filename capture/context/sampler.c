@@ -76,9 +76,9 @@ static json_t *sample_busy_disks(struct sampler *sampler)
 	return busy;
 }
 
-static void add_exit(void *context, const struct thread_exit *ended)
+static void add_exit(void *arg, const struct thread_exit *ended)
 {
-	struct sampler *sampler = context;
+	struct sampler *sampler = arg;
 
 	thread_sampler_add_exit(sampler->threads, ended, sampler->previous_ns,
 				clock_ns(CLOCK_MONOTONIC) - sampler->options.start_ns);
@@ -142,10 +142,10 @@ static void *run(void *argument)
 
 static void sampler_free(struct sampler *sampler)
 {
-	thread_sampler_destroy(sampler->threads);
-	device_list_clear(&sampler->devices);
+	thread_sampler_free(sampler->threads);
+	device_list_free(&sampler->devices);
 	free(sampler->disks);
-	line_close(&sampler->line);
+	line_free(&sampler->line);
 	close(sampler->exits);
 	close(sampler->options.root);
 	free(sampler);

@@ -16,7 +16,7 @@
 #define PERIOD_NS (250 * NS_PER_MS)
 /* It may use a tenth of one CPU, and save up this much, which is also what it starts with. */
 #define TIME_PER_CPU_TIME 10
-#define MOST_SAVED_CPU_NS (2 * NS_PER_S)
+#define MAX_SAVED_CPU_NS (2 * NS_PER_S)
 #define LAST_LOOK_NS (1500 * NS_PER_MS)
 
 struct scan {
@@ -36,14 +36,14 @@ static void pause_until(struct scan *scan, int64_t until_ns)
 		scan->deadline_ns = clock_ns(CLOCK_MONOTONIC) + LAST_LOOK_NS;
 }
 
-static bool keep_to_budget(void *context)
+static bool keep_to_budget(void *arg)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	struct scan *scan = context;
+	struct scan *scan = arg;
 
 	scan->saved_cpu_ns += (now_ns - scan->settled_ns) / TIME_PER_CPU_TIME;
 	scan->saved_cpu_ns -= cpu_ns - scan->settled_cpu_ns;
-	scan->saved_cpu_ns = MIN(scan->saved_cpu_ns, MOST_SAVED_CPU_NS);
+	scan->saved_cpu_ns = MIN(scan->saved_cpu_ns, MAX_SAVED_CPU_NS);
 	scan->settled_ns = now_ns;
 	scan->settled_cpu_ns = cpu_ns;
 	if (scan->saved_cpu_ns < 0)
@@ -73,13 +73,13 @@ static bool scan_round(struct scan *scan, int64_t now_ns)
 static int run(const struct scanner_options *options, int line)
 {
 	struct scan scan = {
-		options, { options->devices }, .line = line, .saved_cpu_ns = MOST_SAVED_CPU_NS
+		options, { options->devices }, .line = line, .saved_cpu_ns = MAX_SAVED_CPU_NS
 	};
 	bool last = false;
 
 	scan.table = file_table_create(&(struct file_table_options){
 		options->root, &scan.mounts, options->journal, options->start_wall_ns,
-		DEFAULT_MOST_FILES, fiemap_read });
+		DEFAULT_MAX_FILES, fiemap_read });
 	scan.holders = holders_create(options->root, scan.table, options->journal);
 	if (!scan.table || !scan.holders)
 		return EXIT_FAILURE;
@@ -131,7 +131,7 @@ int scanner_start(struct scanner *scanner, const struct scanner_options *options
 	result = pid < 0 ? -errno : 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (result) {
-		line_close(&line);
+		line_free(&line);
 		return result;
 	}
 	close(line.worker);

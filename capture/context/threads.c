@@ -10,7 +10,7 @@
 /* A thread that no sample saw is always recorded if it reached a disk or moved this much. */
 #define NOTABLE_BYTES (1 << 20)
 /* The rest may have submitted I/O too, as sync does, but a build can start thousands a second. */
-#define MOST_QUIET_EXITS_IN_A_SAMPLE 32
+#define MAX_QUIET_EXITS_IN_A_SAMPLE 32
 #define PRIORITY_CLASS_SHIFT 13
 #define PRIORITY_LEVEL_MASK 7
 
@@ -56,13 +56,13 @@ struct thread_sampler *thread_sampler_create(const struct thread_sampler_options
 	return sampler;
 }
 
-void thread_sampler_destroy(struct thread_sampler *sampler)
+void thread_sampler_free(struct thread_sampler *sampler)
 {
 	if (!sampler)
 		return;
-	map_clear(&sampler->processes, free);
-	map_clear(&sampler->threads, free);
-	map_clear(&sampler->users, free);
+	map_free(&sampler->processes, free);
+	map_free(&sampler->threads, free);
+	map_free(&sampler->users, free);
 	free(sampler);
 }
 
@@ -188,18 +188,18 @@ static void sample_process(struct thread_sampler *sampler, uint32_t pid, uint64_
 	close_folder(folder);
 }
 
-static bool keep_process(void *context, void *value)
+static bool keep_process(void *arg, void *value)
 {
-	const struct thread_sampler *sampler = context;
+	const struct thread_sampler *sampler = arg;
 	const struct process *process = value;
 
 	return process->round == sampler->round;
 }
 
 /* One that has gone is kept for one more round, in which the news of its end may still come. */
-static bool keep_thread(void *context, void *value)
+static bool keep_thread(void *arg, void *value)
 {
-	const struct thread_sampler *sampler = context;
+	const struct thread_sampler *sampler = arg;
 	struct thread *thread = value;
 	const struct process *process = map_get(&sampler->processes, thread->thread_group);
 
@@ -240,7 +240,7 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 	if (!thread || thread->ended) {
 		if (ended->lifetime_ns > elapsed_ns ||
 		    (!is_notable(ended->counters) &&
-		     ++sampler->quiet_exits > MOST_QUIET_EXITS_IN_A_SAMPLE) ||
+		     ++sampler->quiet_exits > MAX_QUIET_EXITS_IN_A_SAMPLE) ||
 		    !(thread = map_get_or_add(&sampler->threads, ended->pid, sizeof(*thread))))
 			return;
 		*thread = (struct thread){ ended->thread_group, .round = sampler->round };

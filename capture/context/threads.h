@@ -23,7 +23,7 @@ struct thread_sampler_options {
 };
 
 struct thread_sampler *thread_sampler_create(const struct thread_sampler_options *options);
-void thread_sampler_destroy(struct thread_sampler *sampler);
+void thread_sampler_free(struct thread_sampler *sampler);
 
 /* Adds what changed to the journal. `since_ns` is the time of the previous sample. */
 void thread_sampler_sample(struct thread_sampler *sampler, uint64_t since_ns);

@@ -83,9 +83,9 @@ static int put_dropped_name(struct progress *progress, struct lane *lane, const 
 }
 
 /* Sequence numbers start from 1, as in any capture. */
-static int put_record(void *context, const uint8_t *record)
+static int put_record(void *arg, const uint8_t *record)
 {
-	struct progress *progress = context;
+	struct progress *progress = arg;
 	const struct targets *targets = progress->dump->files.targets;
 	struct event event = own_record_event(record);
 	struct lane *lane = &progress->lanes[event.cpu * targets->count];
@@ -155,7 +155,7 @@ static int write_files(struct progress *progress, struct error *error)
 	/* If the disk fills, part of an incident is worth more than none. */
 	result = files_publish(files, error) ?: write_all(progress, files, error);
 	files_describe(files, words, sizeof(words));
-	sink_destroy(progress->sink);
+	sink_free(progress->sink);
 	if (!result)
 		console_say("Wrote %s events over %s, %s lost. Next: ioparse report %s",
 			    format_count(progress->total.events).text,

@@ -31,7 +31,7 @@ static void *run_dump(void *argument)
 	struct recorder *recorder = argument;
 
 	recorder->dump_result = dump_write(&recorder->dump, &recorder->dump_error);
-	snapshot_release(&recorder->dump.snapshot);
+	snapshot_free(&recorder->dump.snapshot);
 	recorder->dump_is_over = true;
 	return NULL;
 }
@@ -144,9 +144,9 @@ static void destroy(struct sink *sink)
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 
 	thread_join(&recorder->thread);
-	trigger_destroy(recorder->trigger);
-	ring_clear(&recorder->ring);
-	folder_close(recorder->folder);
+	trigger_free(recorder->trigger);
+	ring_free(&recorder->ring);
+	output_folder_free(recorder->folder);
 	free(recorder);
 }
 
@@ -161,7 +161,7 @@ static int try_folder(struct recorder *recorder, struct error *error)
 	options.name = "dump";
 	result = result ?: files_open(&trial, &options, error);
 	if (!result)
-		sink_destroy(files_sink(trial));
+		sink_free(files_sink(trial));
 	return result;
 }
 

@@ -67,7 +67,7 @@ static void release_all(struct ring_block *block, size_t count)
 	}
 }
 
-void ring_clear(struct ring *ring)
+void ring_free(struct ring *ring)
 {
 	release_all(ring->oldest, ring->count);
 	ring->count = 0;
@@ -84,8 +84,8 @@ void ring_snapshot(const struct ring *ring, struct snapshot *snapshot)
 }
 
 /* The ring may be adding to the newest block, so its length and link are not read. */
-int snapshot_walk(const struct snapshot *snapshot,
-		  int (*visit)(void *context, const uint8_t *record), void *context)
+int snapshot_walk(const struct snapshot *snapshot, int (*visit)(void *arg, const uint8_t *record),
+		  void *arg)
 {
 	const struct ring_block *block = NULL;
 	int result = 0;
@@ -97,12 +97,12 @@ int snapshot_walk(const struct snapshot *snapshot,
 		bytes = i + 1 < snapshot->count ? block->bytes : snapshot->newest_bytes;
 		for (size_t at = 0; !result && at < bytes;
 		     at += own_record_bytes(block->records + at))
-			result = visit(context, block->records + at);
+			result = visit(arg, block->records + at);
 	}
 	return result;
 }
 
-void snapshot_release(struct snapshot *snapshot)
+void snapshot_free(struct snapshot *snapshot)
 {
 	release_all(snapshot->oldest, snapshot->count);
 	snapshot->count = 0;

@@ -40,10 +40,10 @@ struct snapshot {
 /* Whether adding the record would drop others. */
 bool ring_is_full_for(const struct ring *ring, const uint8_t *record);
 int ring_add(struct ring *ring, const uint8_t *record);
-void ring_clear(struct ring *ring);
+void ring_free(struct ring *ring);
 
 void ring_snapshot(const struct ring *ring, struct snapshot *snapshot);
 /* Calls `visit` for each record, until it returns something other than 0. Returns that. */
-int snapshot_walk(const struct snapshot *snapshot,
-		  int (*visit)(void *context, const uint8_t *record), void *context);
-void snapshot_release(struct snapshot *snapshot);
+int snapshot_walk(const struct snapshot *snapshot, int (*visit)(void *arg, const uint8_t *record),
+		  void *arg);
+void snapshot_free(struct snapshot *snapshot);

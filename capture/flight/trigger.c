@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyze/tracker/tracker.h"
+#include "analyze/track/block/tracker.h"
 #include "base/units.h"
 
-#define MOST_IN_FLIGHT (1 << 16)
+#define MAX_IN_FLIGHT (1 << 16)
 /* The tracker remembers every pid, and a week of them would add up. */
 #define PID_MASK 0x3fff
 
@@ -56,9 +56,9 @@ static void check_latency(struct trigger *trigger, const struct request *request
 		     format_duration(now_ns - began_ns).text);
 }
 
-static int request_ended(void *context, const struct request *request)
+static int request_ended(void *arg, const struct request *request)
 {
-	struct trigger *trigger = context;
+	struct trigger *trigger = arg;
 
 	if (request->outcome == OUTCOME_COMPLETED)
 		check_latency(trigger, request, request->ended_ns, "took");
@@ -78,19 +78,19 @@ struct trigger *trigger_create(const struct trigger_options *options)
 		return NULL;
 	trigger->options = *options;
 	trigger->tracker =
-		tracker_create(&(struct tracker_options){ &trigger->warnings, MOST_IN_FLIGHT });
+		tracker_create(&(struct tracker_options){ &trigger->warnings, MAX_IN_FLIGHT });
 	if (trigger->tracker &&
 	    !tracker_listen(trigger->tracker,
 			    &(struct tracker_listener){ trigger, .request_ended = request_ended }))
 		return trigger;
-	trigger_destroy(trigger);
+	trigger_free(trigger);
 	return NULL;
 }
 
-void trigger_destroy(struct trigger *trigger)
+void trigger_free(struct trigger *trigger)
 {
 	if (trigger)
-		tracker_destroy(trigger->tracker);
+		tracker_free(trigger->tracker);
 	free(trigger);
 }
 

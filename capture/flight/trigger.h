@@ -20,7 +20,7 @@ struct incident {
 };
 
 struct trigger *trigger_create(const struct trigger_options *options);
-void trigger_destroy(struct trigger *trigger);
+void trigger_free(struct trigger *trigger);
 
 /* Events must come in time order. */
 int trigger_feed(struct trigger *trigger, const struct event *event, struct error *error);

@@ -74,20 +74,20 @@ struct decoder *decoder_create(const struct decoder_options *options, uint32_t c
 		lane->epoch = ++decoder->epochs;
 		lane->next_on_disk = map_get(&decoder->lanes_by_disk, lane->target->disk);
 		if (map_put(&decoder->lanes_by_disk, lane->target->disk, lane)) {
-			decoder_destroy(decoder);
+			decoder_free(decoder);
 			return NULL;
 		}
 	}
 	return decoder;
 }
 
-void decoder_destroy(struct decoder *decoder)
+void decoder_free(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
 	for (size_t i = 0; i < decoder->lane_count; i++)
 		free(decoder->lanes[i].chunk);
-	map_clear(&decoder->lanes_by_disk, NULL);
+	map_free(&decoder->lanes_by_disk, NULL);
 	free(decoder);
 }
 

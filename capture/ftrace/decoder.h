@@ -27,7 +27,7 @@ struct decoder_counts {
 };
 
 struct decoder *decoder_create(const struct decoder_options *options, uint32_t cpu);
-void decoder_destroy(struct decoder *decoder);
+void decoder_free(struct decoder *decoder);
 
 /* Returns 0, -ENOMEM, or -EPROTO once it has decoded all that precedes some damage. */
 int decoder_feed(struct decoder *decoder, struct subbuffer *page);

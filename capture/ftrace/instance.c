@@ -8,7 +8,7 @@
 
 #include "capture/ftrace/tracefs.h"
 
-#define MOST_ATTEMPTS 16
+#define MAX_ATTEMPTS 16
 #define PATH_BYTES 96
 /* The categories that come from an event's flags, and so may turn up at any tracepoint. */
 #define FLAG_CATEGORIES                                                                            \
@@ -71,7 +71,7 @@ static int claim(struct instance *instance, struct error *error)
 	char name[INSTANCE_NAME_BYTES];
 	int code = EEXIST;
 
-	for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
 		instance_name(name, attempt, instance->targets);
 		instance->handle = tracefs_instance_create(name);
 		/* Lockdown refuses with EINVAL. */
@@ -176,14 +176,14 @@ int instance_create(struct instance **created, const struct instance_options *op
 	result = claim(instance, error) ?: configure(instance, options, error);
 	result = result ?: enable_events(instance, options, error);
 	if (result) {
-		instance_destroy(instance);
+		instance_free(instance);
 		return result;
 	}
 	*created = instance;
 	return 0;
 }
 
-void instance_destroy(struct instance *instance)
+void instance_free(struct instance *instance)
 {
 	if (!instance)
 		return;

@@ -18,7 +18,7 @@ struct instance_options {
 int instance_create(struct instance **instance, const struct instance_options *options,
 		    struct error *error);
 /* Close the CPUs' descriptors first. */
-void instance_destroy(struct instance *instance);
+void instance_free(struct instance *instance);
 
 const struct schema *instance_schema(const struct instance *instance);
 size_t instance_subbuffer_bytes(const struct instance *instance);

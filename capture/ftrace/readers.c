@@ -23,7 +23,7 @@
  * about one event in four is foreign.
  */
 #define FOREIGN_ONE_IN 4
-#define FEWEST_FOREIGN 1000
+#define MIN_FOREIGN 1000
 
 struct reader {
 	struct readers *all;
@@ -125,7 +125,7 @@ static void filter_if_it_pays(struct readers *readers, struct decoder_counts cou
 {
 	uint64_t foreign = counts.foreign - readers->swept.foreign;
 
-	if (readers->is_filtered || foreign < FEWEST_FOREIGN)
+	if (readers->is_filtered || foreign < MIN_FOREIGN)
 		return;
 	readers->is_filtered = foreign * FOREIGN_ONE_IN >= counts.seen - readers->swept.seen;
 	readers->swept = counts;
@@ -243,7 +243,7 @@ int readers_create(struct readers **created, const struct readers_options *optio
 	while (!result && readers->count < options->cpu_count)
 		result = add_reader(readers, time_ns, wall_ns);
 	if (result) {
-		readers_destroy(readers);
+		readers_free(readers);
 		return tracefs_failure(error, -result, "open the CPUs' buffers");
 	}
 	*created = readers;
@@ -263,7 +263,7 @@ void readers_finish(struct readers *readers)
 	eventfd_write(readers->finish_bell, 1);
 }
 
-void readers_destroy(struct readers *readers)
+void readers_free(struct readers *readers)
 {
 	if (!readers)
 		return;
@@ -272,7 +272,7 @@ void readers_destroy(struct readers *readers)
 	for (size_t i = 0; i < readers->count; i++) {
 		close(readers->list[i].fd);
 		free(readers->list[i].page);
-		decoder_destroy(readers->list[i].decoder);
+		decoder_free(readers->list[i].decoder);
 	}
 	close(readers->finish_bell);
 	close(readers->sweep_bell);

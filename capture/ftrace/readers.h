@@ -27,4 +27,4 @@ int readers_start(struct readers *readers, struct error *error);
 /* Once recording is off, has them take all that is left and end the writer. It does not wait. */
 void readers_finish(struct readers *readers);
 /* Finishes and waits, which is brief if the writer has ended or failed. */
-void readers_destroy(struct readers *readers);
+void readers_free(struct readers *readers);

@@ -70,7 +70,7 @@ static int add_layout(struct schema *schema, struct tep_event *event, struct err
 	const struct field *fields = layout.fields;
 	int result;
 
-	if (!layout.tracepoint || schema->count == MOST_LAYOUTS || event->id < 0 ||
+	if (!layout.tracepoint || schema->count == MAX_LAYOUTS || event->id < 0 ||
 	    event->id > UINT16_MAX)
 		return error_set(error, EPROTO, "%s is not a block tracepoint", event->name);
 	result = place_fields(&layout, event, error);

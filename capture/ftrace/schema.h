@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "formats/tracepoint.h"
 
-#define MOST_LAYOUTS 24
+#define MAX_LAYOUTS 24
 
 enum field_id {
 	FIELD_PID,
@@ -38,7 +38,7 @@ struct event_layout {
 /* Zeroed is empty. */
 struct schema {
 	size_t long_bytes; /* the kernel's, which may not be this program's */
-	struct event_layout layouts[MOST_LAYOUTS];
+	struct event_layout layouts[MAX_LAYOUTS];
 	size_t count;
 	uint8_t layout_by_id[UINT16_MAX + 1]; /* one more than the index; 0 if unknown */
 };

@@ -105,9 +105,9 @@ struct visit {
 };
 
 /* A live iocap holds files of its instance open, so the kernel refuses to remove that. */
-static int visit_instance(const char *name, void *context)
+static int visit_instance(const char *name, void *arg)
 {
-	struct visit *visit = context;
+	struct visit *visit = arg;
 	struct tracefs_instance *instance =
 		is_iocaps(name) ? tracefs_instance_alloc(NULL, name) : NULL;
 

@@ -13,8 +13,8 @@
 #include "capture/output/folder.h"
 #include "capture/output/sink.h"
 
-#define MOST_FILES 8192
-#define MOST_DATA_BYTES (64 * 1024 * 1024)
+#define MAX_FILES 8192
+#define MAX_DATA_BYTES (64 * 1024 * 1024)
 
 struct received_device {
 	char name[MESSAGE_NAME_BYTES]; /* as sent */
@@ -57,7 +57,7 @@ int deposit_open(struct deposit **opened, const char *parent, const char *addres
 	return 0;
 }
 
-void deposit_close(struct deposit *deposit)
+void deposit_free(struct deposit *deposit)
 {
 	const char *path = folder_path(deposit->folder);
 
@@ -69,7 +69,7 @@ void deposit_close(struct deposit *deposit)
 			    format_bytes(deposit->bytes).text, path);
 	for (size_t i = 0; i < deposit->file_count; i++)
 		close(deposit->files[i]);
-	folder_close(deposit->folder);
+	output_folder_free(deposit->folder);
 	free(deposit->files);
 	free(deposit->devices);
 	free(deposit);
@@ -101,9 +101,9 @@ static int add_device(struct deposit *deposit, const struct message *message, st
 	struct received_device device = { "", message->cpu_count, deposit->file_count };
 	char name[NAME_MAX];
 
-	if (!message->cpu_count || message->cpu_count > MOST_FILES - deposit->file_count)
+	if (!message->cpu_count || message->cpu_count > MAX_FILES - deposit->file_count)
 		return error_set(error, EPROTO, "it has %u CPUs, and may have from 1 to %d files",
-				 message->cpu_count, MOST_FILES);
+				 message->cpu_count, MAX_FILES);
 	if (!message->device[0] ||
 	    folder_has_made(deposit->folder, file_name(name, message->device, 0)))
 		return error_set(error, EPROTO, "a device's name is empty, or too like another's");
@@ -129,10 +129,10 @@ int deposit_accept(struct deposit *deposit, const struct message *message, struc
 	const struct received_device *device = find_device(deposit, message->device);
 	uint32_t cpu_count = device ? device->cpu_count : message->cpu_count;
 
-	if (message->length > MOST_DATA_BYTES)
+	if (message->length > MAX_DATA_BYTES)
 		return error_set(error, EPROTO, "it announced %s at once, and the limit is %s",
 				 format_bytes(message->length).text,
-				 format_bytes(MOST_DATA_BYTES).text);
+				 format_bytes(MAX_DATA_BYTES).text);
 	if (message->length == MESSAGE_CLOSE)
 		deposit->lost = MAX(deposit->lost, message->cpu);
 	else if (message->cpu >= cpu_count)

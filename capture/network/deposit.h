@@ -9,7 +9,7 @@ struct deposit;
 int deposit_open(struct deposit **deposit, const char *parent, const char *address,
 		 struct error *error);
 /* Tells the user what arrived. */
-void deposit_close(struct deposit *deposit);
+void deposit_free(struct deposit *deposit);
 
 /* Checks the message, and makes its device's files if it is the first to name that. */
 int deposit_accept(struct deposit *deposit, const struct message *message, struct error *error);

@@ -11,8 +11,8 @@
 #include "capture/output/folder.h"
 #include "capture/process.h"
 
-#define MOST_CONNECTIONS 1024
-#define MOST_DESCRIPTORS 65536
+#define MAX_CONNECTIONS 1024
+#define MAX_DESCRIPTORS 65536
 /* A connection that has not introduced itself by then gives up its place. */
 #define GREETING_NS (10 * NS_PER_S)
 #define ADDRESS_BYTES 64
@@ -40,8 +40,8 @@ struct listener {
 	bool has_failed;
 	bool has_said_full;
 	size_t count;
-	struct connection connections[MOST_CONNECTIONS];
-	struct pollfd waits[WAIT_CONNECTIONS + MOST_CONNECTIONS];
+	struct connection connections[MAX_CONNECTIONS];
+	struct pollfd waits[WAIT_CONNECTIONS + MAX_CONNECTIONS];
 	uint8_t data[256 * 1024];
 };
 
@@ -58,7 +58,7 @@ static void hang_up(struct listener *listener, size_t index)
 		if (listener->connections[i].deposit == deposit)
 			return;
 	if (deposit)
-		deposit_close(deposit);
+		deposit_free(deposit);
 }
 
 static int join_client(struct listener *listener, struct connection *connection,
@@ -165,9 +165,9 @@ static void admit(struct listener *listener, int64_t now_ns)
 			listener->waits[WAIT_SOCKET].events = 0;
 		return;
 	}
-	if (listener->count == MOST_CONNECTIONS) {
+	if (listener->count == MAX_CONNECTIONS) {
 		if (!listener->has_said_full)
-			console_warn("refusing connections beyond %d", MOST_CONNECTIONS);
+			console_warn("refusing connections beyond %d", MAX_CONNECTIONS);
 		listener->has_said_full = true;
 		close(fd);
 		return;
@@ -203,7 +203,7 @@ static int open_socket(const struct settings *settings, struct error *error)
 		return result;
 	fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
-	    bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, MOST_CONNECTIONS))
+	    bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, MAX_CONNECTIONS))
 		result = error_set(
 			error, errno,
 			"cannot listen on %s port %u: %s; choose another with --bind or -p", host,
@@ -243,11 +243,11 @@ static int run(struct listener *listener, const struct settings *settings, struc
 		listener->folder = settings->folder;
 		listener->waits[WAIT_SIGNALS] = (struct pollfd){ signals, POLLIN };
 		listener->waits[WAIT_SOCKET] = (struct pollfd){ fd, POLLIN };
-		allow_descriptors(MOST_DESCRIPTORS);
+		allow_descriptors(MAX_DESCRIPTORS);
 		announce(fd);
 		serve_until(listener, deadline_after(settings->duration_ns));
 	}
-	folder_close(folder);
+	output_folder_free(folder);
 	if (fd >= 0)
 		close(fd);
 	return result;

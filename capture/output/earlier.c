@@ -136,7 +136,7 @@ void earlier_remove(const struct earlier *earlier, const struct folder *folder)
 			unlinkat(folder_descriptor(folder), earlier->names[i], 0);
 }
 
-void earlier_clear(struct earlier *earlier)
+void earlier_free(struct earlier *earlier)
 {
 	while (earlier->count)
 		free(earlier->names[--earlier->count]);

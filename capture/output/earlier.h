@@ -14,7 +14,7 @@ int earlier_find(struct earlier *earlier, const struct folder *folder, const cha
 		 struct error *error);
 /* Removes those that the new capture has not replaced. */
 void earlier_remove(const struct earlier *earlier, const struct folder *folder);
-void earlier_clear(struct earlier *earlier);
+void earlier_free(struct earlier *earlier);
 
 /* Shows other iocaps that the file is in use, for as long as it is open. */
 void mark_as_in_use(int fd);

@@ -7,7 +7,7 @@
 #include "capture/output/earlier.h"
 #include "capture/output/packer.h"
 
-#define MOST_SHARDS 8
+#define MAX_SHARDS 8
 /* How many busy CPUs one thread keeps up with. */
 #define CPUS_PER_WRITER 16
 #define CPUS_PER_COMPRESSOR 4
@@ -23,7 +23,7 @@ struct files {
 	struct files_options options;
 	struct folder *folder;
 	struct earlier earlier;
-	struct packer *packers[MOST_SHARDS];
+	struct packer *packers[MAX_SHARDS];
 	size_t count;
 	struct cpu_file list[]; /* by target, then by CPU */
 };
@@ -94,10 +94,10 @@ static void destroy(struct sink *sink)
 
 	for (size_t i = 0; i < files->count; i++)
 		close(files->list[i].fd);
-	for (size_t i = 0; i < MOST_SHARDS; i++)
-		packer_destroy(files->packers[i]);
-	earlier_clear(&files->earlier);
-	folder_close(files->folder);
+	for (size_t i = 0; i < MAX_SHARDS; i++)
+		packer_free(files->packers[i]);
+	earlier_free(&files->earlier);
+	output_folder_free(files->folder);
 	free(files);
 }
 
@@ -135,8 +135,8 @@ int files_open(struct files **opened, const struct files_options *options, struc
 
 	if (!files)
 		return -ENOMEM;
-	files->sink = (struct sink){ &type, MIN(howmany(options->cpu_count, cpus_per_shard),
-						MOST_SHARDS) };
+	files->sink = (struct sink){ &type,
+				     MIN(howmany(options->cpu_count, cpus_per_shard), MAX_SHARDS) };
 	files->options = *options;
 	result = create_all(files, error);
 	if (result) {

@@ -78,7 +78,7 @@ int folder_open(struct folder **opened, const char *path, bool may_create, struc
 		open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (folder->is_new ? O_NOFOLLOW : 0));
 	if (folder->fd < 0) {
 		code = code ?: errno;
-		folder_close(folder);
+		output_folder_free(folder);
 		return error_set(error, code, "cannot write in %s: %s%s", path, strerror(code),
 				 cure_for(code));
 	}
@@ -88,7 +88,7 @@ int folder_open(struct folder **opened, const char *path, bool may_create, struc
 	return 0;
 }
 
-void folder_close(struct folder *folder)
+void output_folder_free(struct folder *folder)
 {
 	if (!folder)
 		return;

@@ -15,7 +15,7 @@ struct folder;
 /* With `may_create`, the last part of the path is made if it is missing. */
 int folder_open(struct folder **folder, const char *path, bool may_create, struct error *error);
 /* Removes the files that were never published, and the folder too if it was made for them. */
-void folder_close(struct folder *folder);
+void output_folder_free(struct folder *folder);
 
 const char *folder_path(const struct folder *folder);
 int folder_descriptor(const struct folder *folder);

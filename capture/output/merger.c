@@ -25,16 +25,16 @@ struct merger *merger_create(const struct merger_options *options)
 	merger->heap = calloc(lane_count, sizeof(*merger->heap));
 	if (merger->lanes && merger->heap)
 		return merger;
-	merger_destroy(merger);
+	merger_free(merger);
 	return NULL;
 }
 
-void merger_destroy(struct merger *merger)
+void merger_free(struct merger *merger)
 {
 	if (!merger)
 		return;
 	for (size_t i = 0; merger->heap && i < merger->count; i++)
-		chunk_list_clear(&merger->heap[i]->chunks);
+		chunk_list_free(&merger->heap[i]->chunks);
 	free(merger->heap);
 	free(merger->lanes);
 	free(merger);
@@ -119,7 +119,7 @@ int merger_cut(struct merger *merger)
 			chunk_cut(lane->chunks.first, lane->offset);
 			result = pass_chunk(merger, lane);
 		}
-		chunk_list_clear(&lane->chunks);
+		chunk_list_free(&lane->chunks);
 	}
 	return result;
 }

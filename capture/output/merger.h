@@ -16,7 +16,7 @@ struct merger_options {
 };
 
 struct merger *merger_create(const struct merger_options *options);
-void merger_destroy(struct merger *merger);
+void merger_free(struct merger *merger);
 
 /* Takes the chunk, which must not be empty. */
 void merger_add(struct merger *merger, struct chunk *chunk);

@@ -21,7 +21,7 @@ struct packer *packer_create(void)
 	return NULL;
 }
 
-void packer_destroy(struct packer *packer)
+void packer_free(struct packer *packer)
 {
 	if (packer)
 		ZSTD_freeCCtx(packer->zstd);

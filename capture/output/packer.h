@@ -6,7 +6,7 @@
 struct packer;
 
 struct packer *packer_create(void);
-void packer_destroy(struct packer *packer);
+void packer_free(struct packer *packer);
 
 /*
  * Writes at most CHUNK_BYTES, as they are if `packer` is NULL. Returns how many bytes that took, or

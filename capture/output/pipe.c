@@ -71,7 +71,7 @@ static void destroy(struct sink *sink)
 {
 	struct pipe_sink *pipe = container_of(sink, struct pipe_sink, sink);
 
-	packer_destroy(pipe->packer);
+	packer_free(pipe->packer);
 	free(pipe);
 }
 

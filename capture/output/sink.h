@@ -31,7 +31,7 @@ struct sink {
 	size_t shards;
 };
 
-static inline void sink_destroy(struct sink *sink)
+static inline void sink_free(struct sink *sink)
 {
 	if (sink)
 		sink->type->destroy(sink);

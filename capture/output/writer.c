@@ -6,7 +6,7 @@
 #include "capture/output/merger.h"
 #include "capture/thread.h"
 
-#define MOST_QUEUED_CHUNKS (32 * 1024 * 1024 / CHUNK_BYTES)
+#define MAX_QUEUED_CHUNKS (32 * 1024 * 1024 / CHUNK_BYTES)
 
 struct shard {
 	struct writer *writer;
@@ -191,7 +191,7 @@ int writer_create(struct writer **created, const struct writer_options *options)
 	if (writer->bell < 0 || !writer->tallies || (is_ordered && !writer->merger)) {
 		int result = writer->bell < 0 ? -EMFILE : -ENOMEM;
 
-		writer_destroy(writer);
+		writer_free(writer);
 		return result;
 	}
 	*created = writer;
@@ -208,16 +208,16 @@ int writer_start(struct writer *writer)
 	return result;
 }
 
-void writer_destroy(struct writer *writer)
+void writer_free(struct writer *writer)
 {
 	if (!writer)
 		return;
 	writer_fail(writer, -ECANCELED, NULL);
 	for (size_t i = 0; i < writer->shard_count; i++) {
 		thread_join(&writer->shards[i].thread);
-		chunk_list_clear(&writer->shards[i].queue);
+		chunk_list_free(&writer->shards[i].queue);
 	}
-	merger_destroy(writer->merger);
+	merger_free(writer->merger);
 	close(writer->bell);
 	free(writer->tallies);
 	free(writer);
@@ -228,7 +228,7 @@ void writer_add(struct writer *writer, struct chunk *chunk)
 	struct shard *shard = &writer->shards[chunk->cpu % writer->shard_count];
 
 	pthread_mutex_lock(&writer->lock);
-	while (writer->state == WRITER_RUNNING && writer->queued >= MOST_QUEUED_CHUNKS)
+	while (writer->state == WRITER_RUNNING && writer->queued >= MAX_QUEUED_CHUNKS)
 		pthread_cond_wait(&writer->has_room, &writer->lock);
 	if (writer->state == WRITER_RUNNING) {
 		chunk_list_add(&shard->queue, chunk);

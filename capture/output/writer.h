@@ -25,7 +25,7 @@ int writer_create(struct writer **writer, const struct writer_options *options);
 /* Until this is called the sink gets nothing. */
 int writer_start(struct writer *writer);
 /* Drops what is queued, and waits for the sink's current call to return. */
-void writer_destroy(struct writer *writer);
+void writer_free(struct writer *writer);
 
 /* Takes the chunk, waiting for room. Once the writer is not running, chunks are dropped. */
 void writer_add(struct writer *writer, struct chunk *chunk);

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/util.h"
 
-#define MOST_EXTENTS (1 << 24)
+#define MAX_EXTENTS (1 << 24)
 #define STILL_OWNED UINT64_MAX
 
 struct extent {
@@ -25,7 +25,7 @@ static uint64_t place_end(const struct place *place)
 
 static int add(struct extent_set *set, struct extent extent)
 {
-	if (set->count == MOST_EXTENTS)
+	if (set->count == MAX_EXTENTS)
 		return -E2BIG;
 	if (array_reserve(set->extents, set->capacity, set->count + 1))
 		return -ENOMEM;
@@ -89,7 +89,7 @@ void extent_set_seal(struct extent_set *set)
 	set->count = kept;
 }
 
-void extent_set_clear(struct extent_set *set)
+void extent_set_free(struct extent_set *set)
 {
 	free(set->extents);
 	*set = (struct extent_set){ 0 };

@@ -25,7 +25,7 @@ int extent_set_release(struct extent_set *set, struct place place, uint32_t file
 		       uint64_t until_ns);
 /* After the last claim or release, and before the first search. */
 void extent_set_seal(struct extent_set *set);
-void extent_set_clear(struct extent_set *set);
+void extent_set_free(struct extent_set *set);
 
 /*
  * The owner of the place's first sector; NO_FILE if there is none, or more than one. Shortens the

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "formats/event.h"
 
-#define LONGEST_TEXT_BYTES 4096
+#define MAX_TEXT_BYTES 4096
 
 const char *field_string(const json_t *object, const char *key)
 {
@@ -19,7 +19,7 @@ const char *field_string(const json_t *object, const char *key)
 const char *field_text(const json_t *object, const char *key, struct string_pool *pool)
 {
 	const char *untrusted = field_string(object, key);
-	char text[LONGEST_TEXT_BYTES];
+	char text[MAX_TEXT_BYTES];
 
 	if (!text_sanitize(text, sizeof(text), untrusted, strlen(untrusted)))
 		return NULL;
@@ -46,7 +46,7 @@ json_t *device_to_json(uint32_t device)
 
 json_t *text_to_json(const char *untrusted)
 {
-	char text[LONGEST_TEXT_BYTES];
+	char text[MAX_TEXT_BYTES];
 
 	text_sanitize(text, sizeof(text), untrusted, strlen(untrusted));
 	return json_string(text);

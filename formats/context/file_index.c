@@ -9,7 +9,7 @@
 #include "formats/context/fields.h"
 #include "formats/context/side_file.h"
 
-#define MOST_FILES_OR_HOLDERS (1 << 24)
+#define MAX_FILES_OR_HOLDERS (1 << 24)
 
 struct loader {
 	struct meta *meta;
@@ -30,7 +30,7 @@ static struct known_file *add_file(struct loader *loader, uint64_t id)
 {
 	struct file_index *index = loader->index;
 
-	if (index->file_count == MOST_FILES_OR_HOLDERS ||
+	if (index->file_count == MAX_FILES_OR_HOLDERS ||
 	    array_reserve(index->files, index->file_capacity, index->file_count + 1) ||
 	    map_put(&loader->files, id, (void *)(uintptr_t)(index->file_count + 1)))
 		return NULL;
@@ -99,7 +99,7 @@ static int load_holder(struct loader *loader, const json_t *record)
 	key = holding_key(record, process);
 	if (map_get(&loader->holdings, key))
 		return 0;
-	if (added == MOST_FILES_OR_HOLDERS || map_put(&loader->holdings, key, loader) ||
+	if (added == MAX_FILES_OR_HOLDERS || map_put(&loader->holdings, key, loader) ||
 	    array_reserve(index->holders, index->holder_capacity, added + 1))
 		return -ENOMEM;
 	index->holders[added] = *process;
@@ -187,10 +187,10 @@ static void load_index(struct meta *meta)
 								 : "there are too many records");
 	}
 	extent_set_seal(&meta->files->extents);
-	map_clear(&loader.files, NULL);
-	map_clear(&loader.processes, free);
-	map_clear(&loader.holdings, NULL);
-	side_file_close(file);
+	map_free(&loader.files, NULL);
+	map_free(&loader.processes, free);
+	map_free(&loader.holdings, NULL);
+	side_file_free(file);
 }
 
 const struct file_index *meta_file_index(struct meta *meta)
@@ -206,7 +206,7 @@ void file_index_free(struct file_index *index)
 {
 	if (!index)
 		return;
-	extent_set_clear(&index->extents);
+	extent_set_free(&index->extents);
 	free(index->files);
 	free(index->holders);
 	free(index);

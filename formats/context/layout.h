@@ -58,4 +58,4 @@ extern const char *const disk_counter_names[DISK_COUNTERS];
 #define CPU_IOWAIT 4
 
 /* No line of a side file is longer. */
-#define LONGEST_RECORD_BYTES (256 * 1024)
+#define MAX_RECORD_BYTES (256 * 1024)

@@ -78,14 +78,14 @@ struct meta *meta_open(const char *base_path, struct warnings *warnings)
 	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
 		find_source(meta, base_path, kind);
 	if (!meta->heading) {
-		meta_close(meta);
+		meta_free(meta);
 		return NULL;
 	}
 	index_devices(meta);
 	return meta;
 }
 
-void meta_close(struct meta *meta)
+void meta_free(struct meta *meta)
 {
 	if (!meta)
 		return;
@@ -93,8 +93,8 @@ void meta_close(struct meta *meta)
 		free(meta->sources[kind].path);
 	task_list_free(meta->tasks);
 	file_index_free(meta->files);
-	map_clear(&meta->devices, NULL);
-	string_pool_clear(&meta->strings);
+	map_free(&meta->devices, NULL);
+	string_pool_free(&meta->strings);
 	json_decref(meta->heading);
 	free(meta);
 }

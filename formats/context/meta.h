@@ -14,7 +14,7 @@ struct meta;
 
 /* NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the meta. */
 struct meta *meta_open(const char *base_path, struct warnings *warnings);
-void meta_close(struct meta *meta);
+void meta_free(struct meta *meta);
 
 /*
  * Given the trace's first batch, tells whether the meta is of the same capture, and warns if not.

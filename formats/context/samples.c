@@ -6,7 +6,7 @@
 #include "formats/context/fields.h"
 #include "formats/context/side_file.h"
 
-#define MOST_THREADS_IN_A_SAMPLE (1 << 20)
+#define MAX_THREADS_IN_A_SAMPLE (1 << 20)
 
 struct samples {
 	struct side_file *file;
@@ -33,11 +33,11 @@ struct samples *samples_open(struct meta *meta, enum sample_detail detail)
 	return samples;
 }
 
-void samples_close(struct samples *samples)
+void samples_free(struct samples *samples)
 {
 	if (!samples)
 		return;
-	side_file_close(samples->file);
+	side_file_free(samples->file);
 	free(samples->current.threads);
 	free(samples->current.disks);
 	free(samples);
@@ -48,7 +48,7 @@ static bool add_thread(struct samples *samples, const json_t *record)
 	struct sample *sample = &samples->current;
 	struct thread_io *thread;
 
-	if (sample->thread_count == MOST_THREADS_IN_A_SAMPLE ||
+	if (sample->thread_count == MAX_THREADS_IN_A_SAMPLE ||
 	    array_reserve(sample->threads, samples->thread_capacity, sample->thread_count + 1))
 		return false;
 	thread = &sample->threads[sample->thread_count++];
@@ -116,7 +116,7 @@ static bool read_sample(struct samples *samples)
 }
 
 int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sample_visitor *visit,
-		  void *context)
+		  void *arg)
 {
 	int result = 0;
 
@@ -126,7 +126,7 @@ int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sam
 			 last_ns = MIN(to_ns, sample->to_ns);
 
 		if (first_ns < last_ns)
-			result = visit(context, sample,
+			result = visit(arg, sample,
 				       (double)(last_ns - first_ns) /
 					       (double)(sample->to_ns - sample->from_ns));
 		samples->has_current = sample->to_ns > to_ns;

@@ -42,14 +42,14 @@ struct samples;
 
 /* NULL if there are none, or without memory. The other calls take NULL. */
 struct samples *samples_open(struct meta *meta, enum sample_detail detail);
-void samples_close(struct samples *samples);
+void samples_free(struct samples *samples);
 
 /* `share` of the sample, above 0 and up to 1, lies in the span. Returns 0 to go on. */
-typedef int sample_visitor(void *context, const struct sample *sample, double share);
+typedef int sample_visitor(void *arg, const struct sample *sample, double share);
 
 /*
  * Visits the samples that overlap a span on the trace's own clock. Spans must be asked for in
  * order. Returns the visitor's first result that is not 0.
  */
 int samples_visit(struct samples *samples, uint64_t from_ns, uint64_t to_ns, sample_visitor *visit,
-		  void *context);
+		  void *arg);

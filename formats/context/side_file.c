@@ -20,7 +20,7 @@ struct side_file {
 	json_t *record;
 	uint64_t line_number;
 	size_t length; /* of the line, which was cut if this is not below the buffer's size */
-	char line[LONGEST_RECORD_BYTES];
+	char line[MAX_RECORD_BYTES];
 };
 
 static void warn_unusable(struct meta *meta, enum context_file kind, const char *reason)
@@ -107,13 +107,13 @@ struct side_file *side_file_open(struct meta *meta, enum context_file kind)
 	file->source = &meta->sources[kind];
 	file->stream = open_stream(meta, kind);
 	if (!file->stream || !read_line(file)) {
-		side_file_close(file);
+		side_file_free(file);
 		return NULL;
 	}
 	return file;
 }
 
-void side_file_close(struct side_file *file)
+void side_file_free(struct side_file *file)
 {
 	if (!file)
 		return;

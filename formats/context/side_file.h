@@ -10,7 +10,7 @@ json_t *context_read_heading(struct meta *meta, enum context_file kind);
 
 /* Opens it at its first record. NULL if it is not usable. */
 struct side_file *side_file_open(struct meta *meta, enum context_file kind);
-void side_file_close(struct side_file *file);
+void side_file_free(struct side_file *file);
 
 /*
  * The next record, which lasts until the next call, or NULL at the end. Damaged lines are skipped

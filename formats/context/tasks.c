@@ -6,7 +6,7 @@
 #include "formats/context/fields.h"
 #include "formats/context/side_file.h"
 
-#define MOST_TASKS (1 << 22)
+#define MAX_TASKS (1 << 22)
 
 struct numbered_task {
 	struct task task;
@@ -50,7 +50,7 @@ static void load_tasks(struct meta *meta, struct task_list *tasks)
 	while (file && (record = side_file_next(file, "\"task\""))) {
 		if (!record_is(record, "task"))
 			continue;
-		if (tasks->count == MOST_TASKS ||
+		if (tasks->count == MAX_TASKS ||
 		    array_reserve(tasks->sorted, tasks->capacity, tasks->count + 1)) {
 			side_file_reject(file, "too many threads");
 			break;
@@ -59,7 +59,7 @@ static void load_tasks(struct meta *meta, struct task_list *tasks)
 			(struct numbered_task){ read_task(record, &meta->strings), tasks->count };
 		tasks->count++;
 	}
-	side_file_close(file);
+	side_file_free(file);
 	if (tasks->count)
 		qsort(tasks->sorted, tasks->count, sizeof(*tasks->sorted), compare_tasks);
 }

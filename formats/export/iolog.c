@@ -84,5 +84,5 @@ void iolog_end(struct iolog *iolog)
 	for (size_t i = 0; i < iolog->files.capacity; i++)
 		if (iolog->files.slots[i].value)
 			put_file_action(iolog, iolog->files.slots[i].value, "close");
-	map_clear(&iolog->files, free);
+	map_free(&iolog->files, free);
 }

@@ -6,7 +6,7 @@
 #include "base/record_map.h"
 
 /* A bio waits only moments for its request, so this many means that the trace omits the step. */
-#define MOST_BIOS 65536
+#define MAX_BIOS 65536
 
 struct device_marks {
 	bool has_bios;
@@ -15,8 +15,8 @@ struct device_marks {
 
 void request_marks_free(struct request_marks *marks)
 {
-	map_clear(&marks->devices, free);
-	map_clear(&marks->bios, free);
+	map_free(&marks->devices, free);
+	map_free(&marks->bios, free);
 }
 
 /* An X gives only 32 bits of the remainder's sector. */
@@ -29,8 +29,8 @@ static int add_bio(struct request_marks *marks, uint64_t key)
 {
 	uint32_t *count;
 
-	if (marks->bios.count >= MOST_BIOS)
-		map_clear(&marks->bios, free);
+	if (marks->bios.count >= MAX_BIOS)
+		map_free(&marks->bios, free);
 	count = map_get_or_add(&marks->bios, key, sizeof(*count));
 	if (!count)
 		return -ENOMEM;

@@ -17,7 +17,7 @@ struct item {
 /* A place counts the bytes ever added. The file holds the older ones, and `memory` the rest. */
 struct spool {
 	spool_consumer *consume;
-	void *context;
+	void *arg;
 	struct error *error;
 	bool finishing;
 	int fd;
@@ -29,20 +29,20 @@ struct spool {
 	_Alignas(struct item) uint8_t reread[REREAD_BYTES];
 };
 
-struct spool *spool_create(spool_consumer *consume, void *context, struct error *error)
+struct spool *spool_create(spool_consumer *consume, void *arg, struct error *error)
 {
 	struct spool *spool = calloc(1, sizeof(*spool));
 
 	if (!spool)
 		return NULL;
 	spool->consume = consume;
-	spool->context = context;
+	spool->arg = arg;
 	spool->error = error;
 	spool->fd = -1;
 	return spool;
 }
 
-void spool_destroy(struct spool *spool)
+void spool_free(struct spool *spool)
 {
 	if (spool && spool->fd >= 0)
 		close(spool->fd);
@@ -109,7 +109,7 @@ static ssize_t pass_on(struct spool *spool, uint8_t *bytes, size_t length)
 		    (item->fate == FATE_UNDECIDED && !spool->finishing))
 			break;
 		item->event.payload = item->payload;
-		result = spool->consume(spool->context, &item->event, item->fate == FATE_KEPT);
+		result = spool->consume(spool->arg, &item->event, item->fate == FATE_KEPT);
 		if (result)
 			return result;
 		done += item_size(&item->event);

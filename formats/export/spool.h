@@ -16,11 +16,11 @@ enum fate {
 struct spool;
 
 /* Gets every event once, in the order added. Returns 0 or a negative errno. */
-typedef int spool_consumer(void *context, const struct event *event, bool kept);
+typedef int spool_consumer(void *arg, const struct event *event, bool kept);
 
 /* `error` must outlive the spool, and is where its calls describe a failure. */
-struct spool *spool_create(spool_consumer *consume, void *context, struct error *error);
-void spool_destroy(struct spool *spool);
+struct spool *spool_create(spool_consumer *consume, void *arg, struct error *error);
+void spool_free(struct spool *spool);
 
 /* Copies the event. `place` (may be NULL) gets what spool_decide() takes. */
 int spool_add(struct spool *spool, const struct event *event, enum fate fate, uint64_t *place);

@@ -196,7 +196,7 @@ static int add_folder(struct search *search)
 	size_t size;
 	int result;
 
-	folder_clear(&search->folder);
+	folder_free(&search->folder);
 	snprintf(search->prefix, sizeof(search->prefix), "%s%s", search->path, slash);
 	result = folder_read(&search->folder, search->prefix);
 	if (result)
@@ -325,7 +325,7 @@ static int search_path(struct search search, const char *path)
 
 	search.path = path;
 	result = add_path(&search);
-	folder_clear(&search.folder);
+	folder_free(&search.folder);
 	return MIN(result, 0);
 }
 
@@ -368,8 +368,8 @@ int find_files(struct found_files *files, const struct trace_options *options, s
 	return MIN(result, 0);
 }
 
-void found_files_clear(struct found_files *files)
+void found_files_free(struct found_files *files)
 {
 	free(files->list);
-	string_pool_clear(&files->strings);
+	string_pool_free(&files->strings);
 }

@@ -21,6 +21,6 @@ struct found_files {
 
 /* Whatever the result, `files` must be cleared. */
 int find_files(struct found_files *files, const struct trace_options *options, struct error *error);
-void found_files_clear(struct found_files *files);
+void found_files_free(struct found_files *files);
 /* Whether that file is among them, under any name. */
 bool found_files_include(const struct found_files *files, const struct stat *status);

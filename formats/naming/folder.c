@@ -61,7 +61,7 @@ int folder_read(struct folder *folder, const char *prefix)
 	return result;
 }
 
-void folder_clear(struct folder *folder)
+void folder_free(struct folder *folder)
 {
 	for (size_t i = 0; i < folder->count; i++) {
 		free(folder->entries[i].path);
@@ -97,7 +97,7 @@ static bool starts_with_cpu(struct input *input, unsigned cpu, struct error *err
 	count = source->read(source, &events, error);
 	while (matches < count && events[matches].cpu == cpu)
 		matches++;
-	source_close(source);
+	source_free(source);
 	return count > 0 && matches == count;
 }
 
@@ -117,7 +117,7 @@ static enum content peek(const char *path, unsigned cpu)
 		content = reader ? CONTENT_TRACE : CONTENT_EMPTY;
 	if (reader == &blktrace_reader && starts_with_cpu(&input, cpu, &error))
 		content = CONTENT_OF_CPU;
-	input_close(&input);
+	input_free(&input);
 	return content;
 }
 

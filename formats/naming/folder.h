@@ -19,7 +19,7 @@ struct folder {
 
 /* `prefix` is empty or ends with a slash. Whatever the result, the folder must be cleared. */
 int folder_read(struct folder *folder, const char *prefix);
-void folder_clear(struct folder *folder);
+void folder_free(struct folder *folder);
 
 /* How many entries, from `first` on, are named like one set. Any other file stands alone. */
 size_t folder_group_size(const struct folder *folder, const struct folder_entry *first);

@@ -120,7 +120,7 @@ size_t backlog_take(struct backlog *backlog, struct event *target, size_t room, 
 	return count;
 }
 
-void backlog_clear(struct backlog *backlog)
+void backlog_free(struct backlog *backlog)
 {
 	while (backlog->runs.count)
 		end_first_run(backlog);

@@ -31,4 +31,4 @@ static inline bool backlog_reorders(const struct backlog *backlog, const struct 
 int backlog_add(struct backlog *backlog, const struct event *events, size_t count);
 /* Takes up to `room` events no later than `until_ns`. Payloads last until the next take. */
 size_t backlog_take(struct backlog *backlog, struct event *target, size_t room, uint64_t until_ns);
-void backlog_clear(struct backlog *backlog);
+void backlog_free(struct backlog *backlog);

@@ -80,12 +80,12 @@ static void fill(struct prefetch *prefetch, struct slot *slot)
 	}
 	if (!slot->count)
 		slot->count = prefetch->left_count;
-	slot->progress = prefetch->options.progress(prefetch->options.context);
+	slot->progress = prefetch->options.progress(prefetch->options.arg);
 }
 
-static void *run(void *context)
+static void *run(void *arg)
 {
-	struct prefetch *prefetch = context;
+	struct prefetch *prefetch = arg;
 	bool more = true;
 
 	for (unsigned filled = 0; more; filled++) {

@@ -6,9 +6,9 @@
 struct prefetch;
 
 struct prefetch_options {
-	struct source *source; /* must be no pipe, and must outlive the prefetch */
-	double (*progress)(const void *context); /* called on that thread */
-	const void *context;
+	struct source *source;               /* must be no pipe, and must outlive the prefetch */
+	double (*progress)(const void *arg); /* called on that thread */
+	const void *arg;
 };
 
 /* NULL without a second CPU, a thread or memory: the caller then reads the source itself. */

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "formats/order/order.h"
 
-#define MOST_LEADING_NOTES 65536
+#define MAX_LEADING_NOTES 65536
 
 struct leading_note {
 	struct event event;
@@ -85,7 +85,7 @@ static int find_first_event(struct rebaser *rebaser, struct error *error)
 		if (!result)
 			rebaser->has_begun = true;
 		else if (result > 0 && (event_starts_clock(rebaser->next) ||
-					rebaser->note_count == MOST_LEADING_NOTES))
+					rebaser->note_count == MAX_LEADING_NOTES))
 			begin(rebaser, rebaser->next->time_ns);
 		else if (result > 0)
 			result = keep_note(rebaser, rebaser->next++);
@@ -142,7 +142,7 @@ static void close_rebaser(struct source *source)
 {
 	struct rebaser *rebaser = container_of(source, struct rebaser, source);
 
-	source_close(rebaser->inner);
+	source_free(rebaser->inner);
 	free(rebaser->notes);
 	free(rebaser);
 }

@@ -4,7 +4,7 @@
 #include "formats/order/order.h"
 
 /* Copies have equal times, so only the events of the present nanosecond are remembered. */
-#define MOST_REMEMBERED 64
+#define MAX_REMEMBERED 64
 
 struct repeat_filter {
 	struct source source;
@@ -12,7 +12,7 @@ struct repeat_filter {
 	const struct input *input;
 	bool has_warned;
 	size_t remembered_count;
-	struct event remembered[MOST_REMEMBERED]; /* without their payloads */
+	struct event remembered[MAX_REMEMBERED]; /* without their payloads */
 	struct event events[BATCH_EVENTS];
 };
 
@@ -38,7 +38,7 @@ static bool is_repeat(struct repeat_filter *filter, const struct event *event)
 	for (size_t i = 0; i < filter->remembered_count; i++)
 		if (is_copy(event, &filter->remembered[i]))
 			return can_be_told(filter, event);
-	if (filter->remembered_count < MOST_REMEMBERED)
+	if (filter->remembered_count < MAX_REMEMBERED)
 		filter->remembered[filter->remembered_count++] = *event;
 	return false;
 }
@@ -94,7 +94,7 @@ static void close_filter(struct source *source)
 {
 	struct repeat_filter *filter = container_of(source, struct repeat_filter, source);
 
-	source_close(filter->inner);
+	source_free(filter->inner);
 	free(filter);
 }
 

@@ -9,7 +9,7 @@
 #include "formats/order/order.h"
 
 #define USUAL_BACKLOG_BYTES (12 << 20)
-#define MOST_BACKLOG_BYTES (256 << 20)
+#define MAX_BACKLOG_BYTES (256 << 20)
 
 /*
  * A tracer may sit on a quiet CPU's events for half a second. An event leaves a quiet pipe's
@@ -19,7 +19,7 @@
 #define AGE_NS (600 * NS_PER_MS)
 #define TICK_NS (20 * NS_PER_MS)
 #define HOLD_TICKS (HOLD_NS / TICK_NS + 1)
-#define LONGEST_STEP_NS (100 * NS_PER_MS)
+#define MAX_STEP_NS (100 * NS_PER_MS)
 
 struct pipe_clock {
 	int64_t read_ns;   /* the system's clock at the last look */
@@ -51,7 +51,7 @@ struct sorter {
 static void clock_advance(struct pipe_clock *clock)
 {
 	int64_t read_ns = clock_ns(CLOCK_MONOTONIC);
-	uint64_t step_ns = MIN(read_ns - clock->read_ns, LONGEST_STEP_NS);
+	uint64_t step_ns = MIN(read_ns - clock->read_ns, MAX_STEP_NS);
 	uint64_t tick = clock->now_ns / TICK_NS;
 
 	clock->read_ns = read_ns;
@@ -129,7 +129,7 @@ static int release_by_size(struct sorter *sorter)
 	size_t held_bytes = sorter->backlog.held_bytes;
 	uint64_t lateness_ns = MIN(sorter->worst_lateness_ns, UINT64_MAX / 4);
 
-	if (sorter->has_ended || is_plainly_sorted(sorter) || held_bytes > MOST_BACKLOG_BYTES)
+	if (sorter->has_ended || is_plainly_sorted(sorter) || held_bytes > MAX_BACKLOG_BYTES)
 		return release(sorter, UINT64_MAX);
 	if (held_bytes <= USUAL_BACKLOG_BYTES)
 		return 0;
@@ -181,8 +181,8 @@ static void close_sorter(struct source *source)
 {
 	struct sorter *sorter = container_of(source, struct sorter, source);
 
-	source_close(sorter->inner);
-	backlog_clear(&sorter->backlog);
+	source_free(sorter->inner);
+	backlog_free(&sorter->backlog);
 	free(sorter);
 }
 

@@ -10,9 +10,9 @@
 #include "formats/stream/pieces.h"
 
 /* A smaller file fits in the sorter's backlog. */
-#define LEAST_FILE_BYTES (8 << 20)
-#define MOST_STRANDS 2048
-#define MOST_RUNS (1 << 18)
+#define MIN_FILE_BYTES (8 << 20)
+#define MAX_STRANDS 2048
+#define MAX_RUNS (1 << 18)
 
 struct strand {
 	struct pieces pieces;
@@ -46,7 +46,7 @@ static int end_run(struct survey *survey)
 
 	while (at < strands->count && strand[at].last_ns > survey->first_ns)
 		at++;
-	if (at == MOST_STRANDS || ++survey->run_count > MOST_RUNS)
+	if (at == MAX_STRANDS || ++survey->run_count > MAX_RUNS)
 		return -E2BIG;
 	if (array_reserve(strands->list, strands->capacity, at + 1))
 		return -ENOMEM;
@@ -132,8 +132,8 @@ static int find_strands(struct strands *strands, struct input *input, struct err
 			 ?: survey_records(strands, reader, &pass, error);
 	if (result > 0)
 		warnings_move(input->warnings, &warnings);
-	source_close(reader);
-	input_close(&pass);
+	source_free(reader);
+	input_free(&pass);
 	input->first_io = pass.first_io;
 	input->file->piece_bytes = 0;
 	return result;
@@ -169,10 +169,10 @@ static void close_strands(struct source *source)
 {
 	struct strands *strands = container_of(source, struct strands, source);
 
-	source_close(strands->merge);
+	source_free(strands->merge);
 	for (size_t i = 0; i < strands->count; i++) {
-		source_close(strands->readers ? strands->readers[i] : NULL);
-		input_close(&strands->list[i].input);
+		source_free(strands->readers ? strands->readers[i] : NULL);
+		input_free(&strands->list[i].input);
 		free(strands->list[i].pieces.list);
 	}
 	free(strands->readers);
@@ -186,7 +186,7 @@ int merge_strands(struct source **source, struct input *input, struct error *err
 	int result;
 
 	if (input->stream != &input->file->stream || !file_has_pieces(input->file) ||
-	    input->file->status.st_size < LEAST_FILE_BYTES)
+	    input->file->status.st_size < MIN_FILE_BYTES)
 		return 0;
 	strands = calloc(1, sizeof(*strands));
 	if (!strands)
@@ -194,7 +194,7 @@ int merge_strands(struct source **source, struct input *input, struct error *err
 	strands->source = (struct source){ read_strands, close_strands };
 	result = find_strands(strands, input, error);
 	if (result > 0 && !(result = open_strands(strands, input, error))) {
-		source_close(*source);
+		source_free(*source);
 		*source = &strands->source;
 	} else {
 		close_strands(&strands->source);

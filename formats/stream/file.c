@@ -126,7 +126,7 @@ int file_stream_open(struct file_stream **opened, const char *path, size_t buffe
 	if (!result)
 		result = open_path(file, &file->status, error);
 	if (result) {
-		stream_close(&file->stream);
+		stream_free(&file->stream);
 		return result;
 	}
 	file->is_pipe = !S_ISREG(file->status.st_mode) || is_in_tracefs(file->descriptor);

@@ -18,7 +18,7 @@ struct file_stream {
 	bool is_pipe; /* more may come at any time */
 };
 
-/* `path` and `waiting` must outlive the stream, which stream_close() ends. */
+/* `path` and `waiting` must outlive the stream, which stream_free() ends. */
 int file_stream_open(struct file_stream **file, const char *path, size_t buffer_bytes,
 		     struct waiting *waiting, struct error *error);
 

@@ -64,7 +64,7 @@ int pieces_open(struct stream **stream, struct file_stream *file, const struct p
 					 .next = pieces->list,
 					 .end = pieces->list + pieces->count };
 	if (stream_init(&opened->stream, buffer_bytes)) {
-		stream_close(&opened->stream);
+		stream_free(&opened->stream);
 		return -ENOMEM;
 	}
 	*stream = &opened->stream;

@@ -32,7 +32,7 @@ int stream_init(struct stream *stream, size_t capacity)
 	return stream->buffer ? 0 : -ENOMEM;
 }
 
-void stream_close(struct stream *stream)
+void stream_free(struct stream *stream)
 {
 	if (!stream)
 		return;

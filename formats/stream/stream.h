@@ -49,7 +49,7 @@ static inline uint64_t stream_offset(const struct stream *stream)
 }
 
 int stream_init(struct stream *stream, size_t capacity);
-void stream_close(struct stream *stream);
+void stream_free(struct stream *stream);
 
 /*
  * Reads until `length` bytes are at hand or the stream has ended, which may move them. Gives

@@ -87,7 +87,7 @@ static void destroy(struct stream *stream)
 
 	if (unpacker->state)
 		unpacker->packing->destroy(unpacker->state);
-	stream_close(unpacker->packed);
+	stream_free(unpacker->packed);
 	free(unpacker);
 }
 

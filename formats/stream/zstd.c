@@ -5,7 +5,7 @@
 #include "formats/stream/unpack.h"
 
 struct decoder {
-	ZSTD_DCtx *context;
+	ZSTD_DCtx *arg;
 	size_t wanted_bytes;
 	bool has_output; /* perhaps more than the last call had room for */
 };
@@ -26,7 +26,7 @@ static void *create(const uint8_t signature[PACKING_SIGNATURE_BYTES])
 	if (!decoder)
 		return NULL;
 	*decoder = (struct decoder){ ZSTD_createDCtx(), 1 };
-	if (decoder->context)
+	if (decoder->arg)
 		return decoder;
 	free(decoder);
 	return NULL;
@@ -47,11 +47,11 @@ static void step(void *state, struct unpacking *work)
 		input.size = 0;
 	else if (!at_hand)
 		return;
-	result = ZSTD_decompressStream(decoder->context, &output, &input);
+	result = ZSTD_decompressStream(decoder->arg, &output, &input);
 	if (ZSTD_isError(result)) {
 		work->fault = ZSTD_getErrorName(result);
-		ZSTD_DCtx_reset(decoder->context, ZSTD_reset_session_only);
-		*decoder = (struct decoder){ decoder->context, 1 };
+		ZSTD_DCtx_reset(decoder->arg, ZSTD_reset_session_only);
+		*decoder = (struct decoder){ decoder->arg, 1 };
 		return;
 	}
 	work->input += input.pos;
@@ -67,7 +67,7 @@ static void destroy(void *state)
 {
 	struct decoder *decoder = state;
 
-	ZSTD_freeDCtx(decoder->context);
+	ZSTD_freeDCtx(decoder->arg);
 	free(decoder);
 }
 

@@ -56,7 +56,7 @@ static void forget_older_half(struct elapsed *elapsed)
 {
 	for (struct tracked *slot = elapsed->slots; slot < elapsed->slots + elapsed->capacity;
 	     slot++)
-		while (slot->section && elapsed->arrivals - slot->arrival > MOST_TRACKED / 2)
+		while (slot->section && elapsed->arrivals - slot->arrival > MAX_TRACKED / 2)
 			forget(elapsed, slot);
 }
 
@@ -64,7 +64,7 @@ static int make_room(struct elapsed *elapsed)
 {
 	struct elapsed larger = *elapsed;
 
-	if (elapsed->count >= MOST_TRACKED)
+	if (elapsed->count >= MAX_TRACKED)
 		forget_older_half(elapsed);
 	if (elapsed->count < elapsed->capacity / 2)
 		return 0;

@@ -7,7 +7,7 @@
 #include "parse/listing/sections.h"
 
 /* Past this many requests the older half is forgotten. Merged requests never complete. */
-#define MOST_TRACKED (1 << 17)
+#define MAX_TRACKED (1 << 17)
 
 /* Zeroed is empty. */
 struct elapsed {

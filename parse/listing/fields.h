@@ -6,7 +6,7 @@
 #include "formats/event.h"
 
 #define ELAPSED_UNKNOWN UINT64_MAX
-#define RWBS_MOST_LETTERS 6
+#define RWBS_MAX_LETTERS 6
 
 /* Text that is copied whole, of which `length` bytes count. */
 struct snippet {

@@ -116,7 +116,7 @@ static bool carry_on_without_text(struct listing *listing)
 {
 	if (listing->text->failure != -EPIPE || !listing->dump.output)
 		return false;
-	printer_destroy(listing->printer);
+	printer_free(listing->printer);
 	output_discard(listing->text);
 	listing->printer = NULL;
 	listing->text = NULL;
@@ -219,8 +219,8 @@ static int run(const struct listing_settings *settings)
 	output_discard(listing.text);
 	output_discard(listing.dump.output);
 	dump_free(&listing.dump);
-	printer_destroy(listing.printer);
-	trace_close(listing.trace);
+	printer_free(listing.printer);
+	trace_free(listing.trace);
 	return console_finish(&listing.warnings, false, result, &listing.error);
 }
 

@@ -83,19 +83,19 @@ int printer_create(struct printer **created, const struct listing_settings *sett
 	prepare_actions(printer);
 	result = add_sets(printer, trace);
 	if (result)
-		printer_destroy(printer);
+		printer_free(printer);
 	else
 		*created = printer;
 	return result;
 }
 
-void printer_destroy(struct printer *printer)
+void printer_free(struct printer *printer)
 {
 	if (!printer)
 		return;
 	elapsed_free(&printer->elapsed);
 	read_ahead_free(&printer->read_ahead);
-	programs_free(&printer->programs);
+	listing_programs_free(&printer->programs);
 	sections_free(&printer->sections);
 	free(printer);
 }
@@ -213,7 +213,7 @@ int printer_feed(struct printer *printer, const struct event *events, size_t cou
 		return error_set(error, E2BIG,
 				 "the trace names more than %d processes or %d pairs of a device "
 				 "and a CPU, so it is probably damaged",
-				 MOST_PROGRAMS, MOST_SOURCES);
+				 MAX_PROGRAMS, MAX_SOURCES);
 	return result;
 }
 

@@ -9,7 +9,7 @@ struct printer;
 /* Everything pointed to must outlive the printer. */
 int printer_create(struct printer **printer, const struct listing_settings *settings,
 		   const struct trace *trace, struct output *output);
-void printer_destroy(struct printer *printer);
+void printer_free(struct printer *printer);
 
 /*
  * Takes the events up to the end of -w, and applies the rest of the selection itself. `zero_ns`

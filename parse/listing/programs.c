@@ -16,13 +16,13 @@ struct program_summary {
 	uint64_t longest_wait_us[WAIT_KINDS][2];
 };
 
-void programs_free(struct programs *programs)
+void listing_programs_free(struct programs *programs)
 {
 	for (size_t i = 0; i < programs->summary_count; i++)
 		free(programs->summaries[i]);
 	free(programs->summaries);
-	map_clear(&programs->summaries_by_name, NULL);
-	map_clear(&programs->by_pid, free);
+	map_free(&programs->summaries_by_name, NULL);
+	map_free(&programs->by_pid, free);
 }
 
 static void set_name(struct program *program, const char *name, size_t length)
@@ -35,7 +35,7 @@ int programs_add(struct programs *programs, uint32_t pid, struct program **added
 {
 	struct program *program;
 
-	if (programs->by_pid.count >= MOST_PROGRAMS)
+	if (programs->by_pid.count >= MAX_PROGRAMS)
 		return -E2BIG;
 	program = calloc(1, sizeof(*program));
 	if (!program || map_put(&programs->by_pid, pid, program)) {

@@ -5,7 +5,7 @@
 #include "parse/listing/tally.h"
 
 #define PROGRAM_ORDERS "NQRWCqrwc"
-#define MOST_PROGRAMS (1 << 22) /* the kernel's limit on pids */
+#define MAX_PROGRAMS (1 << 22) /* the kernel's limit on pids */
 
 enum wait {
 	WAIT_ALLOCATION,
@@ -32,11 +32,11 @@ struct programs {
 	size_t summary_count, summary_capacity;
 };
 
-void programs_free(struct programs *programs);
+void listing_programs_free(struct programs *programs);
 
 int programs_add(struct programs *programs, uint32_t pid, struct program **added);
 
-/* Adds the pid if it is new. Programs last as long as `programs`. -E2BIG past MOST_PROGRAMS. */
+/* Adds the pid if it is new. Programs last as long as `programs`. -E2BIG past MAX_PROGRAMS. */
 static inline int programs_get(struct programs *programs, uint32_t pid, struct program **program)
 {
 	*program = map_get(&programs->by_pid, pid);

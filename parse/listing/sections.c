@@ -14,8 +14,8 @@ void sections_free(struct sections *sections)
 	for (size_t i = 0; i < sections->count; i++)
 		free(sections->list[i]);
 	free(sections->list);
-	map_clear(&sections->by_device, NULL);
-	map_clear(&sections->sources, free);
+	map_free(&sections->by_device, NULL);
+	map_free(&sections->sources, free);
 }
 
 static struct section *add_section(struct sections *sections, const char *set, uint32_t device)
@@ -60,7 +60,7 @@ int sections_add_source(struct sections *sections, const struct event *event, st
 	struct section *section = section_of(sections, event->device);
 	struct source *source;
 
-	if (sections->sources.count >= MOST_SOURCES)
+	if (sections->sources.count >= MAX_SOURCES)
 		return -E2BIG;
 	source = section ? calloc(1, sizeof(*source)) : NULL;
 	if (!source || map_put(&sections->sources, source_key(event), source)) {

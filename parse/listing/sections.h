@@ -6,7 +6,7 @@
 
 #include "parse/listing/programs.h"
 
-#define MOST_SOURCES (1 << 20)
+#define MAX_SOURCES (1 << 20)
 
 struct section {
 	const char *set; /* NULL in the section of a device */
@@ -53,7 +53,7 @@ static inline uint64_t source_key(const struct event *event)
 	return (uint64_t)event->device << 32 | event->cpu;
 }
 
-/* Adds the source if it is new. -E2BIG past MOST_SOURCES. */
+/* Adds the source if it is new. -E2BIG past MAX_SOURCES. */
 static inline int sections_get_source(struct sections *sections, const struct event *event,
 				      struct source **source)
 {

@@ -145,9 +145,9 @@ static void apply_switch(struct listing_settings *settings, int key)
 		settings->program_order = 'N';
 }
 
-static int apply(void *context, int key, const char *argument, struct error *error)
+static int apply(void *arg, int key, const char *argument, struct error *error)
 {
-	struct listing_settings *settings = context;
+	struct listing_settings *settings = arg;
 
 	switch (key) {
 	case 'i':

@@ -8,7 +8,7 @@
 
 struct standard_lines {
 	struct {
-		char text[RWBS_MOST_LETTERS + 1];
+		char text[RWBS_MAX_LETTERS + 1];
 		uint8_t length;
 	} rwbs_columns[RWBS_COMBINATIONS];
 	char action_columns[EVENT_PROCESS][4];

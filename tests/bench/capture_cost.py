@@ -11,7 +11,7 @@ import tempfile
 
 import support
 
-MOST_TIMES_BLKTRACE = 1.35
+MAX_TIMES_BLKTRACE = 1.35
 ROWS = {"blktrace": "blktrace", "iocap": "iocap", "filtered": "iocap, once a busy neighbour has switched the filter on"}
 
 
@@ -42,9 +42,9 @@ def main():
         print(f"| {kernel} | none: the I/O itself takes {untraced:,.0f} | 0 | |")
         for name, title in ROWS.items():
             print(f"| {kernel} | {title} | {added[name]:,.0f} | {added[name] / added['blktrace']:.2f} |")
-        is_too_dear |= added["iocap"] > MOST_TIMES_BLKTRACE * added["blktrace"]
+        is_too_dear |= added["iocap"] > MAX_TIMES_BLKTRACE * added["blktrace"]
     if is_too_dear:
-        sys.exit(f"iocap costs more than {MOST_TIMES_BLKTRACE} times what blktrace does")
+        sys.exit(f"iocap costs more than {MAX_TIMES_BLKTRACE} times what blktrace does")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyze/render/file_rows.h"
-#include "analyze/render/process_rows.h"
-#include "analyze/render/report.h"
-#include "analyze/report/report.h"
+#include "analyze/views/files/rows.h"
+#include "analyze/views/report/report.h"
+#include "analyze/views/top/rows.h"
 #include "formats/blktrace/encode.h"
+#include "render/report.h"
 #include "tests/fuzz/fuzz.h"
 
 #define REQUESTS 6
@@ -47,7 +47,7 @@ static void show_views(struct analysis *analysis, struct output *output, enum gr
 							    process_rows_show, &processes });
 	struct file_ledger *by_file = file_ledger_create(
 		analysis, &(struct file_ledger_options){
-				  .with_idle = true, .show = file_rows_show, .context = &files });
+				  .with_idle = true, .show = file_rows_show, .arg = &files });
 	struct error error;
 	json_t *report = NULL;
 	int result = process_rows_open(&processes, output, grouping, true, ORDER_BYTES);
@@ -59,8 +59,8 @@ static void show_views(struct analysis *analysis, struct output *output, enum gr
 	result = result ?: render_report_text(output, report);
 	assert(!result);
 	json_decref(report);
-	file_ledger_destroy(by_file);
-	process_ledger_destroy(by_process);
+	file_ledger_free(by_file);
+	process_ledger_free(by_process);
 	table_free(files.rows.table);
 	table_free(processes.table);
 }
@@ -83,7 +83,7 @@ static void analyze(const char *context_name, enum grouping grouping)
 		assert(!output_open(&output, "/dev/null", &error));
 		show_views(analysis, output, grouping);
 		output_discard(output);
-		analysis_close(analysis);
+		analysis_free(analysis);
 	}
 	close(trace);
 }

@@ -7,8 +7,8 @@
 #include "tests/fuzz/fuzz.h"
 
 /* Fewer than a client may have, or making files would take all the time. */
-#define MOST_CPUS 4
-#define MOST_MESSAGES 8
+#define MAX_CPUS 4
+#define MAX_MESSAGES 8
 
 static int check_and_remove(const char *path, const struct stat *status, int type,
 			    struct FTW *place)
@@ -28,14 +28,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!mkdtemp(parent) || deposit_open(&deposit, parent, "client", &error))
 		abort();
-	for (size_t i = 0; i < MIN(size / MESSAGE_BYTES, MOST_MESSAGES); i++) {
+	for (size_t i = 0; i < MIN(size / MESSAGE_BYTES, MAX_MESSAGES); i++) {
 		if (!message_decode(data + i * MESSAGE_BYTES, &message) ||
-		    (message.cpu_count > MOST_CPUS && message.cpu_count <= UINT16_MAX))
+		    (message.cpu_count > MAX_CPUS && message.cpu_count <= UINT16_MAX))
 			continue;
 		if (!deposit_accept(deposit, &message, &error) && message.length > MESSAGE_CLOSE &&
 		    deposit_write(deposit, &message, data, 1, &error))
 			abort();
 	}
-	deposit_close(deposit);
+	deposit_free(deposit);
 	return nftw(parent, check_and_remove, 4, FTW_DEPTH | FTW_PHYS);
 }

@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			&(struct decoder_options){ schemas[plugs], &targets, .deliver = check }, 0);
 		decoder_feed(decoder, &page);
 		decoder_flush(decoder);
-		decoder_destroy(decoder);
+		decoder_free(decoder);
 	}
 	return 0;
 }

@@ -4,14 +4,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyze/tracker/tracker.h"
+#include "analyze/track/block/tracker.h"
 #include "formats/input.h"
 #include "formats/trace.h"
 #include "tests/fuzz/fuzz.h"
 
-#define MOST_FILES 2
+#define MAX_FILES 2
 /* A few compressed bytes can hold any number. */
-#define MOST_EVENTS 100000
+#define MAX_EVENTS 100000
 
 int fuzz_file(const char *head, const uint8_t *data, size_t size)
 {
@@ -40,7 +40,7 @@ static void track(struct trace *trace, struct warnings *warnings, struct error *
 	int count, total = 0;
 
 	assert(tracker);
-	while (total < MOST_EVENTS && (count = trace_read(trace, &events, error)) > 0) {
+	while (total < MAX_EVENTS && (count = trace_read(trace, &events, error)) > 0) {
 		for (int i = 0; i < count; i++)
 			check_event(&events[i]);
 		if (tracker_feed(tracker, events, count, error))
@@ -51,13 +51,13 @@ static void track(struct trace *trace, struct warnings *warnings, struct error *
 	assert(count >= 0);
 	if (!count)
 		tracker_finish(tracker);
-	tracker_destroy(tracker);
+	tracker_free(tracker);
 }
 
 void fuzz_track(const int *descriptors, size_t count, bool keep_duplicates)
 {
-	char paths[MOST_FILES][32];
-	const char *names[MOST_FILES] = { paths[0], paths[1] };
+	char paths[MAX_FILES][32];
+	const char *names[MAX_FILES] = { paths[0], paths[1] };
 	struct warnings warnings = { 0 };
 	struct trace_options options = { .names = names,
 					 .name_count = count,
@@ -72,7 +72,7 @@ void fuzz_track(const int *descriptors, size_t count, bool keep_duplicates)
 		assert(error.message[0] && !strchr(error.message, '\n'));
 	} else {
 		track(trace, &warnings, &error);
-		trace_close(trace);
+		trace_free(trace);
 	}
 	for (size_t i = 0; i < count; i++)
 		close(descriptors[i]);

@@ -10,7 +10,7 @@
 
 #define assert_prints(call, ...)                                                                   \
 	do {                                                                                       \
-		char text[2 * MOST_DIGITS], wanted[2 * MOST_DIGITS];                               \
+		char text[2 * MAX_DIGITS], wanted[2 * MAX_DIGITS];                                 \
 		*(call) = '\0';                                                                    \
 		snprintf(wanted, sizeof(wanted), __VA_ARGS__);                                     \
 		assert_string_equal(text, wanted);                                                 \
@@ -20,7 +20,7 @@ static void check_value(uint64_t value)
 {
 	assert_prints(put_unsigned(text, value), "%" PRIu64, value);
 	assert_prints(put_signed(text, (int64_t)value), "%" PRId64, (int64_t)value);
-	assert_prints(put_digits(text, value, MOST_DIGITS), "%020" PRIu64, value);
+	assert_prints(put_digits(text, value, MAX_DIGITS), "%020" PRIu64, value);
 	assert_prints(put_digits(text, value, 3), "%03" PRIu64, value % 1000);
 	assert_prints(put_spaced_word(text, value % WORD_LIMIT), "%8" PRIu64, value % WORD_LIMIT);
 }
@@ -28,7 +28,7 @@ static void check_value(uint64_t value)
 static void every_length_prints_as_in_printf(void **state)
 {
 	(void)state;
-	for (uint64_t power = 1, digits = 1; digits <= MOST_DIGITS; power *= 10, digits++) {
+	for (uint64_t power = 1, digits = 1; digits <= MAX_DIGITS; power *= 10, digits++) {
 		check_value(power - 1);
 		check_value(power);
 	}

@@ -84,10 +84,10 @@ static void warnings_past_the_limit_are_counted(void **state)
 	struct warnings warnings = { 0 };
 
 	(void)state;
-	for (int i = 0; i < MOST_WARNINGS_OF_A_KIND + 3; i++)
+	for (int i = 0; i < MAX_WARNINGS_OF_A_KIND + 3; i++)
 		warnings_add(&warnings, "damaged", "place %d", i);
-	assert_int_equal(warnings.count, MOST_WARNINGS_OF_A_KIND + 1);
-	assert_int_equal(warnings.list[MOST_WARNINGS_OF_A_KIND].repeats, 3);
+	assert_int_equal(warnings.count, MAX_WARNINGS_OF_A_KIND + 1);
+	assert_int_equal(warnings.list[MAX_WARNINGS_OF_A_KIND].repeats, 3);
 }
 
 int main(void)

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MOST_BYTES (256 * 1024)
+#define MAX_BYTES (256 * 1024)
 
 uint8_t *saved_file(const char *kernel, const char *name, size_t *size)
 {
-	uint8_t *bytes = calloc(1, MOST_BYTES + 1);
+	uint8_t *bytes = calloc(1, MAX_BYTES + 1);
 	char path[128];
 	FILE *stream;
 
@@ -15,7 +15,7 @@ uint8_t *saved_file(const char *kernel, const char *name, size_t *size)
 	stream = fopen(path, "r");
 	if (!stream || !bytes)
 		abort();
-	*size = fread(bytes, 1, MOST_BYTES, stream);
+	*size = fread(bytes, 1, MAX_BYTES, stream);
 	fclose(stream);
 	return bytes;
 }

@@ -5,14 +5,14 @@
 #include "capture/ftrace/decoder.h"
 #include "tests/unit/capture/saved_kernel.h"
 
-#define MOST_EVENTS 2048
+#define MAX_EVENTS 2048
 #define SDB (8 << 20 | 16)
 #define FIRST_SECTOR 2048 /* of sdb1 */
 
 static const struct target disk = { SDB, SDB, 0, UINT64_MAX };
 
 struct events {
-	struct event list[MOST_EVENTS];
+	struct event list[MAX_EVENTS];
 	size_t count;
 	struct chunk_list chunks; /* hold the payloads */
 	struct decoder_counts counts;
@@ -21,7 +21,7 @@ struct events {
 static void add_records(struct events *events, const uint8_t *records, size_t size)
 {
 	for (size_t at = 0; at < size; at += own_record_bytes(records + at)) {
-		assert_true(events->count < MOST_EVENTS);
+		assert_true(events->count < MAX_EVENTS);
 		events->list[events->count++] = own_record_event(records + at);
 	}
 }
@@ -56,7 +56,7 @@ static struct events *decode(const char *kernel, struct target target, uint32_t 
 	}
 	decoder_flush(decoder);
 	events->counts = decoder_counts(decoder);
-	decoder_destroy(decoder);
+	decoder_free(decoder);
 	free(pages);
 	free(schema);
 	return events;
@@ -64,7 +64,7 @@ static struct events *decode(const char *kernel, struct target target, uint32_t 
 
 static void release(struct events *events)
 {
-	chunk_list_clear(&events->chunks);
+	chunk_list_free(&events->chunks);
 	free(events);
 }
 
@@ -232,7 +232,7 @@ static void test_a_loss_is_marked_for_each_target_and_counted_once(void **state)
 	assert_int_equal(count(events, EVENT_LOST, 0), 2);
 	assert_int_equal(events->list[0].sector + events->list[1].sector, 42);
 	assert_true(events->list[1].time_ns == 500 && events->list[1].cpu == 3);
-	decoder_destroy(decoder);
+	decoder_free(decoder);
 	release(events);
 	free(schema);
 }

@@ -15,9 +15,9 @@ static void add(struct ring *ring, struct event event)
 	assert_int_equal(ring_add(ring, record), 0);
 }
 
-static int expect_next_time(void *context, const uint8_t *record)
+static int expect_next_time(void *arg, const uint8_t *record)
 {
-	uint64_t *time_ns = context;
+	uint64_t *time_ns = arg;
 
 	assert_int_equal(own_record_time(record), (*time_ns)++);
 	return 0;
@@ -40,7 +40,7 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 	while (time_ns < 40000)
 		add(&ring, (struct event){ ++time_ns, .action = EVENT_QUEUE });
 	assert_int_equal(ring.count, 4);
-	ring_clear(&ring);
+	ring_free(&ring);
 
 	time_ns = first_ns = own_record_time(snapshot.oldest->records);
 	snapshot_walk(&snapshot, expect_next_time, &time_ns);
@@ -48,7 +48,7 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 	assert_in_range((time_ns - first_ns) * RECORD_HEADER_BYTES, 3 * CHUNK_BYTES,
 			4 * CHUNK_BYTES);
 	assert_string_equal((const char *)snapshot.names[7].name, "db");
-	snapshot_release(&snapshot);
+	snapshot_free(&snapshot);
 }
 
 static struct target disk = { 1, 1, .name = "sda" };
@@ -89,7 +89,7 @@ static void test_a_slow_request_triggers_when_it_passed_the_limit(void **state)
 	feed(trigger, 350, EVENT_COMPLETE, 16, 0);
 	assert_string_equal(incident->description, "a read on sda took 150 ms");
 	assert_int_equal(incident->time_ns, AT_MS(300));
-	trigger_destroy(trigger);
+	trigger_free(trigger);
 }
 
 static void test_a_hang_triggers_once(void **state)
@@ -108,7 +108,7 @@ static void test_a_hang_triggers_once(void **state)
 	trigger_advance(trigger, AT_MS(900));
 	feed(trigger, 1000, EVENT_COMPLETE, 8, 0);
 	assert_null(incident->reason);
-	trigger_destroy(trigger);
+	trigger_free(trigger);
 }
 
 static void test_a_lost_completion_is_no_hang(void **state)
@@ -123,7 +123,7 @@ static void test_a_lost_completion_is_no_hang(void **state)
 	feed(trigger, 50, EVENT_LOST, 10, 0);
 	trigger_advance(trigger, AT_MS(5000));
 	assert_null(trigger_incident(trigger)->reason);
-	trigger_destroy(trigger);
+	trigger_free(trigger);
 }
 
 static void test_an_error_triggers_unless_it_says_try_again(void **state)
@@ -138,7 +138,7 @@ static void test_an_error_triggers_unless_it_says_try_again(void **state)
 	issue(trigger, 9001, 8);
 	feed(trigger, 9002, EVENT_COMPLETE, 8, EIO);
 	assert_string_equal(incident->reason, "error");
-	trigger_destroy(trigger);
+	trigger_free(trigger);
 }
 
 int main(void)

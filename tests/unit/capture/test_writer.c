@@ -90,7 +90,7 @@ static void test_shards_keep_each_cpu_in_order_and_finish_once(void **state)
 	assert_int_equal(writer_total(writer).events, RECORDS);
 	assert_int_equal(writer_tally(writer, 2).events, RECORDS / CPUS);
 	assert_int_equal(witness.finishes, 1);
-	writer_destroy(writer);
+	writer_free(writer);
 }
 
 static void test_records_of_all_cpus_come_in_time_order(void **state)
@@ -98,7 +98,7 @@ static void test_records_of_all_cpus_come_in_time_order(void **state)
 	struct witness witness = { { &by_record } };
 
 	(void)state;
-	writer_destroy(write_everything(&witness, 0));
+	writer_free(write_everything(&witness, 0));
 	assert_int_equal(witness.next_ns, RECORDS);
 }
 
@@ -113,7 +113,7 @@ static void test_a_limit_cuts_every_cpu_at_one_moment(void **state)
 	for (size_t cpu = 0; cpu < CPUS; cpu++)
 		assert_in_range(witness.latest_ns[cpu], 1001 - CPUS, 1000);
 	assert_int_equal(witness.finishes, 1);
-	writer_destroy(writer);
+	writer_free(writer);
 }
 
 static void test_a_failure_is_kept_and_ends_the_writing(void **state)
@@ -126,7 +126,7 @@ static void test_a_failure_is_kept_and_ends_the_writing(void **state)
 	assert_int_equal(writer_failure(writer, &error), -ENOSPC);
 	assert_string_equal(error.message, "refused");
 	assert_int_equal(writer_total(writer).events, 0);
-	writer_destroy(writer);
+	writer_free(writer);
 	assert_int_equal(witness.finishes, 0);
 }
 

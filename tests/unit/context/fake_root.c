@@ -42,11 +42,11 @@ void fake_remove(const struct fake_root *root, const char *path)
 	assert_int_equal(nftw(whole, remove_entry, 16, FTW_DEPTH | FTW_PHYS), 0);
 }
 
-int fake_root_destroy(void **state)
+int fake_root_free(void **state)
 {
 	struct fake_root *root = *state;
 
-	journal_destroy(root->journal);
+	journal_free(root->journal);
 	json_decref(root->records);
 	close(root->journal_fd);
 	close(root->fd);

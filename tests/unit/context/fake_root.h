@@ -16,7 +16,7 @@ struct fake_root {
 
 /* cmocka's set-up and tear-down: the state is a struct fake_root. */
 int fake_root_create(void **state);
-int fake_root_destroy(void **state);
+int fake_root_free(void **state);
 
 /* Each makes the folders that the path needs. */
 void fake_write(const struct fake_root *root, const char *path, const char *format, ...)
@@ -42,5 +42,4 @@ size_t fake_root_count(const struct fake_root *root, const char *pattern);
 bool json_matches(const json_t *value, const char *pattern);
 
 #define assert_recorded(root, pattern) assert_int_equal(fake_root_count(root, pattern), 1)
-#define fake_root_test(test)                                                                       \
-	cmocka_unit_test_setup_teardown(test, fake_root_create, fake_root_destroy)
+#define fake_root_test(test) cmocka_unit_test_setup_teardown(test, fake_root_create, fake_root_free)

@@ -114,13 +114,13 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 	meta = read_back(root, &warnings);
 	assert_true(json_matches(meta_document(meta),
 				 "{'version':1,'end':null,'command_line':['iocap','-o','?[2J']}"));
-	meta_close(meta);
+	meta_free(meta);
 
 	context_mark(context, CONTEXT_BEFORE_OFF);
 	context_mark(context, CONTEXT_AFTER_OFF);
 	assert_int_equal(
 		context_finish(context, &(struct context_losses){ lost, 2 }, &warnings, &error), 0);
-	context_destroy(context);
+	context_free(context);
 	meta = read_back(root, &warnings);
 	assert_true(json_matches(meta_document(meta), "{'lost_events_by_cpu':[0,9]}"));
 	assert_true(json_matches(meta_device(meta, SDA),
@@ -136,8 +136,8 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 	samples = samples_open(meta, SAMPLE_WITH_THREADS);
 	samples_visit(samples, 0, UINT64_MAX, count_busy_samples, &busy);
 	assert_true(busy >= 2);
-	samples_close(samples);
-	meta_close(meta);
+	samples_free(samples);
+	meta_free(meta);
 }
 
 static void a_dump_has_all_the_files_and_the_devices_beneath(void **state)
@@ -153,14 +153,14 @@ static void a_dump_has_all_the_files_and_the_devices_beneath(void **state)
 				      &(struct context_output){ root, create_file, replace_file },
 				      &(struct context_dump){ "latency", 100, 200 }, &error),
 			 0);
-	context_destroy(context);
+	context_free(context);
 	meta = read_back(root, &warnings);
 	assert_true(json_matches(
 		meta_document(meta),
 		"{'dump_reason':'latency','start':{'clock_ns':100},'end':{'clock_ns':200}}"));
 	assert_int_equal(meta_recorded_until(meta), 200);
 	assert_true(json_matches(meta_device(meta, SDA), "{'name':'sda','traced':false}"));
-	meta_close(meta);
+	meta_free(meta);
 }
 
 static void a_journal_in_memory_keeps_its_two_latest_pages(void **state)
@@ -176,7 +176,7 @@ static void a_journal_in_memory_keeps_its_two_latest_pages(void **state)
 	assert_int_equal(journal_copy(memory, root->journal), 0);
 	assert_in_range(fake_root_take(root), 11, 22);
 	assert_recorded(root, "{'n':999}");
-	journal_destroy(memory);
+	journal_free(memory);
 }
 
 static void a_full_disk_ends_a_journal(void **state)
@@ -187,7 +187,7 @@ static void a_full_disk_ends_a_journal(void **state)
 	journal_add(journal, json_object());
 	journal_flush(journal);
 	assert_int_equal(journal_failure(journal), -ENOSPC);
-	journal_destroy(journal);
+	journal_free(journal);
 }
 
 int main(void)

@@ -83,7 +83,7 @@ static void a_sector_has_an_owner_only_while_one_file_alone_claims_it(void **sta
 		extent_set_seal(&set);
 		for (uint64_t clock_ns = 0; clock_ns < MOMENTS; clock_ns++)
 			check_every_sector(&set, claims, clock_ns);
-		extent_set_clear(&set);
+		extent_set_free(&set);
 	}
 }
 

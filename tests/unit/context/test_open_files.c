@@ -66,13 +66,13 @@ static void begin(struct scene *scene, struct fake_root *root, size_t most_files
 
 static void finish(struct scene *scene)
 {
-	holders_destroy(scene->holders);
-	file_table_destroy(scene->table);
+	holders_free(scene->holders);
+	file_table_free(scene->table);
 }
 
-static bool always(void *context)
+static bool always(void *arg)
 {
-	(void)context;
+	(void)arg;
 	return true;
 }
 

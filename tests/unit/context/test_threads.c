@@ -59,7 +59,7 @@ static void only_changes_since_the_start_are_stored(void **state)
 	thread_sampler_repeat(sampler);
 	assert_int_equal(sample(root, sampler), 1);
 	assert_recorded(root, "{'type':'task','pid':10}");
-	thread_sampler_destroy(sampler);
+	thread_sampler_free(sampler);
 }
 
 static void a_parent_is_not_charged_for_a_child_that_it_reaps(void **state)
@@ -81,7 +81,7 @@ static void a_parent_is_not_charged_for_a_child_that_it_reaps(void **state)
 		    (struct thread_exit){ 11, 11, 1234, 1, "cc", { [IO_WRITE_BYTES] = 12288 } }),
 		1);
 	assert_recorded(root, "{'type':'io','pid':11,'write_bytes':8192}");
-	thread_sampler_destroy(sampler);
+	thread_sampler_free(sampler);
 }
 
 static void a_command_between_two_samples_is_known_by_its_exit(void **state)
@@ -110,7 +110,7 @@ static void a_command_between_two_samples_is_known_by_its_exit(void **state)
 			     (struct thread_exit){
 				     22, 22, 0, 2 * NS_PER_S, "old", { [IO_WRITE_BYTES] = 4096 } }),
 			 0);
-	thread_sampler_destroy(sampler);
+	thread_sampler_free(sampler);
 }
 
 static void a_reused_pid_starts_from_nothing(void **state)
@@ -124,7 +124,7 @@ static void a_reused_pid_starts_from_nothing(void **state)
 	sample(root, sampler);
 	assert_recorded(root, "{'type':'task','name':'second'}");
 	assert_recorded(root, "{'type':'io','write_bytes':100}");
-	thread_sampler_destroy(sampler);
+	thread_sampler_free(sampler);
 }
 
 static void threads_are_named_as_block_events_name_them(void **state)
@@ -139,7 +139,7 @@ static void threads_are_named_as_block_events_name_them(void **state)
 	assert_int_equal(sample(root, sampler), 3);
 	assert_recorded(root, "{'pid':7,'name':'kworker/u8:2'}");
 	assert_recorded(root, "{'pid':31,'tgid':30,'name':'ib_log_writer','cgroup':'/slow'}");
-	thread_sampler_destroy(sampler);
+	thread_sampler_free(sampler);
 }
 
 int main(void)

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "formats/tracedat/convert.h"
+#include "formats/import/tracedat/convert.h"
 
 /* As trace-cmd-report.txt beside it shows: 831 events, of which the second is this Q. */
 static void test_events_are_those_that_trace_cmd_reports(void **state)

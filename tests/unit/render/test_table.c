@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "analyze/render/table.h"
+#include "render/table.h"
 
 static const struct column columns[] = {
 	{ "name", "NAME", COLUMN_TEXT, 6 },

@@ -40,8 +40,8 @@ static void percentiles_of_merged_halves_are_within_one_percent(void **state)
 	assert_int_equal(halves[0].min, values[0]);
 	assert_int_equal(halves[0].max, values[SAMPLES - 1]);
 	assert_int_equal(histogram_mean(halves), (sum + SAMPLES / 2) / SAMPLES);
-	histogram_clear(&halves[0]);
-	histogram_clear(&halves[1]);
+	histogram_free(&halves[0]);
+	histogram_free(&halves[1]);
 }
 
 static void repeated_values_are_all_counted(void **state)
@@ -55,7 +55,7 @@ static void repeated_values_are_all_counted(void **state)
 	assert_int_equal(sizes.histogram.count, 200000);
 	assert_int_equal(histogram_mean(&sizes.histogram), 5120);
 	assert_int_equal(histogram_count_below(&sizes.histogram, 8192), 150000);
-	histogram_clear(&sizes.histogram);
+	histogram_free(&sizes.histogram);
 }
 
 static void the_mean_survives_a_sum_beyond_64_bits(void **state)
@@ -66,7 +66,7 @@ static void the_mean_survives_a_sum_beyond_64_bits(void **state)
 	for (int i = 0; i < 9; i++)
 		histogram_add(&histogram, INT64_MAX - i);
 	assert_int_equal(histogram_mean(&histogram), INT64_MAX - 4);
-	histogram_clear(&histogram);
+	histogram_free(&histogram);
 }
 
 static void usual_sizes_come_back_exactly(void **state)
@@ -78,7 +78,7 @@ static void usual_sizes_come_back_exactly(void **state)
 		histogram_add(&histogram, pages * 4096);
 	for (int64_t pages = 1; pages <= 128; pages++)
 		assert_int_equal(histogram_percentile(&histogram, pages / 1.28), pages * 4096);
-	histogram_clear(&histogram);
+	histogram_free(&histogram);
 }
 
 static void absent_values_leave_a_summary_of_nulls(void **state)
@@ -96,7 +96,7 @@ static void absent_values_leave_a_summary_of_nulls(void **state)
 	assert_true(json_is_null(json_object_get(summary, "p999")));
 	assert_true(json_is_null(json_object_get(summary, "max")));
 	json_decref(summary);
-	histogram_clear(&histogram);
+	histogram_free(&histogram);
 }
 
 static void octaves_are_exact_at_their_edges(void **state)
@@ -115,7 +115,7 @@ static void octaves_are_exact_at_their_edges(void **state)
 		assert_int_equal(json_integer_at(json_array_get(rows, i), "count"), counts[i]);
 	}
 	json_decref(rows);
-	histogram_clear(&histogram);
+	histogram_free(&histogram);
 }
 
 int main(void)

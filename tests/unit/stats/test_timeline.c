@@ -35,7 +35,7 @@ static void test_doubling_keeps_each_count_in_its_place(void **state)
 	assert_memory_equal(timeline.cells, ((int64_t[]){ 128, 128, 44, 0, 0, 0, 0 }), 56);
 	timeline_shrink(&timeline, 2);
 	assert_memory_equal(timeline.cells, ((int64_t[]){ 256, 44 }), 16);
-	timeline_release(&timeline);
+	timeline_free(&timeline);
 }
 
 static void test_extreme_times_find_a_cell(void **state)
@@ -45,7 +45,7 @@ static void test_extreme_times_find_a_cell(void **state)
 	(void)state;
 	assert_ptr_equal(timeline_at(&timeline, INT64_MAX), timeline_cell(&timeline, 1));
 	assert_ptr_equal(timeline_at(&timeline, 0), timeline_cell(&timeline, 0));
-	timeline_release(&timeline);
+	timeline_free(&timeline);
 }
 
 static void test_a_span_is_shared_by_overlap(void **state)
@@ -59,7 +59,7 @@ static void test_a_span_is_shared_by_overlap(void **state)
 	timeline_spread(&timeline, 0, 106, 125);
 	assert_int_equal(timeline_width_ns(&timeline), 8);
 	assert_memory_equal(timeline.cells, ((int64_t[]){ 1 + 2 + 2, 8, 8, 1 }), 32);
-	timeline_release(&timeline);
+	timeline_free(&timeline);
 }
 
 int main(void)

@@ -1,6 +1,0 @@
-/* The report's "findings" and "delays": what went wrong, and who delayed whom. */
-#pragma once
-
-#include "analyze/report/section.h"
-
-extern const struct report_section findings_section;

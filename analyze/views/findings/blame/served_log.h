@@ -1,0 +1,75 @@
+/*
+ * Whose requests a device served lately. Each ring keeps a sixteenth of what the one before it
+ * does, so a wait behind a million requests costs no more to look into than one behind ten.
+ */
+#pragma once
+
+#include "analyze/track/block/lifecycle.h"
+#include "base/util.h"
+
+#define SERVED_RINGS 4
+#define SERVED_RING_LENGTH 256
+#define SERVED_THINNING_BITS 4
+#define SERVED_MAX_SAMPLES 16
+
+struct served {
+	int64_t issued_ns, ended_ns;
+	const struct process *program;
+};
+
+/* Zeroed is empty. */
+struct served_log {
+	const struct process *last_program;
+	int64_t last_other_ns; /* when a request of any other program last ended */
+	uint64_t counts[SERVED_RINGS];
+	struct served *rings[SERVED_RINGS];
+};
+
+/* The time that the device spent on each program's requests. It counts twice where two overlap. */
+struct shares {
+	struct share {
+		const struct process *program;
+		double service_ns;
+		unsigned samples;
+	} list[SERVED_MAX_SAMPLES];
+	unsigned count;
+	bool is_estimate;
+	double service_ns;
+};
+
+/* Stands in for a random number, so that a sample cannot fall in step with a workload's rhythm. */
+static inline uint32_t scatter(uint64_t number)
+{
+	number *= 0x9e3779b97f4a7c15;
+	return (number ^ number >> 32) * 0xd6e8feb86659fd93 >> 32;
+}
+
+int served_add_to_rings(struct served_log *log, const struct served *served);
+
+/* Requests must come in the order in which they ended. */
+static inline int served_add(struct served_log *log, const struct served *served)
+{
+	uint64_t count = log->counts[0];
+
+	if (served->program != log->last_program) {
+		log->last_program = served->program;
+		log->last_other_ns =
+			count ? log->rings[0][(count - 1) % SERVED_RING_LENGTH].ended_ns : 0;
+	}
+	if (unlikely(!count || !(scatter(count + 1) % (1 << SERVED_THINNING_BITS))))
+		return served_add_to_rings(log, served);
+	log->rings[0][log->counts[0]++ % SERVED_RING_LENGTH] = *served;
+	return 0;
+}
+
+/* Whether all that has ended since then was this program's. */
+static inline bool served_only(const struct served_log *log, const struct process *program,
+			       int64_t since_ns)
+{
+	return log->last_program == program && log->last_other_ns <= since_ns;
+}
+
+/* Exact if at most SERVED_MAX_SAMPLES requests have ended since `from_ns`, else an estimate. */
+void served_between(const struct served_log *log, int64_t from_ns, int64_t to_ns,
+		    struct shares *shares);
+void served_free(struct served_log *log);

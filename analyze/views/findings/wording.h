@@ -1,0 +1,31 @@
+/* Figures as they read within a sentence. */
+#pragma once
+
+#include "analyze/track/block/lifecycle.h"
+#include "base/units.h"
+
+struct phrase {
+	char text[160];
+};
+
+/* The nearest integer, within the range that has one. */
+int64_t whole(double value);
+
+struct label say_time(double ns);                /* "35.1 ms" */
+struct label say_size(double sectors);           /* "64 KiB" */
+struct label say_number(double number);          /* "1,234", or "2.5" when it is small */
+struct label say_share(double part, double all); /* "87%", "0.3%" */
+/* "1 read", "2,000 reads". The noun is short, and its plural ends in s or, after sh, in es. */
+struct label say_count(double count, const char *noun);
+
+/* "went from 1 ms to 5 ms", or "stayed at 1 ms". */
+struct phrase say_change(struct label before, struct label after);
+
+/* "read", "write", "flush request" for an empty one, "cache flush". */
+const char *request_noun(const struct request *request);
+/* Where an unfinished request is: "in the device". */
+const char *request_whereabouts(const struct request *request);
+struct label say_errno(int error); /* "EIO" */
+
+/* "a read of 4 KiB at sector 15312 by fio" */
+struct phrase say_request(const struct request *request);

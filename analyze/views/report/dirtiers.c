@@ -1,0 +1,98 @@
+/* The programs that wrote most by /proc/PID/io, which names the writer behind a kworker's I/O. */
+#include <stdlib.h>
+
+#include "analyze/stats/json.h"
+#include "analyze/stats/periods.h"
+#include "analyze/views/report/context_sections.h"
+#include "analyze/views/top/process_groups.h"
+#include "base/ranking.h"
+#include "formats/context/samples.h"
+
+#define TOP_DIRTIERS 5
+
+struct dirtier {
+	struct process_group group;
+	double written_bytes, cancelled_bytes;
+};
+
+struct dirtiers {
+	const struct filter *filter;
+	struct process_groups groups;
+};
+
+static int add_sample(void *arg, const struct sample *sample, double share)
+{
+	struct dirtiers *dirtiers = arg;
+
+	for (size_t i = 0; i < sample->thread_count; i++) {
+		const struct thread_io *io = &sample->threads[i];
+		struct dirtier *dirtier;
+		struct process thread;
+
+		if (!io->counters[IO_WRITE_BYTES] && !io->counters[IO_CANCELLED_WRITE_BYTES])
+			continue;
+		thread = sampled_thread(dirtiers->groups.meta, io->pid, sample->from_ns);
+		if (!filter_selects_process(dirtiers->filter, &thread))
+			continue;
+		dirtier = process_groups_find(&dirtiers->groups, &thread, sample->from_ns);
+		if (!dirtier)
+			return -ENOMEM;
+		dirtier->written_bytes += share * (double)io->counters[IO_WRITE_BYTES];
+		dirtier->cancelled_bytes += share * (double)io->counters[IO_CANCELLED_WRITE_BYTES];
+	}
+	return 0;
+}
+
+static json_t *list_heaviest(const struct map *records)
+{
+	struct ranking ranking = { TOP_DIRTIERS, sizeof(struct dirtier) };
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < records->capacity; i++) {
+		const struct dirtier *dirtier = records->slots[i].value;
+		int64_t bytes = dirtier ? whole_count(dirtier->written_bytes) : 0;
+		struct dirtier *place;
+
+		if (!bytes || !ranking_admits(&ranking, bytes))
+			continue;
+		place = ranking_add(&ranking, bytes);
+		if (place)
+			*place = *dirtier;
+		else
+			json_append(&rows, NULL);
+	}
+	ranking_sort(&ranking);
+	for (size_t i = 0; i < ranking.count; i++) {
+		const struct dirtier *dirtier = ranking.places[i].item;
+
+		json_append(&rows,
+			    json_pack("{so sI sI}", "process", json_name(dirtier->group.name),
+				      "write_bytes", (json_int_t)ranking.places[i].score,
+				      "cancelled_write_bytes",
+				      (json_int_t)whole_count(dirtier->cancelled_bytes)));
+	}
+	ranking_free(&ranking);
+	return rows;
+}
+
+static int describe_dirtiers(void *state, struct report_document *document)
+{
+	const struct analysis *analysis = document->analysis;
+	struct dirtiers dirtiers = { &analysis->filter,
+				     { GROUP_BY_NAME, analysis->meta, sizeof(struct dirtier) } };
+	struct period window = period_of_window(analysis);
+	struct samples *samples = samples_open(analysis->meta, SAMPLE_WITH_THREADS);
+	int result = samples_visit(samples, window.from_clock_ns, window.to_clock_ns, add_sample,
+				   &dirtiers);
+
+	(void)state;
+	result = result
+			 ?: json_put(document->root, "dirtiers",
+				     samples ? list_heaviest(&dirtiers.groups.records)
+					     : json_null());
+	process_groups_free(&dirtiers.groups, free);
+	samples_free(samples);
+	return result;
+}
+
+const struct report_section dirtiers_section = { .describe = describe_dirtiers };

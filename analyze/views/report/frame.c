@@ -1,0 +1,129 @@
+/* What was read, and an object for each device that the other sections fill. */
+#include <stdlib.h>
+
+#include "analyze/stats/json.h"
+#include "analyze/views/report/report.h"
+#include "analyze/views/report/sections.h"
+#include "base/compare.h"
+
+static json_t *describe_values(const struct filter_list *list)
+{
+	json_t *values = json_array();
+
+	for (unsigned i = 0; i < list->count; i++)
+		json_append(&values, json_typed(list->values[i]));
+	return values;
+}
+
+json_t *report_describe_filter(const struct filter *filter)
+{
+	json_t *pids = json_array(), *ops = json_array();
+
+	for (unsigned i = 0; i < filter->pid_count; i++)
+		json_append(&pids, json_count(filter->pids[i]));
+	for (int op = 0; op < OP_COUNT; op++)
+		if (filter->ops & 1u << op)
+			json_append(&ops, json_string(op_names[op]));
+	return json_pack("{so so so so}", "devices", describe_values(&filter->devices), "pids",
+			 pids, "processes", describe_values(&filter->names), "ops", ops);
+}
+
+static json_t *describe_trace(const struct analysis *analysis)
+{
+	const struct trace_totals *totals = tracker_totals(analysis->tracker);
+	const struct json_member members[] = {
+		{ "name",
+		  json_typed(analysis->options.name_count ? analysis->options.names[0] : "") },
+		{ "events", json_count(totals->events) },
+		{ "duration_ns", json_measure(totals->duration_ns) },
+		{ "start_ns", json_measure(analysis_window_start(analysis)) },
+		{ "end_ns", json_measure(analysis_window_end(analysis)) },
+		{ "wall_zero_ns", json_measure(totals->wall_zero_ns) },
+		{ "utc_offset_s", totals->wall_zero_ns == TIME_ABSENT
+					  ? json_null()
+					  : json_integer(analysis_utc_offset(analysis)) },
+		{ "filtered", json_boolean(analysis->filter.narrows) },
+		{ "filter", report_describe_filter(&analysis->filter) },
+		{ "loss_marks", json_count(totals->loss_marks) },
+		{ "events_lost", json_count(totals->events_lost) },
+		{ "sequence_gaps", json_count(totals->sequence_gaps) },
+	};
+
+	return json_object_of(members);
+}
+
+static json_t *describe_events(const struct device *device)
+{
+	static const char *const letters[] = {
+		[EVENT_QUEUE] = "Q",       [EVENT_BACK_MERGE] = "M", [EVENT_FRONT_MERGE] = "F",
+		[EVENT_GET_REQUEST] = "G", [EVENT_REQUEUE] = "R",    [EVENT_ISSUE] = "D",
+		[EVENT_COMPLETE] = "C",    [EVENT_INSERT] = "I",     [EVENT_SPLIT] = "X",
+		[EVENT_REMAP] = "A",
+	};
+	json_t *events = json_object();
+
+	for (size_t action = 0; action < ARRAY_SIZE(letters); action++)
+		if (letters[action])
+			json_add(&events, letters[action],
+				 json_count(device->tally.events[action]));
+	return events;
+}
+
+static int add_device(struct report_document *document, const struct device *device)
+{
+	bool traced = device_is_traced(device), ends = device_saw(device, EVENT_COMPLETE);
+	json_t *object;
+
+	if (traced && !filter_selects_device(&document->analysis->filter, device))
+		return 0;
+	object = json_pack("{ss so}", "device", device->label, "name", json_name(device->name));
+	if (json_array_append_new(json_at(document->root, traced ? "devices" : "remap_sources"),
+				  object))
+		return -ENOMEM;
+	if (!traced)
+		return 0;
+	document->devices[device->index] = object;
+	return json_put_all(
+		object, json_pack("{sb sb so}", "bio_based", ends && device_is_bio_based(device),
+				  "completions_recorded", ends, "events", describe_events(device)));
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	const struct device *const *a = left, *const *b = right;
+
+	return COMPARE((*a)->number, (*b)->number);
+}
+
+static int add_devices(struct report_document *document)
+{
+	const struct tracker *tracker = document->analysis->tracker;
+	size_t count = tracker_device_count(tracker);
+	const struct device **devices = calloc(count + 1, sizeof(*devices));
+	int result = 0;
+
+	if (!devices)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		devices[i] = tracker_device(tracker, i);
+	qsort(devices, count, sizeof(*devices), compare_numbers);
+	for (size_t i = 0; !result && i < count; i++)
+		if (devices[i]->number || device_is_traced(devices[i]))
+			result = add_device(document, devices[i]);
+	free(devices);
+	return result;
+}
+
+/* The keys that later sections fill are made here, so that the short answers come first. */
+static int describe_frame(void *state, struct report_document *document)
+{
+	(void)state;
+	if (json_put_all(document->root,
+			 json_pack("{so sn sn s[] s[] s[] s[]}", "trace",
+				   describe_trace(document->analysis), "verdict", "trust",
+				   "warnings", "findings", "devices", "remap_sources")))
+		return -ENOMEM;
+	return add_devices(document);
+}
+
+const struct report_section frame_section = { .describe = describe_frame };

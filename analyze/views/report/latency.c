@@ -1,0 +1,190 @@
+/* Total, queue, service and flush time, and the stages between events, by operation. */
+#include "analyze/stats/histogram.h"
+#include "analyze/stats/json.h"
+#include "analyze/views/report/statistic.h"
+
+enum span {
+	SPAN_TOTAL,
+	SPAN_QUEUE,
+	SPAN_SERVICE,
+	SPAN_FLUSH,
+	SPAN_Q2G,
+	SPAN_G2I,
+	SPAN_I2D,
+	SPAN_G2D,
+	SPAN_D2C,
+	SPAN_Q2M,
+	SPAN_M2D,
+	SPAN_Q2C,
+	SPAN_COUNT,
+};
+
+static const char *const span_keys[SPAN_COUNT] = {
+	"total", "queue", "service", "flush", "q2g", "g2i",
+	"i2d",   "g2d",   "d2c",     "q2m",   "m2d", "q2c",
+};
+
+struct latency {
+	struct histogram spans[OP_COUNT][SPAN_COUNT];
+	double unsplit_service_ns; /* of requests with no queue time, which the shares leave out */
+	double unsplit_flush_ns;
+};
+
+static int time_bio(void *record, const struct bio *bio)
+{
+	struct latency *latency = record;
+
+	if (bio->outcome != OUTCOME_COMPLETED)
+		return 0;
+	return histogram_add(&latency->spans[bio->op][SPAN_Q2C],
+			     time_between(bio->queued_ns, bio->ended_ns));
+}
+
+static int time_merges(struct histogram *spans, const struct request *request)
+{
+	int result = 0;
+
+	for (const struct part *part = request->parts; part; part = part->next) {
+		if (part->merged_ns == TIME_ABSENT)
+			continue;
+		result |= histogram_add(&spans[SPAN_Q2M],
+					time_between(part->bio->queued_ns, part->merged_ns));
+		result |= histogram_add(&spans[SPAN_M2D],
+					time_between(part->merged_ns, request->issued_ns));
+	}
+	return result;
+}
+
+static int time_stages(struct histogram *spans, const struct request *request)
+{
+	int64_t allocated_ns = request->allocated_ns, inserted_ns = request->inserted_ns;
+	int64_t issued_ns = request->issued_ns;
+	int result =
+		histogram_add(&spans[SPAN_Q2G], time_between(request->queued_ns, allocated_ns));
+
+	/* An I after the first D belongs to a requeue. */
+	if (inserted_ns == TIME_ABSENT || (issued_ns != TIME_ABSENT && issued_ns < inserted_ns)) {
+		result |= histogram_add(&spans[SPAN_G2D], time_between(allocated_ns, issued_ns));
+	} else {
+		result |= histogram_add(&spans[SPAN_G2I], time_between(allocated_ns, inserted_ns));
+		result |= histogram_add(&spans[SPAN_I2D], time_between(inserted_ns, issued_ns));
+	}
+	result |= histogram_add(&spans[SPAN_D2C],
+				time_between(request->last_issued_ns, request->data_done_ns));
+	if (request->back_merges || request->front_merges)
+		result |= time_merges(spans, request);
+	return result;
+}
+
+static int time_request(void *record, const struct request *request)
+{
+	struct latency *latency = record;
+	struct histogram *spans = latency->spans[request->op];
+	int result;
+
+	if (request->outcome == OUTCOME_LOST)
+		return 0;
+	result = histogram_add(&spans[SPAN_SERVICE], request->service_ns);
+	if (!op_has_bios(request->op))
+		return result;
+	if (request->queue_ns == TIME_ABSENT) {
+		latency->unsplit_service_ns += MAX(request->service_ns, 0);
+		latency->unsplit_flush_ns += MAX(request->flush_ns, 0);
+	}
+	result |= histogram_add(&spans[SPAN_TOTAL], request->total_ns);
+	result |= histogram_add(&spans[SPAN_QUEUE], request->queue_ns);
+	result |= histogram_add(&spans[SPAN_FLUSH], request->flush_ns);
+	return result | time_stages(spans, request);
+}
+
+/* Most summaries are empty or repeat another, and sharing those in `known` saves memory. */
+static json_t *summarize(const struct histogram *histogram, json_t *known)
+{
+	json_t *summary = histogram_summary(histogram), *other;
+	size_t i;
+
+	json_array_foreach(known, i, other) {
+		if (json_equal(summary, other)) {
+			json_decref(summary);
+			return json_incref(other);
+		}
+	}
+	json_array_append(known, summary);
+	return summary;
+}
+
+static json_t *describe_spans(const struct histogram *spans, json_t *known)
+{
+	json_t *object = json_object();
+
+	for (int span = 0; span < SPAN_COUNT; span++)
+		json_add(&object, span_keys[span], summarize(&spans[span], known));
+	return object;
+}
+
+static json_t *describe_histograms(const struct histogram *spans)
+{
+	json_t *object = json_object();
+
+	for (int span = SPAN_TOTAL; span <= SPAN_FLUSH; span++)
+		json_add(&object, span_keys[span], histogram_octaves(&spans[span]));
+	return object;
+}
+
+static json_t *describe_shares(const struct latency *latency, const struct histogram *spans)
+{
+	double queue_ns = histogram_sum(&spans[SPAN_QUEUE]);
+	double service_ns = histogram_sum(&spans[SPAN_SERVICE]) - latency->unsplit_service_ns;
+	double flush_ns = histogram_sum(&spans[SPAN_FLUSH]) - latency->unsplit_flush_ns;
+	double total_ns = spans[SPAN_QUEUE].count ? queue_ns + service_ns + flush_ns : 0;
+	const struct json_member members[] = {
+		{ "queue", json_ratio(queue_ns, total_ns) },
+		{ "service", json_ratio(service_ns, total_ns) },
+		{ "flush", json_ratio(flush_ns, total_ns) },
+	};
+
+	return json_object_of(members);
+}
+
+static void clear_spans(struct histogram *spans)
+{
+	for (int span = 0; span < SPAN_COUNT; span++)
+		histogram_free(&spans[span]);
+}
+
+static int describe_latency(void *record, const struct device_report *report)
+{
+	const struct latency *latency = record;
+	struct histogram overall[SPAN_COUNT] = { 0 };
+	json_t *known = json_array();
+	int result = 0;
+
+	for (int op = 0; op < OP_COUNT; op++) {
+		result |= json_put(report->operations[op], "latency_ns",
+				   describe_spans(latency->spans[op], known));
+		for (int span = 0; op_has_bios(op) && span < SPAN_COUNT; span++)
+			result |= histogram_merge(&overall[span], &latency->spans[op][span]);
+	}
+	result |= json_put(report->object, "time_shares", describe_shares(latency, overall));
+	result |= json_put(report->object, "latency_ns", describe_spans(overall, known));
+	result |= json_put(report->object, "histograms_ns", describe_histograms(overall));
+	clear_spans(overall);
+	json_decref(known);
+	return result;
+}
+
+static void release_latency(void *record)
+{
+	struct latency *latency = record;
+
+	for (int op = 0; op < OP_COUNT; op++)
+		clear_spans(latency->spans[op]);
+}
+
+const struct device_statistic latency_statistic = {
+	.record_bytes = sizeof(struct latency),
+	.bio_ended = time_bio,
+	.request_ended = time_request,
+	.describe = describe_latency,
+	.release = release_latency,
+};

@@ -1,0 +1,147 @@
+/* Requests worth a look of their own: the slowest, and the oldest of those that never finished. */
+#include <inttypes.h>
+
+#include "analyze/stats/json.h"
+#include "analyze/views/findings/command.h"
+#include "analyze/views/report/statistic.h"
+#include "base/ranking.h"
+
+#define MAX_SLOWEST 10
+#define MAX_UNFINISHED 100
+
+/* Of copies of requests, whose parts are gone. */
+struct outliers {
+	struct ranking slowest;
+	struct ranking unfinished;
+};
+
+static int offer(struct ranking *ranking, size_t limit, const struct request *request,
+		 int64_t span_ns)
+{
+	struct request *copy;
+
+	ranking->limit = limit;
+	if (span_ns < 0 || !ranking_admits(ranking, span_ns))
+		return 0;
+	ranking->item_bytes = sizeof(*copy);
+	copy = ranking_add(ranking, span_ns);
+	if (!copy)
+		return -ENOMEM;
+	*copy = *request;
+	return 0;
+}
+
+static int64_t arrival_of(const struct request *request)
+{
+	return request->queued_ns != TIME_ABSENT ? request->queued_ns : request->first_event_ns;
+}
+
+static int64_t age_of(const struct request *request)
+{
+	return request->ended_ns - arrival_of(request);
+}
+
+static int offer_request(void *record, const struct request *request)
+{
+	struct outliers *outliers = record;
+
+	if (request->outcome == OUTCOME_UNFINISHED)
+		return offer(&outliers->unfinished, MAX_UNFINISHED, request, age_of(request));
+	return offer(&outliers->slowest, MAX_SLOWEST, request, request_latency(request));
+}
+
+static json_t *describe_age(const struct request *request)
+{
+	const struct json_member members[] = {
+		{ "age_ns", json_measure(age_of(request)) },
+		{ "stage", json_string(stage_names[request->stage]) },
+		{ "last_event_ns", json_measure(request->last_event_ns) },
+	};
+
+	return json_object_of(members);
+}
+
+static json_t *describe_times(const struct request *request)
+{
+	const struct json_member members[] = {
+		{ "end_ns", json_measure(request->ended_ns) },
+		{ "total_ns", json_measure(request->total_ns) },
+		{ "queue_ns", json_measure(request->queue_ns) },
+		{ "service_ns", json_measure(request->service_ns) },
+		{ "flush_ns", json_measure(request->flush_ns) },
+		{ "error", json_integer(request->error) },
+	};
+
+	return json_object_of(members);
+}
+
+static json_t *describe_request(const struct request *request)
+{
+	const struct json_member members[] = {
+		{ "id", json_count(request->id) },
+		{ "op", json_string(op_names[request->op]) },
+		{ "sector", json_count(request->sector) },
+		{ "sectors", json_count(request->sectors) },
+		{ "pid", json_count(request->process->pid) },
+		{ "process", json_name(request->process->name) },
+		{ "requeues", json_count(request->requeues) },
+		{ "start_ns", json_measure(arrival_of(request)) },
+	};
+
+	return json_object_of(members);
+}
+
+static int describe_ranking(json_t *object, const char *key, struct ranking *ranking)
+{
+	json_t *rows = json_array();
+	int result = 0;
+
+	ranking_sort(ranking);
+	for (size_t i = 0; rows && i < ranking->count; i++) {
+		const struct request *request = ranking->places[i].item;
+		json_t *row = describe_request(request);
+
+		result |= json_put_all(row, request->outcome == OUTCOME_UNFINISHED
+						    ? describe_age(request)
+						    : describe_times(request));
+		json_append(&rows, row);
+	}
+	return result | json_put(object, key, rows);
+}
+
+static json_t *describe_command(const struct ranking *slowest, const struct analysis *analysis)
+{
+	const struct request *request = slowest->count ? slowest->places[0].item : NULL;
+	char id[24];
+
+	if (!request)
+		return json_null();
+	snprintf(id, sizeof(id), "%" PRIu64, request->id);
+	return command_line(analysis, "explain", id);
+}
+
+static int describe_outliers(void *record, const struct device_report *report)
+{
+	struct outliers *outliers = record;
+
+	if (describe_ranking(report->object, "slowest", &outliers->slowest) ||
+	    json_put(report->object, "explain_command",
+		     describe_command(&outliers->slowest, report->analysis)))
+		return -ENOMEM;
+	return describe_ranking(report->object, "unfinished", &outliers->unfinished);
+}
+
+static void release_outliers(void *record)
+{
+	struct outliers *outliers = record;
+
+	ranking_free(&outliers->slowest);
+	ranking_free(&outliers->unfinished);
+}
+
+const struct device_statistic outliers_statistic = {
+	.record_bytes = sizeof(struct outliers),
+	.request_ended = offer_request,
+	.describe = describe_outliers,
+	.release = release_outliers,
+};

@@ -1,0 +1,197 @@
+/* Who used the device most. Threads of one name are taken together, as a user thinks of them. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/json.h"
+#include "analyze/views/report/statistic.h"
+#include "base/compare.h"
+#include "base/map.h"
+
+#define TOP_PROCESSES 10
+
+struct usage {
+	const struct process *process; /* of a group, its busiest thread */
+	uint64_t threads;
+	uint64_t requests;
+	uint64_t sectors[OP_DISCARD + 1];
+	uint64_t timed;
+	double latency_ns;
+	int64_t longest_ns;
+};
+
+struct processes {
+	struct map threads; /* by process index */
+	struct usage *latest;
+};
+
+static struct usage *usage_of(struct processes *processes, const struct process *process)
+{
+	struct usage *usage = map_get(&processes->threads, process->index);
+
+	if (usage)
+		return usage;
+	usage = malloc(sizeof(*usage));
+	if (!usage || map_put(&processes->threads, process->index, usage)) {
+		free(usage);
+		return NULL;
+	}
+	*usage = (struct usage){ .process = process, .threads = 1, .longest_ns = TIME_ABSENT };
+	return usage;
+}
+
+static int charge_request(void *record, const struct request *request)
+{
+	struct processes *processes = record;
+	struct usage *usage = processes->latest;
+	int64_t latency_ns = request_latency(request);
+
+	if (request->outcome != OUTCOME_COMPLETED || !op_has_bios(request->op))
+		return 0;
+	if (!usage || usage->process != request->process) {
+		usage = processes->latest = usage_of(processes, request->process);
+		if (!usage)
+			return -ENOMEM;
+	}
+	usage->requests++;
+	usage->sectors[request->op] += request->sectors_done;
+	if (latency_ns != TIME_ABSENT) {
+		usage->timed++;
+		usage->latency_ns += latency_ns;
+		usage->longest_ns = MAX(usage->longest_ns, latency_ns);
+	}
+	return 0;
+}
+
+static int compare_requests(const void *left, const void *right)
+{
+	const struct usage *a = left, *b = right;
+
+	return a->requests != b->requests ? COMPARE(b->requests, a->requests)
+					  : COMPARE(a->process->index, b->process->index);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct usage *a = left, *b = right;
+	int order = strcmp(a->process->name, b->process->name);
+
+	return order ? order : compare_requests(a, b);
+}
+
+static void absorb(struct usage *group, const struct usage *thread)
+{
+	group->threads++;
+	group->requests += thread->requests;
+	for (size_t op = 0; op < ARRAY_SIZE(group->sectors); op++)
+		group->sectors[op] += thread->sectors[op];
+	group->timed += thread->timed;
+	group->latency_ns += thread->latency_ns;
+	group->longest_ns = MAX(group->longest_ns, thread->longest_ns);
+}
+
+/* Returns how many groups there are. Threads with no name stay apart. */
+static size_t group_by_name(struct usage *usages, size_t count)
+{
+	size_t groups = 0;
+
+	qsort(usages, count, sizeof(*usages), compare_names);
+	for (size_t i = 0; i < count; i++) {
+		const char *name = usages[i].process->name;
+
+		if (groups && name[0] && !strcmp(name, usages[groups - 1].process->name))
+			absorb(&usages[groups - 1], &usages[i]);
+		else
+			usages[groups++] = usages[i];
+	}
+	return groups;
+}
+
+static uint64_t moved_sectors(const struct usage *usage)
+{
+	return usage->sectors[OP_READ] + usage->sectors[OP_WRITE];
+}
+
+/* A few huge requests weigh as much as many small ones, so rank by the larger of both shares. */
+static void rank(struct usage *usages, size_t count, const struct usage *all)
+{
+	for (size_t first = 0; first < MIN(count, TOP_PROCESSES); first++) {
+		struct usage heaviest;
+		double most = -1;
+		size_t at = first;
+
+		for (size_t i = first; i < count; i++) {
+			double weight =
+				MAX((double)usages[i].requests / all->requests,
+				    (double)moved_sectors(&usages[i]) / MAX(moved_sectors(all), 1));
+
+			if (weight > most) {
+				most = weight;
+				at = i;
+			}
+		}
+		heaviest = usages[at];
+		usages[at] = usages[first];
+		usages[first] = heaviest;
+	}
+}
+
+static json_t *describe_usage(const struct usage *usage, const struct usage *all)
+{
+	const struct json_member members[] = {
+		{ "process", json_name(usage->process->name) },
+		{ "pid", json_count(usage->process->pid) },
+		{ "threads", json_count(usage->threads) },
+		{ "requests", json_count(usage->requests) },
+		{ "share", json_ratio(usage->requests, all->requests) },
+		{ "sectors_read", json_count(usage->sectors[OP_READ]) },
+		{ "sectors_written", json_count(usage->sectors[OP_WRITE]) },
+		{ "sectors_discarded", json_count(usage->sectors[OP_DISCARD]) },
+		{ "mean_ns", usage->timed ? json_count(round(usage->latency_ns / usage->timed))
+					  : json_null() },
+		{ "max_ns", json_measure(usage->longest_ns) },
+	};
+
+	return json_object_of(members);
+}
+
+static int describe_processes(void *record, const struct device_report *report)
+{
+	const struct map *threads = &((struct processes *)record)->threads;
+	struct usage *usages = calloc(threads->count + 1, sizeof(*usages)), all = { 0 };
+	size_t count = 0;
+	json_t *rows;
+
+	if (!usages)
+		return -ENOMEM;
+	for (size_t i = 0; i < threads->capacity; i++) {
+		const struct usage *thread = threads->slots[i].value;
+
+		if (thread) {
+			usages[count++] = *thread;
+			absorb(&all, thread);
+		}
+	}
+	count = group_by_name(usages, count);
+	rank(usages, count, &all);
+	rows = json_array();
+	for (size_t i = 0; i < MIN(count, TOP_PROCESSES); i++)
+		json_append(&rows, describe_usage(&usages[i], &all));
+	free(usages);
+	return json_put_all(report->object, json_pack("{so so}", "process_count", json_count(count),
+						      "processes", rows));
+}
+
+static void release_processes(void *record)
+{
+	struct processes *processes = record;
+
+	map_free(&processes->threads, free);
+}
+
+const struct device_statistic processes_statistic = {
+	.record_bytes = sizeof(struct processes),
+	.request_ended = charge_request,
+	.describe = describe_processes,
+	.release = release_processes,
+};

@@ -1,0 +1,239 @@
+/* The tree of devices that I/O came through, and the time that each layer added. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyze/stats/histogram.h"
+#include "analyze/stats/json.h"
+#include "analyze/stats/slots.h"
+#include "analyze/views/report/sections.h"
+#include "base/map.h"
+
+#define DEEPEST_STACK 32
+
+/* The requests that a device completed for one source. */
+struct flow {
+	struct flow *next; /* from the same upper device */
+	const struct device *partition, *device;
+	uint64_t requests;
+	uint64_t timed;
+	double latency_ns;
+};
+
+struct layer {
+	struct flow *below, **last_below;
+	struct histogram added; /* by bio: its time less that of the traced layers beneath */
+	bool has_upper;
+	bool listed;
+};
+
+struct stack {
+	const struct filter *filter;
+	struct slots layers;
+	struct map flows; /* by the indexes of their three devices */
+	/* What entered the stack: requests that no traced device above has counted. */
+	uint64_t requests[OP_DISCARD + 1];
+	uint64_t sectors[OP_DISCARD + 1];
+};
+
+static struct layer *layer_of(struct stack *stack, const struct device *device)
+{
+	return slots_get(&stack->layers, device->index, sizeof(struct layer));
+}
+
+static struct flow *add_flow(struct stack *stack, uint64_t key, const struct request *request)
+{
+	const struct device *upper = request->origin.upper;
+	struct layer *lower = layer_of(stack, request->device), *above = layer_of(stack, upper);
+	struct flow *flow = calloc(1, sizeof(*flow));
+
+	if (!lower || !above || !flow || map_put(&stack->flows, key, flow)) {
+		free(flow);
+		return NULL;
+	}
+	flow->partition = request->origin.partition;
+	flow->device = request->device;
+	*(above->below ? above->last_below : &above->below) = flow;
+	above->last_below = &flow->next;
+	lower->has_upper = true;
+	return flow;
+}
+
+static struct flow *flow_of(struct stack *stack, const struct request *request)
+{
+	const struct origin *origin = &request->origin;
+	uint64_t key = (uint64_t)origin->upper->index << 40 |
+		       (uint64_t)request->device->index << 20 |
+		       (origin->partition ? origin->partition->index + 1 : 0);
+	struct flow *flow = map_get(&stack->flows, key);
+
+	return flow ? flow : add_flow(stack, key, request);
+}
+
+static bool is_counted_above(const struct stack *stack, const struct origin *origin)
+{
+	return origin->upper_id && filter_selects_device(stack->filter, origin->upper);
+}
+
+static int request_ended(void *arg, const struct request *request)
+{
+	int64_t latency_ns = request_latency(request);
+	struct stack *stack = arg;
+	struct flow *flow;
+
+	if (request->outcome != OUTCOME_COMPLETED || !op_has_bios(request->op) ||
+	    !filter_selects_request(stack->filter, request))
+		return 0;
+	if (!is_counted_above(stack, &request->origin)) {
+		stack->requests[request->op]++;
+		stack->sectors[request->op] += request->sectors_done;
+	}
+	if (!request->origin.upper)
+		return 0;
+	flow = flow_of(stack, request);
+	if (!flow)
+		return -ENOMEM;
+	flow->requests++;
+	flow->timed += latency_ns != TIME_ABSENT;
+	flow->latency_ns += MAX(latency_ns, 0);
+	return 0;
+}
+
+static int bio_ended(void *arg, const struct bio *bio)
+{
+	struct stack *stack = arg;
+	struct layer *layer;
+
+	if (bio->below_ns == TIME_ABSENT || bio->outcome != OUTCOME_COMPLETED ||
+	    !filter_selects_bio(stack->filter, bio))
+		return 0;
+	layer = layer_of(stack, bio->device);
+	if (!layer)
+		return -ENOMEM;
+	return histogram_add(&layer->added, MAX(bio->ended_ns - bio->queued_ns - bio->below_ns, 0));
+}
+
+static void *create_stack(struct analysis *analysis)
+{
+	struct stack *stack = calloc(1, sizeof(*stack));
+	const struct tracker_listener listener = { .arg = stack,
+						   .bio_ended = bio_ended,
+						   .request_ended = request_ended };
+
+	if (!stack || tracker_listen(analysis->tracker, &listener)) {
+		free(stack);
+		return NULL;
+	}
+	stack->filter = &analysis->filter;
+	return stack;
+}
+
+static json_t *describe_layer(const struct device *device, const struct layer *layer, int depth,
+			      json_t *requests, int64_t mean_ns)
+{
+	const struct json_member members[] = {
+		{ "depth", json_integer(depth) },
+		{ "device", json_string(device->label) },
+		{ "name", json_name(device->name) },
+		{ "traced", json_boolean(device_is_traced(device)) },
+		{ "partition", json_null() },
+		{ "partition_name", json_null() },
+		{ "requests", requests },
+		{ "mean_ns", json_measure(mean_ns) },
+		{ "added_ns",
+		  json_measure(layer->below ? histogram_mean(&layer->added) : mean_ns) },
+	};
+
+	return json_object_of(members);
+}
+
+static json_t *describe_flow(const struct flow *flow, const struct layer *layer, int depth)
+{
+	int64_t mean_ns = flow->timed ? llround(flow->latency_ns / flow->timed) : -1;
+	json_t *row =
+		describe_layer(flow->device, layer, depth, json_count(flow->requests), mean_ns);
+
+	if (flow->partition) {
+		json_add(&row, "partition", json_string(flow->partition->label));
+		json_add(&row, "partition_name", json_name(flow->partition->name));
+	}
+	return row;
+}
+
+/* A device under several others is opened only once, which also ends any loop in a bad trace. */
+static void list_below(struct stack *stack, struct layer *layer, int depth, json_t **rows)
+{
+	if (layer->listed || depth > DEEPEST_STACK)
+		return;
+	layer->listed = true;
+	for (const struct flow *flow = layer->below; flow; flow = flow->next) {
+		struct layer *lower = slots_find(&stack->layers, flow->device->index);
+
+		json_append(rows, describe_flow(flow, lower, depth));
+		list_below(stack, lower, depth + 1, rows);
+	}
+}
+
+static json_t *describe_tree(struct stack *stack, const struct report_document *document)
+{
+	const struct tracker *tracker = document->analysis->tracker;
+	json_t *rows = json_array();
+
+	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
+		struct layer *layer = slots_find(&stack->layers, i);
+		const json_t *top = document->devices[i];
+
+		if (!layer || !layer->below || layer->has_upper)
+			continue;
+		json_append(&rows,
+			    describe_layer(tracker_device(tracker, i), layer, 0,
+					   json_measure(json_integer_at(top, "requests.completed")),
+					   json_integer_at(top, "latency_ns.total.mean")));
+		list_below(stack, layer, 1, &rows);
+	}
+	return rows;
+}
+
+static json_t *describe_totals(const struct stack *stack)
+{
+	const struct json_member members[] = {
+		{ "reads", json_count(stack->requests[OP_READ]) },
+		{ "sectors_read", json_count(stack->sectors[OP_READ]) },
+		{ "writes", json_count(stack->requests[OP_WRITE]) },
+		{ "sectors_written", json_count(stack->sectors[OP_WRITE]) },
+		{ "discards", json_count(stack->requests[OP_DISCARD]) },
+		{ "sectors_discarded", json_count(stack->sectors[OP_DISCARD]) },
+	};
+
+	return json_object_of(members);
+}
+
+static int describe_stack(void *state, struct report_document *document)
+{
+	struct stack *stack = state;
+	int result = json_put(document->root, "totals", describe_totals(stack));
+
+	for (size_t i = 0; i < stack->layers.capacity; i++) {
+		const struct layer *layer = stack->layers.records[i];
+
+		if (layer && layer->added.count && document->devices[i])
+			result |= json_put(document->devices[i], "added_ns",
+					   histogram_summary(&layer->added));
+	}
+	return result | json_put(document->root, "stack", describe_tree(stack, document));
+}
+
+static void release_layer(void *record)
+{
+	histogram_free(&((struct layer *)record)->added);
+}
+
+static void destroy_stack(void *state)
+{
+	struct stack *stack = state;
+
+	slots_free(&stack->layers, release_layer);
+	map_free(&stack->flows, free);
+	free(stack);
+}
+
+const struct report_section stack_section = { create_stack, describe_stack, destroy_stack };

@@ -1,0 +1,197 @@
+/* The answer to "queue or device?" in a sentence: for each device, and for the trace. */
+#include <math.h>
+
+#include "analyze/stats/figures.h"
+#include "analyze/views/report/reading.h"
+#include "analyze/views/report/sections.h"
+
+/* The share of the time from which one place is named on its own. */
+#define DOMINANT_TIME_SHARE 0.6
+#define WORTH_A_MENTION 0.05
+/* How many times the mean a request must take before the mean is said to hide it. */
+#define FAR_BEYOND 20
+#define FELT_NS (10 * NS_PER_MS)
+
+static const struct place {
+	const char *span; /* in the document */
+	const char *where, *answer, *phrase;
+} places[] = {
+	{ "queue", "queue", "The queue", "in the queue" },
+	{ "service", "device", "The device", "in the device" },
+	{ "flush", "flush", "Cache flushes", "awaiting flushes" },
+}, both = { NULL, "mixed", "Both" };
+
+enum {
+	QUEUE,
+	SERVICE,
+	FLUSH
+};
+
+static bool is_far_beyond(const json_t *device, double time_ns)
+{
+	return time_ns >=
+	       fmax(FELT_NS, FAR_BEYOND * json_number_at(report_device_latency(device), "mean"));
+}
+
+/* What the mean does not show: a request that hangs, or one that took far longer. May be NULL. */
+static json_t *describe_exception(const json_t *device)
+{
+	const json_t *oldest = json_array_get(json_at(device, "unfinished"), 0);
+	const json_t *slowest = json_array_get(json_at(device, "slowest"), 0);
+	double age_ns = json_number_at(oldest, "age_ns"),
+	       total_ns = json_number_at(slowest, "total_ns");
+	const double spans_ns[] = { [QUEUE] = json_number_at(slowest, "queue_ns"),
+				    [SERVICE] = json_number_at(slowest, "service_ns"),
+				    [FLUSH] = json_number_at(slowest, "flush_ns") };
+
+	if (report_device_saw(device, "C") && is_far_beyond(device, age_ns) && !(total_ns > age_ns))
+		return json_sprintf(
+			"That leaves out a request still unfinished after %s (last stage: %s).",
+			FIGURE("ns", oldest, "age_ns"), json_string_at(oldest, "stage"));
+	if (!is_far_beyond(device, total_ns))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (spans_ns[i] >= DOMINANT_TIME_SHARE * total_ns)
+			return json_sprintf("The slowest took %s, mostly %s.",
+					    FIGURE("ns", slowest, "total_ns"), places[i].phrase);
+	return json_sprintf("The slowest took %s.", FIGURE("ns", slowest, "total_ns"));
+}
+
+static json_t *verdict(const json_t *device, const char *where, json_t *summary)
+{
+	return json_pack("{ss ss? so so?}", "device", json_string_at(device, "device"), "where",
+			 where, "summary", summary, "exception", describe_exception(device));
+}
+
+static double time_in(const json_t *summary)
+{
+	return fmax(json_number_at(summary, "count") * json_number_at(summary, "mean"), 0);
+}
+
+static const struct place *find_place(const double *shares)
+{
+	if (shares[QUEUE] >= DOMINANT_TIME_SHARE)
+		return &places[QUEUE];
+	if (shares[SERVICE] >= DOMINANT_TIME_SHARE)
+		return &places[SERVICE];
+	return shares[FLUSH] >= MAX(shares[QUEUE], shares[SERVICE]) ? &places[FLUSH] : &both;
+}
+
+/* Such time is in no depth, and in none of iostat's figures. */
+static bool waits_for_allocation(const json_t *device)
+{
+	return time_in(json_at(device, "latency_ns.q2g")) >=
+	       DOMINANT_TIME_SHARE * time_in(json_at(device, "latency_ns.queue"));
+}
+
+static json_t *split_verdict(const json_t *device)
+{
+	double shares[ARRAY_SIZE(places)];
+	const struct place *place;
+	char flushing[64] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		shares[i] = json_number_at(json_at(device, "time_shares"), places[i].span);
+	place = find_place(shares);
+	if (shares[FLUSH] >= WORTH_A_MENTION)
+		snprintf(flushing, sizeof(flushing), ", %s %s",
+			 format_figure("share", shares[FLUSH]).text, places[FLUSH].phrase);
+	return verdict(device, place->where,
+		       json_sprintf("%s: requests on %s took %s on average, %s in the queue%s%s "
+				    "and %s in the device.",
+				    place->answer, report_device_title(device),
+				    FIGURE("ns", device, "latency_ns.total.mean"),
+				    format_figure("share", shares[QUEUE]).text,
+				    place == &places[QUEUE] && waits_for_allocation(device)
+					    ? " (mostly before a request was allocated)"
+					    : "",
+				    flushing, format_figure("share", shares[SERVICE]).text));
+}
+
+static json_t *layer_verdict(const json_t *device)
+{
+	bool adds_most = time_in(json_at(device, "added_ns")) >=
+			 DOMINANT_TIME_SHARE * time_in(json_at(device, "latency_ns.q2c"));
+
+	return verdict(device, adds_most ? "layer" : NULL,
+		       json_sprintf("%s on %s took %s on average, of which that layer added %s to "
+				    "the devices beneath.",
+				    adds_most ? "A layer above the disks: bios" : "Bios",
+				    report_device_title(device),
+				    FIGURE("ns", device, "latency_ns.q2c.mean"),
+				    FIGURE("ns", device, "added_ns.mean")));
+}
+
+static json_t *explain_no_split(const json_t *device)
+{
+	int64_t total_ns = json_integer_at(device, "latency_ns.total.mean");
+	int64_t service_ns = json_integer_at(device, "latency_ns.service.mean");
+	const char *title = report_device_title(device);
+
+	if (total_ns >= 0)
+		return json_sprintf("Requests on %s took %s on average; the trace cannot tell "
+				    "queue from device.",
+				    title, format_duration(total_ns).text);
+	if (service_ns >= 0)
+		return json_sprintf("Requests on %s spent %s in the device on average; their time "
+				    "in the queue is unknown.",
+				    title, format_duration(service_ns).text);
+	if (json_at(device, "operations.flush.latency_ns.service.mean") &&
+	    !json_integer_at(device, "totals.seen"))
+		return json_sprintf(
+			"Cache flushes on %s spent %s in the device on average; they have no queue "
+			"time.",
+			title, FIGURE("ns", device, "operations.flush.latency_ns.service.mean"));
+	if (json_integer_at(device, "requests.seen") == 0 &&
+	    json_number_at(device, "busy_share") > 0)
+		return json_sprintf(
+			"No request on %s ended in this window, though it had work for %s "
+			"of it: look for a stall with a later --end.",
+			title, FIGURE("share", device, "busy_share"));
+	if (json_integer_at(device, "requests.seen") == 0)
+		return json_sprintf("There is no request on %s to report on.", title);
+	return json_sprintf("No read, write or discard on %s was recorded from start to finish, so "
+			    "latency is unknown.",
+			    title);
+}
+
+static json_t *judge_device(const json_t *device)
+{
+	if (json_at(device, "time_shares.queue"))
+		return split_verdict(device);
+	if (json_at(device, "added_ns"))
+		return layer_verdict(device);
+	return verdict(device, NULL, explain_no_split(device));
+}
+
+/* The trace is judged by the device that held I/O longest, of those that can answer. */
+static bool matters_more(const json_t *device, const json_t *other)
+{
+	bool answers = json_at(device, "verdict.where"),
+	     other_answers = json_at(other, "verdict.where");
+
+	if (answers != other_answers)
+		return answers;
+	return time_in(report_device_latency(device)) > time_in(report_device_latency(other));
+}
+
+static int describe_verdict(void *state, struct report_document *document)
+{
+	json_t *device, *chosen = NULL;
+	size_t i;
+
+	(void)state;
+	json_array_foreach(json_at(document->root, "devices"), i, device) {
+		if (json_put(device, "verdict", judge_device(device)))
+			return -ENOMEM;
+		if (!chosen || matters_more(device, chosen))
+			chosen = device;
+	}
+	if (!chosen)
+		return json_put(document->root, "verdict",
+				json_pack("{sn sn ss sn}", "device", "where", "summary",
+					  "There is no I/O to report on.", "exception"));
+	return json_put(document->root, "verdict", json_incref(json_at(chosen, "verdict")));
+}
+
+const struct report_section verdict_section = { .describe = describe_verdict };

@@ -1,0 +1,104 @@
+#include "analyze/views/top/process_groups.h"
+
+#include <stdio.h>
+
+#include "base/record_map.h"
+#include "formats/context/tasks.h"
+
+const char *const grouping_names[] = { "process", "thread", "name", "user", "cgroup", NULL };
+
+static struct process_group describe_thread(struct meta *meta, const struct process *thread,
+					    uint64_t clock_ns)
+{
+	const struct task *task = meta_task(meta, thread->pid, clock_ns);
+	const char *name = thread->name[0] ? thread->name : NULL;
+
+	if (!task)
+		return (struct process_group){ thread->pid, name };
+	return (struct process_group){ thread->pid, name ?: task->name, task->user,
+				       task->io_priority, task->cgroup };
+}
+
+static struct process_group describe_process(struct meta *meta, const struct process *thread,
+					     uint64_t clock_ns)
+{
+	struct process_group group = describe_thread(meta, thread, clock_ns);
+	uint32_t leader_pid = meta_thread_group(meta, thread->pid, clock_ns);
+	const struct task *leader;
+
+	if (!leader_pid || leader_pid == thread->pid)
+		return group;
+	leader = meta_task(meta, leader_pid, clock_ns);
+	group.pid = leader_pid;
+	if (leader && leader->name)
+		group.name = leader->name;
+	return group;
+}
+
+static struct process_group describe_group(const struct process_groups *groups,
+					   const struct process *thread, uint64_t clock_ns)
+{
+	struct process_group own;
+
+	if (!thread)
+		return (struct process_group){ NO_PID };
+	if (groups->grouping == GROUP_BY_PROCESS)
+		return describe_process(groups->meta, thread, clock_ns);
+	own = describe_thread(groups->meta, thread, clock_ns);
+	switch (groups->grouping) {
+	case GROUP_BY_NAME:
+		return (struct process_group){ NO_PID, .name = own.name };
+	case GROUP_BY_USER:
+		return (struct process_group){ NO_PID, .user = own.user };
+	case GROUP_BY_CGROUP:
+		return (struct process_group){ NO_PID, .cgroup = own.cgroup };
+	default:
+		return own;
+	}
+}
+
+/* A pid under another name has run another program, or is another process. */
+static uint64_t key_of(const struct process_group *group)
+{
+	const char *shared = group->pid == NO_PID ? group->user ?: group->cgroup : NULL;
+
+	return hash_string(shared ?: group->name ?: "") * 0x9e3779b97f4a7c15 + (uint64_t)group->pid;
+}
+
+void *process_groups_find(struct process_groups *groups, const struct process *thread,
+			  uint64_t clock_ns)
+{
+	struct process_group now = describe_group(groups, thread, clock_ns), *group;
+
+	group = map_get_or_add(&groups->records, key_of(&now), groups->record_bytes);
+	if (!group)
+		return NULL;
+	if (!group->order) {
+		group->order = (uint32_t)groups->records.count;
+		group->pid = now.pid;
+		if (now.name && !(group->name = string_pool_add(&groups->names, now.name)))
+			return NULL;
+	}
+	group->user = now.user ?: group->user;
+	group->io_priority = now.io_priority ?: group->io_priority;
+	group->cgroup = now.cgroup ?: group->cgroup;
+	return group;
+}
+
+void process_groups_free(struct process_groups *groups, void (*release)(void *record))
+{
+	map_free(&groups->records, release);
+	string_pool_free(&groups->names);
+}
+
+struct process sampled_thread(struct meta *meta, uint32_t pid, uint64_t clock_ns)
+{
+	const struct task *task = meta_task(meta, pid, clock_ns);
+	struct process thread = { .pid = pid };
+
+	if (task) {
+		thread.thread_group = task->thread_group;
+		snprintf(thread.name, sizeof(thread.name), "%s", task->name ?: "");
+	}
+	return thread;
+}

@@ -1,0 +1,14 @@
+/* How long one process, or group of them, had any request outstanding. Zeroed is empty. */
+#pragma once
+
+#include "analyze/stats/coverage.h"
+#include "analyze/track/block/tracker.h"
+
+struct waiting {
+	struct coverage spans; /* coverage_total() is the answer, and coverage_free() frees it */
+	size_t spans_after_folding;
+};
+
+/* Adds the part of a request's life, ended or not, that lies between two times. */
+int waiting_add(struct waiting *waiting, const struct tracker *tracker,
+		const struct request *request, int64_t from_ns, int64_t to_ns);

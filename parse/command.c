@@ -1,0 +1,145 @@
+#include "parse/command.h"
+
+#include "parse/filter_options.h"
+
+const char *const table_formats[] = { "text", "json", "csv", NULL };
+const char *const page_formats[] = { "text", "json", "csv", "html", NULL };
+
+enum {
+	FORMAT = OPTION_LONG_ONLY,
+	STRICT,
+	CONTEXT
+};
+
+static int apply(void *settings, int key, const char *argument, struct error *error)
+{
+	struct view_options *options = settings;
+
+	if (key == FORMAT)
+		return options->format = option_choice(argument, options->formats, error);
+	if (key == STRICT)
+		options->strict = true;
+	else if (key == CONTEXT)
+		options->analysis.context_name = argument;
+	else
+		options->output_path = argument;
+	return 0;
+}
+
+static void list_formats(char *text, size_t size, const char *const *formats)
+{
+	size_t used = snprintf(text, size, "%s (default)", formats[0]);
+
+	for (size_t i = 1; formats[i] && used < size; i++)
+		used += snprintf(text + used, size - used, "%s%s", formats[i + 1] ? ", " : " or ",
+				 formats[i]);
+}
+
+static int after_batch(void *arg, const struct trace *trace)
+{
+	struct view_watch *watch = arg;
+	struct output *output = watch->output;
+
+	if (output && trace_is_live(trace))
+		return output_flush(output);
+	/* Rows on the screen are progress enough, and a bar would garble them. */
+	if (output && output_may_be_showing(output))
+		progress_erase(&watch->progress);
+	else
+		progress_update(&watch->progress, trace_progress(trace));
+	return output ? output->failure : 0;
+}
+
+bool view_parse(const struct view *view, int argc, char **argv, struct view_options *options,
+		int *status)
+{
+	char formats[80];
+	const struct option_spec specs[] = {
+		{ FORMAT, "format", "FORMAT", formats },
+		{ 'o', "output", "FILE", "write to this file, not to standard output" },
+		{ STRICT, "strict", NULL, "exit with 3 if there is any warning" },
+		{ CONTEXT, "context", "NAME",
+		  "take names and files from NAME.meta.json, as for a pipe" },
+		{ 0 },
+	};
+	struct option_group groups[] = { view->options,
+					 { specs, apply, options },
+					 filter_options(&options->analysis) };
+	size_t skipped = !view->options.specs;
+	struct error error = { 0 };
+	int first, result;
+
+	*options = (struct view_options){ .formats = view->formats };
+	options->analysis = (struct analysis_options){ .filter = FILTER_EVERYTHING,
+						       .after_batch = after_batch,
+						       .arg = &options->watch };
+	list_formats(formats, sizeof(formats), view->formats);
+	first = options_parse(argc, argv, &view->help, groups + skipped,
+			      ARRAY_SIZE(groups) - skipped, status);
+	if (!first)
+		return false;
+	options->analysis.names = (const char *const *)argv + first;
+	options->analysis.name_count = argc - first;
+	result = first < argc && view->check ? view->check(view->options.settings, options, &error)
+					     : 0;
+	if (result < 0)
+		*status = usage_error(&view->help, "%s", error_message(&error, result));
+	else if (!options->analysis.name_count)
+		*status = usage_error(
+			&view->help,
+			"name a trace: its base name, a file, a folder, or - for a pipe");
+	return *status == STATUS_DONE;
+}
+
+int view_open_analysis(struct analysis **analysis, const struct view_options *options,
+		       struct error *error)
+{
+	struct analysis_options stoppable = options->analysis;
+	int result;
+
+	stoppable.stop = console_catch_interrupt();
+	result = analysis_open(analysis, &stoppable, error);
+	if (result || !options->output_path ||
+	    !analysis_reads_file(*analysis, options->output_path))
+		return result;
+	analysis_free(*analysis);
+	*analysis = NULL;
+	return error_set(error, EEXIST, "%s is part of the trace being read; give -o another name",
+			 options->output_path);
+}
+
+int view_finish(const struct view_options *options, struct output *output,
+		const struct warnings *warnings, int result, struct error *error)
+{
+	struct view_watch *watch = options->analysis.arg;
+
+	progress_erase(&watch->progress);
+	/* A failed write has no message until the commit gives it one. */
+	if (output && (result >= 0 || output->failure))
+		result = output_commit(output, error);
+	else
+		output_discard(output);
+	return console_finish(warnings, options->strict, result, error);
+}
+
+int view_main(const struct view *view, int argc, char **argv)
+{
+	struct view_options options;
+	struct analysis *analysis = NULL;
+	struct output *output = NULL;
+	struct error error = { 0 };
+	int status, result;
+
+	if (!view_parse(view, argc, argv, &options, &status))
+		return status;
+	result = view_open_analysis(&analysis, &options, &error);
+	if (!result)
+		result = output_open(&output, options.output_path, &error);
+	options.watch.output = output;
+	if (!result)
+		result = view->run(view->options.settings, &options, analysis, output, &error);
+	status = view_finish(&options, output, analysis ? &analysis->warnings : NULL, result,
+			     &error);
+	analysis_free(analysis);
+	return status;
+}

@@ -1,0 +1,90 @@
+#include "analyze/views/explain/explain.h"
+
+#include "analyze/views/explain/layout.h"
+#include "parse/command.h"
+#include "parse/commands.h"
+#include "render/report.h"
+
+#define MAX_SLOWEST 1000
+
+struct explain_view {
+	uint64_t id, slowest;
+};
+
+static const struct option_spec specs[] = {
+	{ OPTION_LONG_ONLY, "slowest", "N", "explain the N slowest requests, in place of an ID" },
+	{ 0 },
+};
+
+static int (*const renderers[])(struct output *output, const json_t *root) = {
+	[FORMAT_TEXT] = render_explanation_text,
+	[FORMAT_JSON] = render_json,
+	[FORMAT_CSV] = render_explanation_csv,
+};
+
+static int apply(void *settings, int key, const char *argument, struct error *error)
+{
+	struct explain_view *view = settings;
+
+	(void)key;
+	if (parse_count(argument, MAX_SLOWEST, &view->slowest) || !view->slowest)
+		return error_set(error, EINVAL, "'%s' is not a number from 1 to %d", argument,
+				 MAX_SLOWEST);
+	return 0;
+}
+
+static int check(void *settings, struct view_options *options, struct error *error)
+{
+	struct explain_view *view = settings;
+	struct analysis_options *analysis = &options->analysis;
+	const char *last = analysis->names[analysis->name_count - 1];
+	bool has_id = !parse_count(last, INT64_MAX, &view->id);
+
+	if (view->slowest) {
+		view->id = 0;
+		if (has_id && analysis->name_count > 1)
+			return error_set(error, EINVAL, "give an ID or --slowest, not both");
+		return 0;
+	}
+	if (!has_id || !view->id)
+		return error_set(error, EINVAL,
+				 "after the trace, give a request's ID as `ioparse requests` shows "
+				 "it, or use --slowest 1");
+	analysis->name_count--;
+	return 0;
+}
+
+static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+	       struct output *output, struct error *error)
+{
+	const struct explain_view *view = settings;
+	json_t *root;
+	int result = explain_build(&root, analysis, view->id, view->slowest, error);
+
+	if (!result)
+		result = renderers[options->format](output, root);
+	json_decref(root);
+	return result;
+}
+
+int explain_main(int argc, char **argv)
+{
+	struct explain_view settings = { 0 };
+	const struct view view = {
+		.help = {
+			.name = "ioparse explain",
+			.usage = "[OPTIONS] TRACE... ID|--slowest N",
+			.summary = "Says why a request was slow: its timeline, its way through the stack, and whose\n"
+				   "requests were served before it. The filters choose among the slowest.",
+			.examples = "  ioparse explain trace 4711\n"
+				    "  ioparse explain trace --slowest 3\n"
+				    "  ioparse explain trace --slowest 1 --process postgres --op read\n",
+		},
+		.formats = table_formats,
+		.options = { specs, apply, &settings },
+		.check = check,
+		.run = run,
+	};
+
+	return view_main(&view, argc, argv);
+}

@@ -1,0 +1,64 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "analyze/views/export/excerpt.h"
+#include "analyze/views/export/perfetto.h"
+#include "analyze/views/export/replay.h"
+#include "parse/command.h"
+#include "parse/commands.h"
+
+enum {
+	BLKTRACE,
+	FIO,
+	PERFETTO
+};
+
+static const char *const formats[] = {
+	[BLKTRACE] = "blktrace", [FIO] = "fio", [PERFETTO] = "perfetto", NULL
+};
+
+static int (*const exporters[])(struct analysis *, struct output *, struct error *) = {
+	[BLKTRACE] = excerpt_export,
+	[FIO] = replay_export,
+	[PERFETTO] = perfetto_export,
+};
+
+static int check(void *settings, struct view_options *options, struct error *error)
+{
+	bool to_stdout = !options->output_path || !strcmp(options->output_path, "-");
+
+	(void)settings;
+	if (options->format == BLKTRACE && to_stdout && isatty(STDOUT_FILENO))
+		return error_set(error, EINVAL,
+				 "a blktrace file is binary; name one with -o, or use a pipe");
+	return 0;
+}
+
+static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+	       struct output *output, struct error *error)
+{
+	(void)settings;
+	return exporters[options->format](analysis, output, error);
+}
+
+int export_main(int argc, char **argv)
+{
+	const struct view view = {
+		.help = {
+			.name = "ioparse export",
+			.usage = "[OPTION]... TRACE... -o FILE",
+			.summary = "Writes a trace, or the selected requests, for another tool:\n"
+				   "  blktrace  one merged file, for btt, iowatcher, blkparse and ioparse\n"
+				   "  fio       an iolog, to replay with fio --read_iolog\n"
+				   "  perfetto  a timeline of every request, to open at ui.perfetto.dev",
+			.examples = "  ioparse export trace --start 03:00:10 --end 03:00:20 -o stall.bin\n"
+				    "  ioparse export trace --format fio --process postgres -o postgres.iolog\n"
+				    "  ioparse export trace --format perfetto --start 2s --end 3s -o trace.json\n",
+		},
+		.formats = formats,
+		.check = check,
+		.run = run,
+	};
+
+	return view_main(&view, argc, argv);
+}

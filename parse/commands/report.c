@@ -1,0 +1,46 @@
+#include "analyze/views/report/report.h"
+
+#include "parse/command.h"
+#include "parse/commands.h"
+#include "render/html/html.h"
+#include "render/report.h"
+
+static int (*const renderers[])(struct output *output, const json_t *root) = {
+	[FORMAT_TEXT] = render_report_text,
+	[FORMAT_JSON] = render_json,
+	[FORMAT_CSV] = render_report_csv,
+	[FORMAT_HTML] = render_report_html,
+};
+
+static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+	       struct output *output, struct error *error)
+{
+	json_t *root;
+	int result = report_build(&root, analysis, options->format == FORMAT_HTML, error);
+
+	(void)settings;
+	if (!result)
+		result = renderers[options->format](output, root);
+	json_decref(root);
+	return result;
+}
+
+int report_main(int argc, char **argv)
+{
+	const struct view view = {
+		.help = {
+			.name = "ioparse report",
+			.usage = "[OPTIONS] TRACE...",
+			.summary = "Says what went wrong and where the time went, queue or device; then, for each\n"
+				   "device, latency, merges, seeks, processes and the slowest requests.",
+			.examples = "  ioparse report trace\n"
+				    "  ioparse report trace --process postgres --start 03:00:10 --end 03:00:20\n"
+				    "  ioparse report trace --format json -o before.json\n"
+				    "  ioparse report trace --format html -o report.html\n",
+		},
+		.formats = page_formats,
+		.run = run,
+	};
+
+	return view_main(&view, argc, argv);
+}
