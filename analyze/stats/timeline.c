@@ -7,11 +7,11 @@
 int timeline_init(struct timeline *timeline, const struct timeline_shape *shape, int64_t start_ns)
 {
 	*timeline = (struct timeline){
-		.cells = calloc(shape->most_cells, shape->cell_size),
+		.cells = calloc(shape->max_cells, shape->cell_size),
 		.cell_size = shape->cell_size,
 		.start_ns = start_ns,
 		.shift = shape->first_shift,
-		.most_cells = shape->most_cells,
+		.max_cells = shape->max_cells,
 		.merge = shape->merge,
 	};
 	return timeline->cells ? 0 : -ENOMEM;
@@ -45,14 +45,14 @@ void timeline_widen(struct timeline *timeline, unsigned shift)
 		double_width(timeline);
 }
 
-void timeline_shrink(struct timeline *timeline, size_t most_cells)
+void timeline_shrink(struct timeline *timeline, size_t max_cells)
 {
 	char *cells;
 
-	while (timeline->count > most_cells)
+	while (timeline->count > max_cells)
 		double_width(timeline);
-	timeline->most_cells = most_cells;
-	cells = realloc(timeline->cells, most_cells * timeline->cell_size);
+	timeline->max_cells = max_cells;
+	cells = realloc(timeline->cells, max_cells * timeline->cell_size);
 	if (cells)
 		timeline->cells = cells;
 }
@@ -62,7 +62,7 @@ size_t timeline_reach(struct timeline *timeline, int64_t time_ns)
 	uint64_t elapsed_ns = time_ns > timeline->start_ns ? time_ns - timeline->start_ns : 0;
 	size_t index;
 
-	while (elapsed_ns >> timeline->shift >= timeline->most_cells)
+	while (elapsed_ns >> timeline->shift >= timeline->max_cells)
 		double_width(timeline);
 	index = elapsed_ns >> timeline->shift;
 	timeline->count = MAX(timeline->count, index + 1);

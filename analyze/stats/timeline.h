@@ -11,7 +11,7 @@
 
 struct timeline_shape {
 	size_t cell_size;
-	size_t most_cells;    /* at least 2; a trace that has outgrown them fills over half */
+	size_t max_cells;     /* at least 2; a trace that has outgrown them fills over half */
 	unsigned first_shift; /* buckets start out 1 << first_shift nanoseconds wide */
 	/* Adds the bucket `later` to its neighbour `earlier`. Either may be zeroed. */
 	void (*merge)(void *earlier, const void *later);
@@ -23,7 +23,7 @@ struct timeline {
 	size_t count; /* up to the latest cell that was asked for */
 	int64_t start_ns;
 	unsigned shift;
-	size_t most_cells;
+	size_t max_cells;
 	void (*merge)(void *earlier, const void *later);
 };
 
@@ -36,8 +36,8 @@ void timeline_free(struct timeline *timeline);
 size_t timeline_reach(struct timeline *timeline, int64_t time_ns);
 /* Widens the buckets to at least 1 << shift, so that several timelines can share an axis. */
 void timeline_widen(struct timeline *timeline, unsigned shift);
-/* Lowers most_cells (to at least 2), widening the buckets if it must, and frees the rest. */
-void timeline_shrink(struct timeline *timeline, size_t most_cells);
+/* Lowers max_cells (to at least 2), widening the buckets if it must, and frees the rest. */
+void timeline_shrink(struct timeline *timeline, size_t max_cells);
 
 static inline int64_t timeline_width_ns(const struct timeline *timeline)
 {
@@ -49,7 +49,7 @@ static inline int64_t timeline_cell_start(const struct timeline *timeline, size_
 	return timeline->start_ns + ((int64_t)index << timeline->shift);
 }
 
-/* `index` must be below most_cells. Cells from `count` on are zeroed. */
+/* `index` must be below max_cells. Cells from `count` on are zeroed. */
 static inline void *timeline_cell(const struct timeline *timeline, size_t index)
 {
 	return timeline->cells + index * timeline->cell_size;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "analyze/stats/json.h"
-#include "analyze/stats/slots.h"
 #include "analyze/views/charts/describe.h"
 #include "base/compare.h"
+#include "base/index_array.h"
 
 /* Memory: a column takes under 2 KiB, and all devices share a pool of them. */
 #define POOL_COLUMNS 4096
@@ -21,7 +21,7 @@
 
 struct charts {
 	struct analysis *analysis;
-	struct slots by_device;
+	struct index_array by_device;
 	struct chart_recorder *recorders[MAX_RECORDERS];
 	size_t count;
 	size_t columns;
@@ -36,9 +36,9 @@ static struct chart_recorder *most_wasteful(const struct charts *charts)
 	for (size_t i = 0; i < charts->count; i++) {
 		struct chart_recorder *recorder = charts->recorders[i];
 
-		if (recorder->timeline.most_cells > MIN_COLUMNS &&
-		    (!worst || (recorder->requests + 1) * worst->timeline.most_cells <
-				       (worst->requests + 1) * recorder->timeline.most_cells))
+		if (recorder->timeline.max_cells > MIN_COLUMNS &&
+		    (!worst || (recorder->requests + 1) * worst->timeline.max_cells <
+				       (worst->requests + 1) * recorder->timeline.max_cells))
 			worst = recorder;
 	}
 	return worst;
@@ -53,10 +53,10 @@ static int add_recorder(struct charts *charts, const struct device *device)
 	while (columns > MIN_COLUMNS && columns * (charts->count + 1) > POOL_COLUMNS)
 		columns /= 2;
 	while (charts->columns + columns > POOL_COLUMNS && (donor = most_wasteful(charts))) {
-		timeline_shrink(&donor->timeline, donor->timeline.most_cells / 2);
-		charts->columns -= donor->timeline.most_cells;
+		timeline_shrink(&donor->timeline, donor->timeline.max_cells / 2);
+		charts->columns -= donor->timeline.max_cells;
 	}
-	recorder = slots_get(&charts->by_device, device->index, sizeof(*recorder));
+	recorder = index_array_get(&charts->by_device, device->index, sizeof(*recorder));
 	if (!recorder ||
 	    chart_recorder_init(recorder, device, columns, filter->start_ns, filter->end_ns))
 		return -ENOMEM;
@@ -77,11 +77,11 @@ static inline int find_recorder(struct charts *charts, const struct request *req
 	    (filter->narrows && !filter_selects_io(filter, request->device, &request->origin,
 						   request->process, request->op)))
 		return 0;
-	if (unlikely(!slots_find(&charts->by_device, request->device->index)) &&
+	if (unlikely(!index_array_find(&charts->by_device, request->device->index)) &&
 	    charts->count < MAX_RECORDERS)
 		result = add_recorder(charts, request->device);
 	if (!result)
-		*recorder = slots_find(&charts->by_device, request->device->index);
+		*recorder = index_array_find(&charts->by_device, request->device->index);
 	return result;
 }
 
@@ -202,7 +202,7 @@ static void destroy(void *state)
 		return;
 	for (size_t i = 0; i < charts->count; i++)
 		chart_recorder_free(charts->recorders[i]);
-	slots_free(&charts->by_device, NULL);
+	index_array_free(&charts->by_device, NULL);
 	owners_free(&charts->owners);
 	free(charts);
 }

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyze/stats/slots.h"
 #include "analyze/views/files/request_file.h"
 #include "base/array.h"
 #include "base/compare.h"
+#include "base/index_array.h"
 #include "base/text.h"
 
 #define HOLDERS_NAMED 2
@@ -27,7 +27,7 @@ struct file_ledger {
 	const struct analysis *analysis;
 	const struct file_index *index;
 	struct periods periods;
-	struct slots accounts;
+	struct index_array accounts;
 	struct account **active; /* in the open period */
 	size_t active_count, active_capacity;
 	const struct request *request; /* that is being shared out */
@@ -84,7 +84,7 @@ bool path_is_under(const char *path, const char *folder)
 
 static struct account *add_account(struct file_ledger *ledger, size_t number)
 {
-	struct account *account = slots_make(&ledger->accounts, number, sizeof(*account));
+	struct account *account = index_array_add(&ledger->accounts, number, sizeof(*account));
 	const struct known_file *file =
 		number < KIND_FILE ? NULL : &ledger->index->files[number - KIND_FILE];
 	const char *under = ledger->options.under;
@@ -101,7 +101,7 @@ static struct account *add_account(struct file_ledger *ledger, size_t number)
 static struct account *activate(struct file_ledger *ledger, size_t number)
 {
 	struct account *account =
-		slots_find(&ledger->accounts, number) ?: add_account(ledger, number);
+		index_array_find(&ledger->accounts, number) ?: add_account(ledger, number);
 
 	if (!account || account->active || account->excluded)
 		return account;
@@ -215,7 +215,7 @@ void file_ledger_free(struct file_ledger *ledger)
 {
 	if (!ledger)
 		return;
-	slots_free(&ledger->accounts, reset_account);
+	index_array_free(&ledger->accounts, reset_account);
 	free(ledger->active);
 	free(ledger);
 }

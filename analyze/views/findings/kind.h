@@ -6,7 +6,7 @@
 #include "analyze/views/findings/blame/ledger.h"
 #include "analyze/views/findings/evidence/phases.h"
 #include "analyze/views/findings/finding.h"
-#include "analyze/views/report/section.h"
+#include "analyze/views/section.h"
 
 /* All that is known of one device when the trace has ended. */
 struct inquiry {

@@ -2,22 +2,23 @@
 
 #include <stdlib.h>
 
-#include "analyze/stats/slots.h"
 #include "analyze/views/findings/blame/blame.h"
 #include "analyze/views/findings/evidence/watch.h"
 #include "analyze/views/findings/incidents.h"
+#include "base/index_array.h"
 
 struct state {
 	const struct analysis *analysis;
 	struct watch_commons commons;
-	struct slots watches;
+	struct index_array watches;
 	struct layers layers;
 };
 
 static int request_ended(void *arg, const struct request *request)
 {
 	struct state *state = arg;
-	struct watch *watch = slots_get(&state->watches, request->device->index, sizeof(*watch));
+	struct watch *watch =
+		index_array_get(&state->watches, request->device->index, sizeof(*watch));
 
 	if (!watch || (request->origin.upper &&
 		       layers_link(&state->layers, request->origin.upper, request->device)))
@@ -31,7 +32,7 @@ static void destroy(void *arg)
 
 	if (!state)
 		return;
-	slots_free(&state->watches, watch_free);
+	index_array_free(&state->watches, watch_free);
 	programs_free(&state->commons.programs);
 	ledger_free(&state->commons.ledger);
 	map_free(&state->layers.links, NULL);
@@ -59,7 +60,7 @@ static int find_all(struct state *state, const struct report_document *document,
 	const struct tracker *tracker = state->analysis->tracker;
 
 	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
-		struct watch *watch = slots_find(&state->watches, i);
+		struct watch *watch = index_array_find(&state->watches, i);
 		struct inquiry inquiry = {
 			.analysis = state->analysis,
 			.device = tracker_device(tracker, i),

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "analyze/stats/histogram.h"
-#include "analyze/stats/slots.h"
 #include "analyze/views/iostat/busy.h"
 #include "base/array.h"
 #include "base/compare.h"
+#include "base/index_array.h"
 #include "base/units.h"
 
 /* One damaged timestamp must not fill a disk with idle rows. */
@@ -22,7 +22,7 @@ struct subject {
 struct intervals {
 	struct analysis *analysis;
 	struct interval_options options;
-	struct slots subjects; /* by device index */
+	struct index_array subjects; /* by device index */
 	const struct interval_row **rows;
 	size_t row_count;
 	size_t row_capacity;
@@ -41,7 +41,8 @@ struct intervals {
 static struct subject *subject_of(struct intervals *intervals, const struct device *disk,
 				  const struct device *device)
 {
-	struct subject *subject = slots_get(&intervals->subjects, device->index, sizeof(*subject));
+	struct subject *subject =
+		index_array_get(&intervals->subjects, device->index, sizeof(*subject));
 
 	if (!subject || likely(subject->row.device))
 		return subject;
@@ -164,7 +165,7 @@ static int compare_rows(const void *a, const void *b)
 
 static struct subject *subject_at(const struct intervals *intervals, size_t row)
 {
-	return slots_find(&intervals->subjects, intervals->rows[row]->device->index);
+	return index_array_find(&intervals->subjects, intervals->rows[row]->device->index);
 }
 
 static void settle(struct subject *subject, int64_t length_ns, int64_t elapsed_ns)
@@ -328,7 +329,7 @@ void intervals_free(struct intervals *intervals)
 {
 	if (!intervals)
 		return;
-	slots_free(&intervals->subjects, release_subject);
+	index_array_free(&intervals->subjects, release_subject);
 	free(intervals->rows);
 	free(intervals);
 }

@@ -1,7 +1,7 @@
 /* The report's sections that come from a capture's context. Without one, their keys are null. */
 #pragma once
 
-#include "analyze/views/report/section.h"
+#include "analyze/views/section.h"
 
 extern const struct report_section capture_section;
 extern const struct report_section reconciliation_section; /* after capture_section */

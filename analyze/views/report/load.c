@@ -7,9 +7,9 @@
 
 #include "analyze/stats/coverage.h"
 #include "analyze/stats/json.h"
-#include "analyze/stats/slots.h"
 #include "analyze/views/report/sections.h"
 #include "base/array.h"
+#include "base/index_array.h"
 
 #define SPANS_BEFORE_FOLDING 1024
 
@@ -25,7 +25,7 @@ struct device_load {
 
 struct load {
 	const struct filter *filter;
-	struct slots devices;
+	struct index_array devices;
 	int64_t *moments_ns; /* scratch */
 	size_t moment_capacity;
 };
@@ -101,7 +101,7 @@ static int request_requeued(void *arg, const struct request *request)
 
 	if (request->stage != STAGE_IN_DEVICE || !is_selected(load->filter, request))
 		return 0;
-	record = slots_get(&load->devices, request->device->index, sizeof(*record));
+	record = index_array_get(&load->devices, request->device->index, sizeof(*record));
 	return record ? add_service(load, record, request, request->last_event_ns) : -ENOMEM;
 }
 
@@ -122,7 +122,7 @@ static int request_ended(void *arg, const struct request *request)
 
 	if (request->outcome == OUTCOME_LOST || !is_selected(load->filter, request))
 		return 0;
-	record = slots_get(&load->devices, request->device->index, sizeof(*record));
+	record = index_array_get(&load->devices, request->device->index, sizeof(*record));
 	if (!record || add_service(load, record, request, service_end(request)) ||
 	    (op_has_bios(request->op) && add_outstanding(load, record, request)))
 		return -ENOMEM;
@@ -195,7 +195,7 @@ static int describe_load(void *state, struct report_document *document)
 
 		if (!document->devices[i])
 			continue;
-		record = slots_get(&load->devices, i, sizeof(*record));
+		record = index_array_get(&load->devices, i, sizeof(*record));
 		if (!record || json_put_all(document->devices[i],
 					    describe_device(record, device, window_ns,
 							    report_is_partial(analysis))))
@@ -213,7 +213,7 @@ static void destroy_load(void *state)
 {
 	struct load *load = state;
 
-	slots_free(&load->devices, release_device);
+	index_array_free(&load->devices, release_device);
 	free(load->moments_ns);
 	free(load);
 }

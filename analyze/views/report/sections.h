@@ -1,7 +1,7 @@
 /* The sections in this folder, in the order in which they are described. */
 #pragma once
 
-#include "analyze/views/report/section.h"
+#include "analyze/views/section.h"
 
 extern const struct report_section frame_section;
 extern const struct report_section statistics_section;

@@ -4,8 +4,8 @@
 
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
-#include "analyze/stats/slots.h"
 #include "analyze/views/report/sections.h"
+#include "base/index_array.h"
 #include "base/map.h"
 
 #define DEEPEST_STACK 32
@@ -28,7 +28,7 @@ struct layer {
 
 struct stack {
 	const struct filter *filter;
-	struct slots layers;
+	struct index_array layers;
 	struct map flows; /* by the indexes of their three devices */
 	/* What entered the stack: requests that no traced device above has counted. */
 	uint64_t requests[OP_DISCARD + 1];
@@ -37,7 +37,7 @@ struct stack {
 
 static struct layer *layer_of(struct stack *stack, const struct device *device)
 {
-	return slots_get(&stack->layers, device->index, sizeof(struct layer));
+	return index_array_get(&stack->layers, device->index, sizeof(struct layer));
 }
 
 static struct flow *add_flow(struct stack *stack, uint64_t key, const struct request *request)
@@ -166,7 +166,7 @@ static void list_below(struct stack *stack, struct layer *layer, int depth, json
 		return;
 	layer->listed = true;
 	for (const struct flow *flow = layer->below; flow; flow = flow->next) {
-		struct layer *lower = slots_find(&stack->layers, flow->device->index);
+		struct layer *lower = index_array_find(&stack->layers, flow->device->index);
 
 		json_append(rows, describe_flow(flow, lower, depth));
 		list_below(stack, lower, depth + 1, rows);
@@ -179,7 +179,7 @@ static json_t *describe_tree(struct stack *stack, const struct report_document *
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
-		struct layer *layer = slots_find(&stack->layers, i);
+		struct layer *layer = index_array_find(&stack->layers, i);
 		const json_t *top = document->devices[i];
 
 		if (!layer || !layer->below || layer->has_upper)
@@ -231,7 +231,7 @@ static void destroy_stack(void *state)
 {
 	struct stack *stack = state;
 
-	slots_free(&stack->layers, release_layer);
+	index_array_free(&stack->layers, release_layer);
 	map_free(&stack->flows, free);
 	free(stack);
 }

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "analyze/stats/json.h"
-#include "analyze/stats/slots.h"
 #include "analyze/views/report/sections.h"
 #include "analyze/views/report/statistic.h"
+#include "base/index_array.h"
 
 static const struct device_statistic *const table[] = {
 	&counters_statistic, &latency_statistic,   &merges_statistic,
@@ -13,7 +13,7 @@ static const struct device_statistic *const table[] = {
 
 struct statistics {
 	const struct filter *filter;
-	struct slots devices; /* each an array of records, in the order of the table */
+	struct index_array devices; /* each an array of records, in the order of the table */
 };
 
 static void release_records(void *device_records)
@@ -30,8 +30,8 @@ static void release_records(void *device_records)
 
 static void **make_records(struct statistics *statistics, const struct device *device)
 {
-	void **records =
-		slots_make(&statistics->devices, device->index, ARRAY_SIZE(table) * sizeof(void *));
+	void **records = index_array_add(&statistics->devices, device->index,
+					 ARRAY_SIZE(table) * sizeof(void *));
 
 	for (size_t i = 0; records && i < ARRAY_SIZE(table); i++) {
 		records[i] = calloc(1, table[i]->record_bytes);
@@ -43,7 +43,7 @@ static void **make_records(struct statistics *statistics, const struct device *d
 
 static inline void **records_of(struct statistics *statistics, const struct device *device)
 {
-	void **records = slots_find(&statistics->devices, device->index);
+	void **records = index_array_find(&statistics->devices, device->index);
 
 	return likely(records) ? records : make_records(statistics, device);
 }
@@ -103,7 +103,7 @@ static void destroy_statistics(void *state)
 {
 	struct statistics *statistics = state;
 
-	slots_free(&statistics->devices, release_records);
+	index_array_free(&statistics->devices, release_records);
 	free(statistics);
 }
 

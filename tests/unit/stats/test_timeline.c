@@ -12,9 +12,9 @@ static void add(void *earlier, const void *later)
 	*(int64_t *)earlier += *(const int64_t *)later;
 }
 
-static struct timeline counters(size_t most_cells, int64_t start_ns)
+static struct timeline counters(size_t max_cells, int64_t start_ns)
 {
-	struct timeline_shape shape = { sizeof(int64_t), most_cells, 2, add };
+	struct timeline_shape shape = { sizeof(int64_t), max_cells, 2, add };
 	struct timeline timeline;
 
 	assert_int_equal(timeline_init(&timeline, &shape, start_ns), 0);
