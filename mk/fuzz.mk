@@ -7,7 +7,7 @@ FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/tests/fuzz/track.o \
 	$(BUILD)/libcapture.a $(SHARED_ARCHIVES)
 FUZZ_LIBRARIES = $(call libraries,$(IOPARSE_PACKAGES) $(TRACING))
 
-.PHONY: fuzz test-fuzz-seeds
+.PHONY: fuzz
 
 # Without libtracecmd, which is not ours to fuzz. What is found stays in $(BUILD)/fuzz for next time.
 fuzz:
@@ -28,9 +28,4 @@ $(BUILD)/replayers/%: $(BUILD)/obj/tests/fuzz/replay.o $(FUZZ_PARTS)
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(FUZZ_LIBRARIES)
 
-test-unit: | test-fuzz-seeds
-
-test-fuzz-seeds: $(FUZZ_TARGETS:%=$(BUILD)/replayers/%)
-	@set -e; for target in $(FUZZ_TARGETS); do \
-		$(BUILD)/replayers/$$target tests/fuzz/seeds/$$target/*; \
-	done
+test-programs: $(FUZZ_TARGETS:%=$(BUILD)/replayers/%)

@@ -11,7 +11,5 @@ $(BUILD)/man/%: docs/man/% $(wildcard docs/man/*.mdoc) Makefile
 	@awk '$$1 == ".so" { while ((getline line < ("docs/man/" $$2)) > 0) print line; next } \
 		{ sub(/^\.Os$$/, ".Os iocap $(VERSION)"); print }' $< >$@
 
-test: test-manual
-
 test-manual: all
 	$(PYTEST) tests/manual
