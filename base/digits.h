@@ -1,6 +1,6 @@
 /*
- * Numbers as text without stdio, for code that prints once per event. Each returns the new end.
- * All but put_digits() store whole words, so they need MAX_DIGITS bytes of room for any number.
+ * Writes numbers without stdio, for code that prints once per event. Each function returns the end
+ * of its text. All but put_digits() store eight bytes at a time, and need MAX_DIGITS bytes of room.
  */
 #pragma once
 
@@ -15,8 +15,8 @@
 #define WORD_OF(character) (UINT64_C(0x0101010101010101) * (character))
 
 /*
- * The eight digits of a value below WORD_LIMIT, one in each byte, the first in the lowest.
- * Each step halves all the groups at once, dividing by multiplication.
+ * Returns the eight digits of a value below WORD_LIMIT, one in each byte, the first in the lowest.
+ * Each step splits every group of digits in two, and divides by multiplying and shifting.
  */
 static inline uint64_t digit_word(uint32_t value)
 {
@@ -34,14 +34,14 @@ static inline int leading_zeros(uint64_t digits)
 	return __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
 }
 
-/* "%08u" of a value below WORD_LIMIT. */
+/* Writes "%08u" of a value below WORD_LIMIT. */
 static inline char *put_word(char *target, uint32_t value)
 {
 	store_le64(target, digit_word(value) | WORD_OF('0'));
 	return target + WORD_DIGITS;
 }
 
-/* "%8u" of a value below WORD_LIMIT. */
+/* Writes "%8u" of a value below WORD_LIMIT. */
 static inline char *put_spaced_word(char *target, uint32_t value)
 {
 	uint64_t digits = digit_word(value);
@@ -50,7 +50,7 @@ static inline char *put_spaced_word(char *target, uint32_t value)
 	return target + WORD_DIGITS;
 }
 
-/* "%u" of a value below WORD_LIMIT. */
+/* Writes "%u" of a value below WORD_LIMIT. */
 static inline char *put_short_word(char *target, uint32_t value)
 {
 	uint64_t digits = digit_word(value);
@@ -81,7 +81,7 @@ static inline char *put_signed(char *target, int64_t value)
 	return put_unsigned(target, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-/* Exactly `count` digits, with leading zeros. */
+/* Writes exactly `count` digits, with leading zeros. */
 static inline char *put_digits(char *target, uint64_t value, int count)
 {
 	int left = count;

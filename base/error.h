@@ -30,5 +30,5 @@ void error_describe(struct error *error, const char *format, ...) PRINTF_LIKE(2,
 		error_code > 0 ? -error_code : -EIO;                                               \
 	})
 
-/* The message, or the meaning of the negative errno `result` if no message was set. */
+/* Returns the message, or the meaning of the negative errno `result` if no message was set. */
 const char *error_message(const struct error *error, int result);

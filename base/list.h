@@ -17,7 +17,7 @@ static inline bool list_is_empty(const struct list *list)
 	return list->next == list;
 }
 
-/* Before a list's head is its end. */
+/* To append, insert before the list's head. */
 static inline void list_insert_before(struct list *place, struct list *link)
 {
 	link->next = place;

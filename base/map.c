@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 uint64_t hash_string(const char *text)
 {
@@ -67,4 +68,65 @@ void map_free(struct map *map, void (*release)(void *value))
 			release(map->slots[i].value);
 	free(map->slots);
 	*map = (struct map){ 0 };
+}
+
+void *map_get_or_add(struct map *map, uint64_t key, size_t size)
+{
+	void *record = map_get(map, key);
+
+	if (record)
+		return record;
+	record = calloc(1, size);
+	if (record && map_put(map, key, record)) {
+		free(record);
+		return NULL;
+	}
+	return record;
+}
+
+void map_sweep(struct map *map, bool (*keep)(void *arg, void *value), void (*release)(void *value),
+	       void *arg)
+{
+	size_t start = 0;
+
+	if (!map->count)
+		return;
+	/* No search crosses a free slot. If we start at one, a kept entry only ever moves back. */
+	while (map->slots[start].value)
+		start++;
+	for (size_t i = 1; i < map->capacity; i++) {
+		struct map_slot *slot = &map->slots[(start + i) & (map->capacity - 1)];
+		struct map_slot entry = *slot;
+
+		if (!entry.value)
+			continue;
+		slot->value = NULL;
+		if (keep(arg, entry.value)) {
+			*map_slot(map, entry.key) = entry;
+		} else {
+			release(entry.value);
+			map->count--;
+		}
+	}
+}
+
+const char *string_pool_add(struct string_pool *pool, const char *text)
+{
+	uint64_t key = hash_string(text);
+	char *copy;
+
+	for (; (copy = map_get(&pool->by_hash, key)); key++)
+		if (!strcmp(copy, text))
+			return copy;
+	copy = strdup(text);
+	if (!copy || map_put(&pool->by_hash, key, copy)) {
+		free(copy);
+		return NULL;
+	}
+	return copy;
+}
+
+void string_pool_free(struct string_pool *pool)
+{
+	map_free(&pool->by_hash, free);
 }

@@ -40,7 +40,7 @@ static int open_file(struct output *output, const char *path)
 		return result;
 	}
 	output->temporary = temporary;
-	/* Some file systems have no modes, and the content matters more. */
+	/* A failure is ignored, because some file systems have no modes. */
 	fchmod(output->fd, exists ? old.st_mode & 0777 : default_mode());
 	return 0;
 }

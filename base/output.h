@@ -24,7 +24,7 @@ struct output {
 	char *temporary; /* renamed to `path` on commit; NULL when writing in place */
 };
 
-/* NULL or "-" is standard output. Devices and FIFOs are written in place. */
+/* A `path` of NULL or "-" is standard output. Devices and FIFOs are written in place. */
 int output_open(struct output **opened, const char *path, struct error *error);
 /* Flushes, puts the file in its place and frees the output. A closed pipe gives -EPIPE. */
 int output_commit(struct output *output, struct error *error);
@@ -36,12 +36,13 @@ int output_flush(struct output *output);
 void output_write(struct output *output, const void *bytes, size_t length);
 void output_string(struct output *output, const char *text);
 void output_printf(struct output *output, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Whether something written may now be on the terminal, directly or through a pager. */
+/* Tells whether something written may now be on the terminal, directly or through a pager. */
 bool output_may_be_showing(const struct output *output);
-/* Whether this is a terminal whose user has not turned colour off. */
+/* Tells whether this is a terminal whose user has not turned colour off. */
 bool output_wants_colour(const struct output *output);
 
-/* Room for `length` bytes, at most OUTPUT_BUFFER_BYTES. Set `cursor` past what you wrote. */
+/* Returns room for `length` bytes, at most OUTPUT_BUFFER_BYTES. Move `cursor` past what you write.
+ */
 static inline char *output_reserve(struct output *output, size_t length)
 {
 	if (unlikely((size_t)(output->end - output->cursor) < length))

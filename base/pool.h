@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* So that AddressSanitizer sees the use of an object that was given back. */
+/* Poisoning lets AddressSanitizer catch the use of an object that was given back. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #else
@@ -11,9 +11,10 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)0)
 #endif
 
+/* Set `object_bytes` to at least the size of a pointer, and zero the rest. */
 struct pool {
-	size_t object_bytes; /* set this in a zeroed pool; at least a pointer's size */
-	size_t spare;        /* how many can be taken without reserving more */
+	size_t object_bytes;
+	size_t spare; /* how many can be taken without reserving more */
 	size_t total;
 	void *first_spare;
 	void *slabs;

@@ -4,50 +4,26 @@
 
 #include "base/array.h"
 
-static bool is_lower(const struct ranked *a, const struct ranked *b)
-{
-	return a->score != b->score ? a->score < b->score : a->order > b->order;
-}
-
-static void replace_lowest(struct ranking *ranking, struct ranked entry)
-{
-	struct ranked *places = ranking->places;
-	size_t at = 0;
-
-	for (size_t child = 1; child < ranking->count; at = child, child = 2 * at + 1) {
-		child += child + 1 < ranking->count && is_lower(&places[child + 1], &places[child]);
-		if (!is_lower(&places[child], &entry))
-			break;
-		places[at] = places[child];
-	}
-	places[at] = entry;
-}
-
 void *ranking_add(struct ranking *ranking, int64_t score)
 {
-	struct ranked entry = { score, ranking->offers++ };
-	size_t at = ranking->count;
+	struct heap_entry entry = { ranking_key(score), UINT64_MAX - ranking->offers++ };
 
 	if (ranking->count == ranking->limit) {
 		entry.item = ranking->places[0].item;
-		replace_lowest(ranking, entry);
+		heap_replace_first(&(struct heap){ ranking->places, ranking->count }, entry);
 		return entry.item;
 	}
 	if (array_reserve(ranking->places, ranking->capacity, ranking->count + 1))
 		return NULL;
 	entry.item = calloc(1, ranking->item_bytes);
-	if (!entry.item)
-		return NULL;
-	for (ranking->count++; at && is_lower(&entry, &ranking->places[(at - 1) / 2]);
-	     at = (at - 1) / 2)
-		ranking->places[at] = ranking->places[(at - 1) / 2];
-	ranking->places[at] = entry;
+	if (entry.item)
+		heap_push(&(struct heap){ ranking->places, ranking->count++ }, entry);
 	return entry.item;
 }
 
 static int highest_first(const void *a, const void *b)
 {
-	return is_lower(a, b) - is_lower(b, a);
+	return heap_entry_before(a, b) - heap_entry_before(b, a);
 }
 
 void ranking_sort(struct ranking *ranking)

@@ -3,37 +3,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 #include "base/util.h"
 
-#define MAX_WORD 40
+#define MAX_WORD_BYTES 40
 
-static bool is_harmless(uint32_t code)
+static bool is_harmless(ucs4_t code)
 {
 	bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
 	bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-	bool surrogate = code >= 0xd800 && code <= 0xdfff;
 
-	return !control && !reorders && !surrogate && code <= 0x10ffff;
-}
-
-/* The length of the harmless UTF-8 character at `bytes`, or 0. */
-static size_t character_length(const unsigned char *bytes, size_t available)
-{
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	uint32_t code = bytes[0] & (0x7f >> length);
-
-	if (bytes[0] < 0x80)
-		return is_harmless(bytes[0]);
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > available)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-	return code >= smallest[length] && is_harmless(code) ? length : 0;
+	return !control && !reorders;
 }
 
 size_t text_sanitize(char *target, size_t size, const char *source, size_t length)
@@ -41,24 +23,29 @@ size_t text_sanitize(char *target, size_t size, const char *source, size_t lengt
 	size_t at = 0;
 
 	while (at < length) {
-		size_t width = character_length((const unsigned char *)source + at, length - at);
+		ucs4_t code;
+		int decoded = u8_mbtoucr(&code, (const uint8_t *)source + at, length - at);
+		bool is_kept = decoded > 0 && is_harmless(code);
+		size_t bytes = is_kept ? decoded : 1;
 
-		if (at + MAX(width, 1) >= size)
+		if (at + bytes >= size)
 			break;
-		if (width)
-			memmove(target + at, source + at, width);
-		else
-			target[at] = '?';
-		at += MAX(width, 1);
+		memmove(target + at, is_kept ? source + at : "?", bytes);
+		at += bytes;
 	}
 	target[at] = '\0';
 	return at;
 }
 
-/* Edits needed to turn one word into the other; swapping two neighbours is one edit. */
+size_t text_width(const char *text, size_t length)
+{
+	return u8_width((const uint8_t *)text, length, "UTF-8");
+}
+
+/* Counts the edits that turn one word into the other. Swapping two neighbours is one edit. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
-	size_t cost[MAX_WORD + 1][MAX_WORD + 1];
+	size_t cost[MAX_WORD_BYTES + 1][MAX_WORD_BYTES + 1];
 
 	for (size_t i = 0; i <= a_length; i++) {
 		for (size_t j = 0; j <= b_length; j++) {
@@ -80,7 +67,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *word)
 {
 	size_t typed_length = strlen(suggestion->typed), length = strlen(word), distance;
 
-	if (typed_length > MAX_WORD || length > MAX_WORD)
+	if (typed_length > MAX_WORD_BYTES || length > MAX_WORD_BYTES)
 		return;
 	distance = edit_distance(suggestion->typed, typed_length, word, length);
 	if (typed_length >= 3 && !strncmp(suggestion->typed, word, MIN(length, typed_length)))

@@ -82,7 +82,7 @@ int parse_count(const char *text, uint64_t highest, uint64_t *count)
 	return errno || *count > highest ? -EINVAL : 0;
 }
 
-/* Views print these for millions of rows, which printf's floating point is too slow for. */
+/* This avoids printf's floating point, which is too slow for views with millions of rows. */
 static struct label three_figures(double value, double step, const char *const *names, size_t count)
 {
 	struct label label;

@@ -8,14 +8,14 @@
 #define NS_PER_S INT64_C(1000000000)
 #define SECTOR_BYTES 512
 
-/* "250us", "10ms", "1.5s", "2m", "1h"; a bare number is seconds. Returns 0 or -EINVAL. */
+/* Takes "250us", "10ms", "1.5s", "2m" or "1h". A bare number is seconds. Returns 0 or -EINVAL. */
 int parse_duration(const char *text, int64_t *ns);
-/* "4096", "64k", "100M", "2GiB": powers of 1024. */
+/* Takes "4096", "64k", "100M" or "2GiB". All units are powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes);
-/* Decimal digits only, at most `highest`. */
+/* Takes only decimal digits, for a number up to `highest`. */
 int parse_count(const char *text, uint64_t highest, uint64_t *count);
 
-/* Returned by value, so that printf("%s", format_bytes(n).text) needs no buffer. */
+/* A label is returned by value, so that printf("%s", format_bytes(n).text) needs no buffer. */
 struct label {
 	char text[32];
 };

@@ -23,6 +23,6 @@ struct warnings {
 /* The message may quote untrusted bytes. Past the limit for its kind it is only counted. */
 void warnings_add(struct warnings *warnings, const char *kind, const char *format, ...)
 	PRINTF_LIKE(3, 4);
-/* Appends as many as fit, and empties `from`. */
+/* Appends as many warnings as fit, and empties `from`. */
 void warnings_move(struct warnings *warnings, struct warnings *from);
 bool warnings_have(const struct warnings *warnings, const char *kind);

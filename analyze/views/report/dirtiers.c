@@ -67,7 +67,7 @@ static json_t *list_heaviest(const struct map *records)
 
 		json_append(&rows,
 			    json_pack("{so sI sI}", "process", json_name(dirtier->group.name),
-				      "write_bytes", (json_int_t)ranking.places[i].score,
+				      "write_bytes", (json_int_t)ranking_score(&ranking, i),
 				      "cancelled_write_bytes",
 				      (json_int_t)whole_count(dirtier->cancelled_bytes)));
 	}
