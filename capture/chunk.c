@@ -17,9 +17,9 @@ void chunk_cut(struct chunk *chunk, size_t bytes)
 	for (size_t at = 0; at < bytes; at += own_record_bytes(chunk->records + at)) {
 		struct event event = own_record_event(chunk->records + at);
 
-		chunk->tally.events += !event_is_note(&event);
-		if (event.action == EVENT_LOST)
-			chunk->tally.lost += event.sector;
+		chunk->tally.events += event_is_block(&event);
+		if (event.kind == EVENT_LOST)
+			chunk->tally.lost += event.lost.count;
 	}
 }
 

@@ -49,9 +49,9 @@ static void append_loss(struct composer *composer, uint64_t time_ns, uint32_t de
 	note.time_ns = time_ns;
 	note.device = device;
 	note.payload = (const uint8_t *)text;
-	note.payload_bytes = lost_text_format(text, note.sector);
+	note.payload_bytes = lost_text_format(text, note.lost.count);
 	append(composer, &note);
-	composer->loss.action = 0;
+	composer->loss.kind = 0;
 }
 
 static struct known_thread *thread_of(struct composer *composer, uint32_t pid)
@@ -67,7 +67,7 @@ void composer_add(struct composer *composer, const struct event *event, struct t
 {
 	struct known_thread *thread = thread_of(composer, event->pid);
 
-	if (composer->loss.action)
+	if (composer->loss.kind)
 		append_loss(composer, event->time_ns, event->device);
 	if (name.text[0] && memcmp(&name, &thread->name, sizeof(name)) != 0) {
 		thread->name = name;
@@ -78,7 +78,7 @@ void composer_add(struct composer *composer, const struct event *event, struct t
 						  .pid = event->pid,
 						  .cpu = event->cpu,
 						  .payload_bytes = sizeof(name.text),
-						  .action = EVENT_PROCESS });
+						  .kind = EVENT_PROCESS });
 	}
 	append(composer, event);
 	composer->latest_ns = event->time_ns;
@@ -95,7 +95,7 @@ int composer_add_numbered(struct composer *composer, struct event *event, struct
 				  sizeof(*sequence));
 	if (!sequence)
 		return -ENOMEM;
-	event->sequence = event_is_note(event) ? 0 : ++*sequence;
+	event->sequence = !event_is_block(event) ? 0 : ++*sequence;
 	event->flags |= EVENT_SEQUENCE_MADE_UP;
 	composer_add(composer, event, name);
 	return 0;
@@ -123,20 +123,20 @@ int composer_add_hit(struct composer *composer, const struct tracepoint *tracepo
 
 void composer_add_loss(struct composer *composer, uint32_t cpu, uint64_t count)
 {
-	if (composer->loss.action && composer->loss.cpu == cpu) {
-		composer->loss.sector += count;
+	if (composer->loss.kind && composer->loss.cpu == cpu) {
+		composer->loss.lost.count += count;
 		return;
 	}
 	composer_finish(composer);
 	composer->loss = (struct event){
-		.sector = count, .categories = CATEGORY_NOTIFY, .cpu = cpu, .action = EVENT_LOST
+		.lost.count = count, .categories = CATEGORY_NOTIFY, .cpu = cpu, .kind = EVENT_LOST
 	};
 }
 
 /* Before the first event there is no time to give a note, and nothing for it to put in doubt. */
 void composer_finish(struct composer *composer)
 {
-	if (composer->loss.action && composer->latest_ns)
+	if (composer->loss.kind && composer->latest_ns)
 		append_loss(composer, composer->latest_ns, composer->latest_device);
 }
 

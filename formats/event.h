@@ -8,8 +8,10 @@
 
 #define PROCESS_NAME_BYTES 16
 
-/* Up to EVENT_ZONE_UNPLUG these are the codes on disk. Readers pass unknown codes below 32 on. */
-enum event_action {
+/* Every kind below this is a block event, under its code on disk. Readers pass unknown ones on. */
+#define BLOCK_EVENT_KINDS 32
+
+enum event_kind {
 	EVENT_QUEUE = 1,         /* Q */
 	EVENT_BACK_MERGE = 2,    /* M */
 	EVENT_FRONT_MERGE = 3,   /* F */
@@ -30,16 +32,21 @@ enum event_action {
 	EVENT_ZONE_PLUG = 18,
 	EVENT_ZONE_UNPLUG = 19,
 
-	/* Notes. Their sequence, sector, bytes and error mean nothing unless said here. */
-	EVENT_PROCESS = 32, /* payload: the name of thread `pid`, perhaps unterminated */
-	EVENT_CLOCK,        /* sector: the wall clock at `time_ns`, in ns since 1970; no payload */
-	EVENT_MESSAGE,      /* payload: text, unterminated */
+	/* These are the notes that blktrace's files hold among the block events. */
+	EVENT_MESSAGE = BLOCK_EVENT_KINDS, /* The payload is unterminated text. */
 	/*
-	 * Events of `cpu` are missing between its previous event and this one, on any device.
-	 * sector: how many, or 0 if unknown. On disk it is a message, which blkparse prints;
-	 * the payload is that text, and may be empty when the source was not blktrace's format.
+	 * Events of `cpu` are missing between its previous event and this one, on any device. On
+	 * disk this is a message. The payload is its text, or empty if the source had none.
 	 */
 	EVENT_LOST,
+	EVENT_PROCESS, /* The payload is the name of thread `pid`, perhaps unterminated. */
+	EVENT_CLOCK,
+
+	/*
+	 * Kinds from here on have no place in blktrace's files. They do not move time zero, and
+	 * whoever does not know one skips it.
+	 */
+	EVENT_FIRST_SIDE_KIND,
 };
 
 /* The bits that blktrace's masks select, unshifted. */
@@ -77,32 +84,57 @@ enum event_flag {
 	EVENT_SEQUENCE_MADE_UP = 1 << 2,
 };
 
-struct event {
-	uint64_t time_ns; /* on the trace's own clock */
+struct block_body {
 	uint64_t sector;
-	uint64_t cgroup_id;
-	const uint8_t *payload; /* as on disk, less the cgroup id; owned by the event's source */
 	uint32_t bytes;
-	uint32_t categories; /* enum event_category */
-	uint32_t device;     /* see device_number() */
-	uint32_t pid;        /* the thread that was running */
-	uint32_t cpu;
-	uint32_t sequence;
-	uint16_t payload_bytes;
-	int16_t error;  /* a negative errno */
-	uint8_t action; /* enum event_action */
-	uint8_t flags;  /* enum event_flag */
+	int16_t error; /* a negative errno */
 };
 
-static inline bool event_is_note(const struct event *event)
+struct clock_body {
+	uint64_t wall_ns; /* the wall clock at the event's time, since 1970 */
+};
+
+struct lost_body {
+	uint64_t count; /* 0 if unknown */
+};
+
+struct event {
+	uint64_t time_ns; /* on the trace's own clock */
+	/* `kind` says which body holds. What does not fit here goes in the payload. */
+	union {
+		struct block_body block;
+		struct clock_body clock;
+		struct lost_body lost;
+	};
+	uint64_t cgroup_id;
+	const uint8_t *payload; /* as on disk, less the cgroup id; owned by the event's source */
+	/* Notes have these three as well, because blktrace files them by device. */
+	uint32_t categories; /* enum event_category */
+	uint32_t device;     /* see device_number() */
+	uint32_t sequence;
+	uint32_t pid; /* the thread that was running */
+	uint32_t cpu;
+	uint16_t payload_bytes;
+	uint8_t kind;  /* enum event_kind */
+	uint8_t flags; /* enum event_flag */
+};
+
+_Static_assert(sizeof(struct event) <= 64, "an event must fit a cache line");
+
+static inline bool event_is_block(const struct event *event)
 {
-	return event->action >= EVENT_PROCESS;
+	return event->kind < BLOCK_EVENT_KINDS;
+}
+
+static inline bool event_is_side(const struct event *event)
+{
+	return event->kind >= EVENT_FIRST_SIDE_KIND;
 }
 
 /* Time zero is the time of the first event for which this holds. */
 static inline bool event_starts_clock(const struct event *event)
 {
-	return event->action != EVENT_PROCESS && event->action != EVENT_CLOCK;
+	return event->kind <= EVENT_LOST;
 }
 
 /* The kernel's encoding, which is not that of dev_t. */

@@ -122,8 +122,8 @@ void input_free(struct input *input)
 
 void input_note_batch(struct input *input, const struct event *events, size_t count)
 {
-	for (size_t i = 0; i < count && !input->first_io.action; i++)
-		if (!event_is_note(&events[i]) && events[i].sector)
+	for (size_t i = 0; i < count && !input->first_io.kind; i++)
+		if (event_is_block(&events[i]) && events[i].block.sector)
 			input->first_io = events[i];
 }
 

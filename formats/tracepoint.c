@@ -109,7 +109,7 @@ static bool is_passthrough(const struct event *event, const struct tracepoint_fi
 		return true;
 	if (event->categories & (DIRECTIONS | CATEGORY_FLUSH))
 		return false;
-	if (event->action == EVENT_COMPLETE)
+	if (event->kind == EVENT_COMPLETE)
 		return fields->sector == NO_SECTOR;
 	return !fields->sector && !fields->nr_sector;
 }
@@ -120,7 +120,7 @@ static void settle_operation(struct event *event, const struct tracepoint_fields
 	if (is_passthrough(event, fields)) {
 		event->categories ^= CATEGORY_FS | CATEGORY_PC;
 		if (fields->bytes)
-			event->bytes = fields->bytes;
+			event->block.bytes = fields->bytes;
 	}
 	if (!(event->categories & DIRECTIONS))
 		event->categories |= event->categories & (CATEGORY_PC | CATEGORY_FLUSH)
@@ -132,25 +132,25 @@ void tracepoint_to_event(const struct tracepoint *tracepoint,
 			 const struct tracepoint_fields *fields, struct event *event,
 			 uint8_t payload[TRACEPOINT_PAYLOAD_BYTES])
 {
-	event->action = tracepoint->action;
+	event->kind = tracepoint->action;
 	event->categories = tracepoint->categories | fields->rwbs;
 	event->device = fields->dev;
-	event->sector = fields->sector == NO_SECTOR ? 0 : fields->sector;
-	event->bytes = fields->nr_sector * SECTOR_BYTES;
-	event->error = (int16_t)fields->error;
+	event->block.sector = fields->sector == NO_SECTOR ? 0 : fields->sector;
+	event->block.bytes = fields->nr_sector * SECTOR_BYTES;
+	event->block.error = (int16_t)fields->error;
 	event->payload = payload;
 	event->payload_bytes = 0;
 	if (unlikely(!fields->nr_sector || !(event->categories & DIRECTIONS)))
 		settle_operation(event, fields);
 
-	if (event->action == EVENT_SPLIT) {
-		event->bytes = (uint32_t)(fields->new_sector - fields->sector) * SECTOR_BYTES;
+	if (event->kind == EVENT_SPLIT) {
+		event->block.bytes = (uint32_t)(fields->new_sector - fields->sector) * SECTOR_BYTES;
 		store_be64(payload, (uint32_t)fields->new_sector);
 		event->payload_bytes = NUMBER_PAYLOAD_BYTES;
-	} else if (event->action == EVENT_UNPLUG) {
+	} else if (event->kind == EVENT_UNPLUG) {
 		store_be64(payload, fields->nr_rq);
 		event->payload_bytes = NUMBER_PAYLOAD_BYTES;
-	} else if (event->action == EVENT_REMAP) {
+	} else if (event->kind == EVENT_REMAP) {
 		remap_store(payload,
 			    (struct remap){ fields->old_dev, fields->dev, fields->old_sector });
 		event->payload_bytes = REMAP_PAYLOAD_BYTES;

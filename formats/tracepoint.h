@@ -7,7 +7,7 @@
 
 struct tracepoint {
 	const char *name;    /* "block_rq_issue" */
-	uint8_t action;      /* enum event_action */
+	uint8_t action;      /* enum event_kind */
 	uint32_t categories; /* those it always has; CATEGORY_FS marks the events of a request */
 };
 

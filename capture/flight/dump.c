@@ -79,7 +79,7 @@ static int put_dropped_name(struct progress *progress, struct lane *lane, const 
 	return put(progress, lane,
 		   &(struct event){ event->time_ns, .payload = dropped->name,
 				    .device = event->device, .pid = event->pid, .cpu = event->cpu,
-				    .payload_bytes = PROCESS_NAME_BYTES, .action = EVENT_PROCESS });
+				    .payload_bytes = PROCESS_NAME_BYTES, .kind = EVENT_PROCESS });
 }
 
 /* Sequence numbers start from 1, as in any capture. */
@@ -90,10 +90,10 @@ static int put_record(void *arg, const uint8_t *record)
 	struct event event = own_record_event(record);
 	struct lane *lane = &progress->lanes[event.cpu * targets->count];
 
-	if (event.action == EVENT_CLOCK)
+	if (event.kind == EVENT_CLOCK)
 		return 0;
 	lane += targets_find(targets, event.device) - targets->list;
-	if (event_is_note(&event))
+	if (!event_is_block(&event))
 		return put(progress, lane, &event);
 	event.sequence = ++lane->sequence;
 	return put_dropped_name(progress, lane, &event) ?: put(progress, lane, &event);
@@ -109,9 +109,9 @@ static int begin_lane(struct progress *progress, size_t index)
 		return -ENOMEM;
 	return put(progress, lane,
 		   &(struct event){ progress->first_ns,
-				    progress->first_ns + progress->wall_offset_ns,
+				    .clock.wall_ns = progress->first_ns + progress->wall_offset_ns,
 				    .device = targets->list[lane->chunk->target].number,
-				    .cpu = lane->chunk->cpu, .action = EVENT_CLOCK });
+				    .cpu = lane->chunk->cpu, .kind = EVENT_CLOCK });
 }
 
 static int write_all(struct progress *progress, struct files *files, struct error *error)

@@ -16,7 +16,7 @@ static void drop_oldest(struct ring *ring)
 		struct event event = own_record_event(block->records + at);
 		struct dropped_name *slot = &ring->names[event.pid % RING_NAME_SLOTS];
 
-		if (event.action == EVENT_PROCESS) {
+		if (event.kind == EVENT_PROCESS) {
 			*slot = (struct dropped_name){ event.pid, true };
 			memcpy(slot->name, event.payload, PROCESS_NAME_BYTES);
 		}

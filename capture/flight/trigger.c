@@ -98,7 +98,7 @@ int trigger_feed(struct trigger *trigger, const struct event *event, struct erro
 {
 	struct event anonymous = *event;
 
-	if (event->action == EVENT_PROCESS)
+	if (event->kind == EVENT_PROCESS)
 		return 0;
 	anonymous.pid &= PID_MASK;
 	return tracker_feed(trigger->tracker, &anonymous, 1, error);

@@ -140,7 +140,7 @@ static void note_name(const struct decoder *decoder, struct lane *lane, struct n
 	slot->epoch = lane->epoch;
 	memcpy(slot->name, name, PROCESS_NAME_BYTES);
 	put_note(decoder, lane,
-		 (struct event){ .action = EVENT_PROCESS,
+		 (struct event){ .kind = EVENT_PROCESS,
 				 .pid = pid,
 				 .payload = name,
 				 .payload_bytes =
@@ -169,7 +169,7 @@ put_event(struct decoder *decoder, struct lane *lane, struct event *event, const
 	event->sequence = ++lane->sequence;
 	/* Unlike record_encode(), this lets the compiler keep the event in registers. */
 	record = lane->cursor;
-	record_put_header(record, event, event->categories << ACTION_CATEGORY_SHIFT | event->action,
+	record_put_header(record, event, event->categories << ACTION_CATEGORY_SHIFT | event->kind,
 			  event->payload_bytes);
 	lane->cursor = record + RECORD_HEADER_BYTES + event->payload_bytes;
 	if (event->payload_bytes)
@@ -228,7 +228,7 @@ static bool belongs_to(const struct target *target, const struct event *event)
 {
 	if (target_is_whole(target))
 		return true;
-	if (event->action == EVENT_REMAP && !target->is_hidden) {
+	if (event->kind == EVENT_REMAP && !target->is_hidden) {
 		/* A volume's remap has the disk's number, but a sector within the partition. */
 		uint32_t from = event_remap(event).from_device;
 
@@ -239,14 +239,15 @@ static bool belongs_to(const struct target *target, const struct event *event)
 	}
 	if (event->categories & CATEGORY_PC)
 		return false;
-	if (event->bytes || covers(target, event->sector))
-		return covers(target, event->sector);
+	if (event->block.bytes || covers(target, event->block.sector))
+		return covers(target, event->block.sector);
 	/*
 	 * The kernel adds no partition's start to a flush, so it may be any partition's. Its sector
 	 * is 0, or for a volume's flush the volume's place within the partition.
 	 */
-	return !event->sector ||
-	       (target->holders[0] && event->sector < target->end_sector - target->first_sector);
+	return !event->block.sector ||
+	       (target->holders[0] &&
+		event->block.sector < target->end_sector - target->first_sector);
 }
 
 static struct plug_guess *plug_guess(struct decoder *decoder, uint32_t pid)
@@ -263,7 +264,7 @@ static void decode_plug(struct decoder *decoder, struct event *event, const uint
 	struct plug_guess *guess = plug_guess(decoder, event->pid);
 
 	/* A full plug is emptied between a G and its P, so a U leaves that G pending. */
-	if (event->action == EVENT_PLUG) {
+	if (event->kind == EVENT_PLUG) {
 		guess->plugged_on = guess->allocated_on;
 		guess->allocated_on = NULL;
 	}
@@ -291,7 +292,7 @@ static void decode_any(struct decoder *decoder, const struct event_layout *layou
 			owner = lane;
 		}
 	}
-	if (decoder->has_plugs && event.action == EVENT_GET_REQUEST)
+	if (decoder->has_plugs && event.kind == EVENT_GET_REQUEST)
 		plug_guess(decoder, event.pid)->allocated_on = owner;
 }
 
@@ -335,12 +336,12 @@ static inline bool decode_plain(struct decoder *decoder, const struct event_layo
 	}
 	put_event(decoder, lane,
 		  &(struct event){
-			  .sector = sector,
-			  .bytes = sectors * SECTOR_BYTES,
+			  .block.sector = sector,
+			  .block.bytes = sectors * SECTOR_BYTES,
 			  .categories = layout->tracepoint->categories | categories,
 			  .pid = load_host32(data + fields[FIELD_PID].offset),
-			  .error = (int16_t)field_value(layout, data, FIELD_ERROR),
-			  .action = layout->tracepoint->action,
+			  .block.error = (int16_t)field_value(layout, data, FIELD_ERROR),
+			  .kind = layout->tracepoint->action,
 		  },
 		  name_field(layout, data));
 	return true;
@@ -382,9 +383,9 @@ static int note_everywhere(struct decoder *decoder, uint64_t time_ns, struct eve
 	for (struct lane *lane = decoder->lanes;
 	     lane < decoder->lanes + decoder->lane_count && make_room(decoder, lane); lane++) {
 		put_note(decoder, lane, note);
-		if (note.action == EVENT_LOST) {
-			lane->chunk->tally.lost += note.sector;
-			note.sector = 0;
+		if (note.kind == EVENT_LOST) {
+			lane->chunk->tally.lost += note.lost.count;
+			note.lost.count = 0;
 		}
 	}
 	return decoder->failure;
@@ -393,13 +394,13 @@ static int note_everywhere(struct decoder *decoder, uint64_t time_ns, struct eve
 int decoder_note_clock(struct decoder *decoder, uint64_t time_ns, uint64_t wall_ns)
 {
 	return note_everywhere(decoder, time_ns,
-			       (struct event){ .action = EVENT_CLOCK, .sector = wall_ns });
+			       (struct event){ .kind = EVENT_CLOCK, .clock.wall_ns = wall_ns });
 }
 
 int decoder_note_loss(struct decoder *decoder, uint64_t time_ns, uint64_t count)
 {
 	return note_everywhere(decoder, time_ns,
-			       (struct event){ .action = EVENT_LOST, .sector = count });
+			       (struct event){ .kind = EVENT_LOST, .lost.count = count });
 }
 
 void decoder_flush(struct decoder *decoder)

@@ -52,8 +52,8 @@ static int advance(struct sink *sink, uint64_t until_ns, struct error *error)
 
 	if (pipe->is_silent && pipe->device) {
 		int64_t wall_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-		struct event note = { until_ns, until_ns + wall_offset_ns, .device = pipe->device,
-				      .action = EVENT_CLOCK };
+		struct event note = { until_ns, .clock.wall_ns = until_ns + wall_offset_ns,
+				      .device = pipe->device, .kind = EVENT_CLOCK };
 
 		pipe->used = record_encode(pipe->buffer, &note) - pipe->buffer;
 	}

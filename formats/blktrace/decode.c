@@ -15,10 +15,10 @@ bool header_is_sound(const uint8_t *header, struct layout layout)
 
 	record_decode_header(header, layout, &event);
 	if (event.categories & CATEGORY_NOTIFY) {
-		if (event.action > NOTE_MESSAGE)
+		if (event.kind > NOTE_MESSAGE)
 			return false;
-		least_payload += event.action == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
-	} else if (!event.action || event.action >= EVENT_PROCESS) {
+		least_payload += event.kind == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
+	} else if (!event.kind || event.kind >= BLOCK_EVENT_KINDS) {
 		return false;
 	}
 	return !(action & ACTION_UNUSED) && event.cpu < CPU_LIMIT &&
@@ -29,17 +29,18 @@ static void decode_note(struct layout layout, struct event *event)
 {
 	const uint8_t *payload = event->payload;
 
-	if (event->action == NOTE_PROCESS) {
-		event->action = EVENT_PROCESS;
-	} else if (event->action == NOTE_CLOCK) {
-		event->action = EVENT_CLOCK;
-		event->sector = RECORD_LOAD(32, payload, layout) * NS_PER_S +
-				RECORD_LOAD(32, payload + sizeof(uint32_t), layout);
+	if (event->kind == NOTE_PROCESS) {
+		event->kind = EVENT_PROCESS;
+	} else if (event->kind == NOTE_CLOCK) {
+		event->kind = EVENT_CLOCK;
+		event->clock.wall_ns = RECORD_LOAD(32, payload, layout) * NS_PER_S +
+				       RECORD_LOAD(32, payload + sizeof(uint32_t), layout);
 		event->payload_bytes = 0;
-	} else if (lost_text_parse((const char *)payload, event->payload_bytes, &event->sector)) {
-		event->action = EVENT_LOST;
+	} else if (lost_text_parse((const char *)payload, event->payload_bytes,
+				   &event->lost.count)) {
+		event->kind = EVENT_LOST;
 	} else {
-		event->action = EVENT_MESSAGE;
+		event->kind = EVENT_MESSAGE;
 	}
 }
 

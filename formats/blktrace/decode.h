@@ -40,16 +40,16 @@ static inline __attribute__((always_inline)) bool
 record_decode_header(const uint8_t *header, struct layout layout, struct event *event)
 {
 	const uint64_t note = (uint64_t)CATEGORY_NOTIFY << ACTION_CATEGORY_SHIFT;
-	const uint64_t rare = (0xffffu & ~(EVENT_PROCESS - 1u)) | note;
+	const uint64_t rare = (0xffffu & ~(BLOCK_EVENT_KINDS - 1u)) | note;
 	const uint8_t *tail = header + (layout.is_wide ? WIDE_SHIFT : 0);
 	uint64_t action = record_action(header, layout);
 	uint32_t cpu = RECORD_LOAD(32, tail + RECORD_AT_CPU, layout);
 
 	*event = (struct event){
 		.time_ns = RECORD_LOAD(64, header + RECORD_AT_TIME, layout),
-		.sector = RECORD_LOAD(64, header + RECORD_AT_SECTOR, layout),
+		.block.sector = RECORD_LOAD(64, header + RECORD_AT_SECTOR, layout),
 		.payload = header + header_bytes(layout),
-		.bytes = RECORD_LOAD(32, header + RECORD_AT_BYTES, layout),
+		.block.bytes = RECORD_LOAD(32, header + RECORD_AT_BYTES, layout),
 		.categories = action >> ACTION_CATEGORY_SHIFT,
 		.device = RECORD_LOAD(32, tail + RECORD_AT_DEVICE, layout),
 		.pid = RECORD_LOAD(32, header + (layout.is_wide ? WIDE_AT_PID : RECORD_AT_PID),
@@ -57,8 +57,8 @@ record_decode_header(const uint8_t *header, struct layout layout, struct event *
 		.cpu = cpu,
 		.sequence = RECORD_LOAD(32, header + RECORD_AT_SEQUENCE, layout),
 		.payload_bytes = RECORD_LOAD(16, tail + RECORD_AT_PAYLOAD_BYTES, layout),
-		.error = RECORD_LOAD(16, tail + RECORD_AT_ERROR, layout),
-		.action = action & ACTION_CODE_MASK,
+		.block.error = RECORD_LOAD(16, tail + RECORD_AT_ERROR, layout),
+		.kind = action & ACTION_CODE_MASK,
 	};
 	return !(action & rare) && (action & ACTION_CODE_MASK) && cpu < CPU_LIMIT;
 }

@@ -6,7 +6,7 @@ static uint32_t stored_action(const struct event *event)
 {
 	uint32_t note = (event->categories | CATEGORY_NOTIFY) << ACTION_CATEGORY_SHIFT;
 
-	switch (event->action) {
+	switch (event->kind) {
 	case EVENT_PROCESS:
 		return note | NOTE_PROCESS;
 	case EVENT_CLOCK:
@@ -15,7 +15,7 @@ static uint32_t stored_action(const struct event *event)
 	case EVENT_LOST:
 		return note | NOTE_MESSAGE;
 	default:
-		return event->categories << ACTION_CATEGORY_SHIFT | event->action;
+		return event->categories << ACTION_CATEGORY_SHIFT | event->kind;
 	}
 }
 
@@ -23,17 +23,17 @@ static uint8_t *put_payload(uint8_t *target, const struct event *event, size_t m
 {
 	size_t length = MIN(event->payload_bytes, most_bytes);
 
-	if (event->action == EVENT_CLOCK) {
-		RECORD_PUT(target, 0, uint32_t, event->sector / NS_PER_S);
-		RECORD_PUT(target, sizeof(uint32_t), uint32_t, event->sector % NS_PER_S);
+	if (event->kind == EVENT_CLOCK) {
+		RECORD_PUT(target, 0, uint32_t, event->clock.wall_ns / NS_PER_S);
+		RECORD_PUT(target, sizeof(uint32_t), uint32_t, event->clock.wall_ns % NS_PER_S);
 		return target + CLOCK_PAYLOAD_BYTES;
 	}
-	if (event->action == EVENT_LOST)
-		return target + lost_text_format((char *)target, event->sector);
+	if (event->kind == EVENT_LOST)
+		return target + lost_text_format((char *)target, event->lost.count);
 	if (length)
 		memcpy(target, event->payload, length);
 	/* Other tools expect the kernel's padded name. */
-	while (event->action == EVENT_PROCESS && length < PROCESS_NAME_BYTES)
+	while (event->kind == EVENT_PROCESS && length < PROCESS_NAME_BYTES)
 		target[length++] = '\0';
 	return target + length;
 }
@@ -44,13 +44,15 @@ uint8_t *record_encode_rare(uint8_t *target, const struct event *event)
 	uint32_t action = stored_action(event);
 	struct event header = *event;
 
+	if (event_is_side(event))
+		return target;
 	if (event->flags & EVENT_HAS_CGROUP) {
 		action |= ACTION_HAS_CGROUP;
 		end = mempcpy(end, &event->cgroup_id, RECORD_CGROUP_BYTES);
 	}
 	end = put_payload(end, event, UINT16_MAX - (end - payload));
-	if (event->action == EVENT_CLOCK || event->action == EVENT_LOST)
-		header.sector = 0;
+	if (event->kind == EVENT_CLOCK || event->kind == EVENT_LOST)
+		header.block.sector = 0;
 	record_put_header(target, &header, action, end - payload);
 	return end;
 }

@@ -26,13 +26,13 @@ static inline void record_put_header(uint8_t *target, const struct event *event,
 	RECORD_PUT(target, RECORD_AT_MAGIC, uint32_t, RECORD_MAGIC | RECORD_VERSION_NARROW);
 	RECORD_PUT(target, RECORD_AT_SEQUENCE, uint32_t, event->sequence);
 	RECORD_PUT(target, RECORD_AT_TIME, uint64_t, event->time_ns);
-	RECORD_PUT(target, RECORD_AT_SECTOR, uint64_t, event->sector);
-	RECORD_PUT(target, RECORD_AT_BYTES, uint32_t, event->bytes);
+	RECORD_PUT(target, RECORD_AT_SECTOR, uint64_t, event->block.sector);
+	RECORD_PUT(target, RECORD_AT_BYTES, uint32_t, event->block.bytes);
 	RECORD_PUT(target, RECORD_AT_ACTION, uint32_t, action);
 	RECORD_PUT(target, RECORD_AT_PID, uint32_t, event->pid);
 	RECORD_PUT(target, RECORD_AT_DEVICE, uint32_t, event->device);
 	RECORD_PUT(target, RECORD_AT_CPU, uint32_t, event->cpu);
-	RECORD_PUT(target, RECORD_AT_ERROR, int16_t, event->error);
+	RECORD_PUT(target, RECORD_AT_ERROR, int16_t, event->block.error);
 	RECORD_PUT(target, RECORD_AT_PAYLOAD_BYTES, uint16_t, payload_bytes);
 }
 
@@ -46,9 +46,9 @@ uint8_t *record_encode_rare(uint8_t *target, const struct event *event);
  */
 static inline uint8_t *record_encode(uint8_t *target, const struct event *event)
 {
-	if (unlikely(event_is_note(event) || (event->flags & EVENT_HAS_CGROUP)))
+	if (unlikely(!event_is_block(event) || (event->flags & EVENT_HAS_CGROUP)))
 		return record_encode_rare(target, event);
-	record_put_header(target, event, event->categories << ACTION_CATEGORY_SHIFT | event->action,
+	record_put_header(target, event, event->categories << ACTION_CATEGORY_SHIFT | event->kind,
 			  event->payload_bytes);
 	target += RECORD_HEADER_BYTES;
 	if (likely(!event->payload_bytes))

@@ -110,13 +110,13 @@ static bool event_fits(const json_t *heading, const struct event *event)
 	uint64_t start_ns = field_unsigned(start, "clock_ns");
 	uint64_t end_ns = field_unsigned(json_object_get(heading, "end"), "clock_ns");
 
-	if (!event_is_note(event))
+	if (event_is_block(event))
 		return event->time_ns + SPAN_SLACK_NS >= start_ns &&
 		       (!end_ns || event->time_ns <= end_ns + SPAN_SLACK_NS);
-	if (event->action != EVENT_CLOCK)
+	if (event->kind != EVENT_CLOCK)
 		return true;
 	/* The wall clock less the trace's clock is when the machine booted. */
-	return are_close(event->sector + start_ns,
+	return are_close(event->clock.wall_ns + start_ns,
 			 field_unsigned(start, "wall_ns") + event->time_ns) &&
 	       (end_ns || are_close(event->time_ns, start_ns));
 }
@@ -131,7 +131,7 @@ bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t
 				     meta->heading_path);
 			return false;
 		}
-		if (!event_is_note(&events[i]))
+		if (event_is_block(&events[i]))
 			break;
 	}
 	return true;

@@ -18,7 +18,7 @@ static inline void put_record(struct output *output, const struct event *event, 
 /* The note is restated for time zero, so that the dump still tells the time of day. */
 static void put_clock(struct dump *dump)
 {
-	dump->clock.sector += dump->zero_ns - dump->clock.time_ns;
+	dump->clock.clock.wall_ns += dump->zero_ns - dump->clock.time_ns;
 	put_record(dump->output, &dump->clock, 0);
 }
 
@@ -32,7 +32,7 @@ void dump_start(struct dump *dump, uint64_t zero_ns)
 
 static void write_with_care(struct dump *dump, struct event event)
 {
-	if (event.action == EVENT_CLOCK) {
+	if (event.kind == EVENT_CLOCK) {
 		dump->clock = event;
 		dump->clock_waits = true;
 		if (dump->started)
@@ -41,7 +41,7 @@ static void write_with_care(struct dump *dump, struct event event)
 	}
 	if (!dump->started && event_starts_clock(&event))
 		dump_start(dump, event.time_ns);
-	if (!event_is_note(&event)) {
+	if (event_is_block(&event)) {
 		event.flags &= ~EVENT_HAS_CGROUP;
 		if (request_marks_want(&dump->marks, &event) &&
 		    request_marks_restore(&dump->marks, &event))

@@ -71,11 +71,12 @@ int iolog_write(struct iolog *iolog, const struct event *event)
 		file = add_file(iolog, event->device);
 	if (!file)
 		return -ENOMEM;
-	iolog->trims += event->bytes && event->categories & CATEGORY_DISCARD;
+	iolog->trims += event->block.bytes && event->categories & CATEGORY_DISCARD;
 	if (event->categories & CATEGORY_FLUSH)
 		put_io(iolog, file, " sync ", 0, 0);
-	if (event->bytes)
-		put_io(iolog, file, action_of(event->categories), event->sector, event->bytes);
+	if (event->block.bytes)
+		put_io(iolog, file, action_of(event->categories), event->block.sector,
+		       event->block.bytes);
 	return 0;
 }
 

@@ -52,16 +52,15 @@ int request_marks_restore(struct request_marks *marks, struct event *event)
 {
 	struct device_marks *device =
 		map_get_or_add(&marks->devices, event->device, sizeof(*device));
-	uint64_t key = bio_key(event->device, event->sector);
+	uint64_t key = bio_key(event->device, event->block.sector);
 	bool is_of_request = false;
 
 	if (!device)
 		return -ENOMEM;
 	marks->events_since_text =
 		event->flags & EVENT_FS_UNKNOWN ? 0 : marks->events_since_text + 1;
-	device->has_requests |=
-		event->action == EVENT_GET_REQUEST || event->categories & CATEGORY_FS;
-	switch (event->action) {
+	device->has_requests |= event->kind == EVENT_GET_REQUEST || event->categories & CATEGORY_FS;
+	switch (event->kind) {
 	case EVENT_QUEUE:
 		device->has_bios = true;
 		return add_bio(marks, key);

@@ -50,7 +50,7 @@ static void begin(struct rebaser *rebaser, uint64_t first_ns)
 		const struct event *note = &rebaser->notes[i].event;
 
 		earliest_ns = MIN(earliest_ns, note->time_ns);
-		if (note->action == EVENT_PROCESS)
+		if (note->kind == EVENT_PROCESS)
 			zero_ns = MIN(zero_ns, note->time_ns);
 	}
 	rebaser->has_begun = true;
@@ -60,8 +60,8 @@ static void begin(struct rebaser *rebaser, uint64_t first_ns)
 	for (size_t i = 0; i < count && rebaser->is_rebased; i++) {
 		struct event *note = &rebaser->notes[i].event;
 
-		if (note->action == EVENT_CLOCK && zero_ns != UINT64_MAX)
-			note->sector += zero_ns - note->time_ns + first_ns;
+		if (note->kind == EVENT_CLOCK && zero_ns != UINT64_MAX)
+			note->clock.wall_ns += zero_ns - note->time_ns + first_ns;
 		note->time_ns = first_ns;
 	}
 }

@@ -19,14 +19,15 @@ struct repeat_filter {
 static bool is_copy(const struct event *a, const struct event *b)
 {
 	return a->sequence == b->sequence && a->cpu == b->cpu && a->device == b->device &&
-	       a->action == b->action && a->sector == b->sector && a->bytes == b->bytes &&
-	       a->pid == b->pid && a->payload_bytes == b->payload_bytes;
+	       a->kind == b->kind && a->block.sector == b->block.sector &&
+	       a->block.bytes == b->block.bytes && a->pid == b->pid &&
+	       a->payload_bytes == b->payload_bytes;
 }
 
 /* Without a sequence number of its own, an event may rightly look like the one before. */
 static bool can_be_told(const struct repeat_filter *filter, const struct event *event)
 {
-	if (event_is_note(event))
+	if (!event_is_block(event))
 		return filter->has_warned;
 	return event->sequence && !(event->flags & EVENT_SEQUENCE_MADE_UP);
 }
@@ -114,7 +115,7 @@ int drop_repeats(struct source **source, const struct input *input)
 /* Times prove nothing, since a dump and a text count from zero. */
 static bool begin_alike(const struct event *a, const struct event *b)
 {
-	return a->action && is_copy(a, b);
+	return a->kind && is_copy(a, b);
 }
 
 void warn_of_copies(const struct input *inputs, size_t count)

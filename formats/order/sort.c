@@ -110,7 +110,7 @@ static int release(struct sorter *sorter, uint64_t until_ns)
 		const struct event *event = &sorter->events[i];
 		uint64_t lateness_ns = earlier_by(sorter->released_ns, event->time_ns);
 
-		if (lateness_ns <= JITTER_NS || event_is_note(event) || sorter->has_warned)
+		if (lateness_ns <= JITTER_NS || !event_is_block(event) || sorter->has_warned)
 			continue;
 		sorter->has_warned = true;
 		warnings_add(sorter->input->warnings, "out-of-order",

@@ -71,7 +71,7 @@ static uint64_t end_offset(const struct stream *stream, const struct event *even
 
 static int observe(struct survey *survey, const struct stream *stream, const struct event *event)
 {
-	if (!survey->latest.action) {
+	if (!survey->latest.kind) {
 		survey->first_ns = event->time_ns;
 	} else if (starts_run(event, &survey->latest)) {
 		int result = end_run(survey);

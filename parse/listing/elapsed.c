@@ -84,11 +84,11 @@ static int make_room(struct elapsed *elapsed)
 static struct tracked *find_or_add(struct elapsed *elapsed, const struct section *section,
 				   const struct event *event)
 {
-	struct tracked *tracked = find(elapsed, section, event->sector);
+	struct tracked *tracked = find(elapsed, section, event->block.sector);
 
 	if (!tracked->section) {
 		*tracked = (struct tracked){
-			section, event->sector, { NEVER, NEVER, NEVER }, event->pid
+			section, event->block.sector, { NEVER, NEVER, NEVER }, event->pid
 		};
 		elapsed->count++;
 	}
@@ -129,14 +129,14 @@ static void track_known_request(struct elapsed *elapsed, const struct section *s
 				struct programs *programs, struct line *line)
 {
 	const struct event *event = line->event;
-	uint64_t offset = event->action == EVENT_FRONT_MERGE ? event->bytes / SECTOR_BYTES : 0;
-	struct tracked *tracked = find(elapsed, section, event->sector + offset);
+	uint64_t offset = event->kind == EVENT_FRONT_MERGE ? event->block.bytes / SECTOR_BYTES : 0;
+	struct tracked *tracked = find(elapsed, section, event->block.sector + offset);
 
 	if (!tracked->section) {
 		elapsed->unpaired++;
-	} else if (event->action == EVENT_FRONT_MERGE) {
-		move_to_front(elapsed, tracked, event->sector);
-	} else if (event->action == EVENT_ISSUE) {
+	} else if (event->kind == EVENT_FRONT_MERGE) {
+		move_to_front(elapsed, tracked, event->block.sector);
+	} else if (event->kind == EVENT_ISSUE) {
 		end_wait(tracked, WAIT_DISPATCH, programs, line);
 		tracked->steps_ns[WAIT_COMPLETION] = line->time_ns;
 	} else {
@@ -155,7 +155,7 @@ int elapsed_track(struct elapsed *elapsed, const struct section *section, struct
 		return 0;
 	if (make_room(elapsed))
 		return -ENOMEM;
-	switch (event->action) {
+	switch (event->kind) {
 	case EVENT_GET_REQUEST:
 		find_or_add(elapsed, section, event)->steps_ns[WAIT_ALLOCATION] = line->time_ns;
 		break;

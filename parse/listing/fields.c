@@ -27,7 +27,7 @@ const char *action_letters(uint8_t action, bool passthrough)
 	static const struct {
 		const char *letters;
 		bool on_passthrough;
-	} actions[EVENT_PROCESS] = {
+	} actions[BLOCK_EVENT_KINDS] = {
 		[EVENT_QUEUE] = { "Q", true },   [EVENT_BACK_MERGE] = { "M" },
 		[EVENT_FRONT_MERGE] = { "F" },   [EVENT_GET_REQUEST] = { "G", true },
 		[EVENT_SLEEP] = { "S", true },   [EVENT_REQUEUE] = { "R", true },
@@ -66,8 +66,8 @@ char *put_rwbs(char *target, uint32_t categories, bool has_data)
 bool event_has_command(const struct event *event)
 {
 	return event_is_passthrough(event) && event->payload_bytes &&
-	       (event->action == EVENT_INSERT || event->action == EVENT_ISSUE ||
-		event->action == EVENT_COMPLETE);
+	       (event->kind == EVENT_INSERT || event->kind == EVENT_ISSUE ||
+		event->kind == EVENT_COMPLETE);
 }
 
 char *put_command(char *target, const struct event *event)

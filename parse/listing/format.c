@@ -152,17 +152,17 @@ static char *put_field(char *at, char field, struct wall_clock *clock, const str
 
 	switch (field) {
 	case 'a':
-		return stpcpy(at, action_letters(event->action, false));
+		return stpcpy(at, action_letters(event->kind, false));
 	case 'c':
 		return put_unsigned(at, event->cpu);
 	case 'C':
 		return stpcpy(at, line->program->name);
 	case 'd':
-		return put_rwbs(at, event->categories, event->bytes);
+		return put_rwbs(at, event->categories, event->block.bytes);
 	case 'D':
 		return put_device(at, event->device);
 	case 'e':
-		return put_unsigned(at, (uint16_t)event->error);
+		return put_unsigned(at, (uint16_t)event->block.error);
 	case 'g':
 		return put_cgroup(at, event);
 	case 'm':
@@ -170,9 +170,9 @@ static char *put_field(char *at, char field, struct wall_clock *clock, const str
 	case 'M':
 		return put_unsigned(at, device_major(event->device));
 	case 'n':
-		return put_unsigned(at, event->bytes / SECTOR_BYTES);
+		return put_unsigned(at, event->block.bytes / SECTOR_BYTES);
 	case 'N':
-		return put_unsigned(at, event->bytes);
+		return put_unsigned(at, event->block.bytes);
 	case 'p':
 		return put_unsigned(at, event->pid);
 	case 'P':
@@ -180,7 +180,7 @@ static char *put_field(char *at, char field, struct wall_clock *clock, const str
 	case 's':
 		return put_unsigned(at, event->sequence);
 	case 'S':
-		return put_unsigned(at, event->sector);
+		return put_unsigned(at, event->block.sector);
 	case 't':
 		return put_unsigned(at, line->time_ns % NS_PER_S);
 	case 'T':

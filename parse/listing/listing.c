@@ -88,7 +88,7 @@ static bool belongs_in_dump(const struct listing *listing, const struct event *e
 		return true;
 	return time_since(listing->zero_ns, event) >= settings->start_ns &&
 	       mask_selects(settings->mask, event) &&
-	       !(settings->no_messages && event->action == EVENT_MESSAGE);
+	       !(settings->no_messages && event->kind == EVENT_MESSAGE);
 }
 
 static void feed_dump(struct listing *listing, const struct event *events, size_t count)

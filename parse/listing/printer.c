@@ -11,7 +11,7 @@ struct printer {
 	const struct listing_settings *settings;
 	struct output *output;
 	uint32_t actions_with_lines[2]; /* by passthrough, a bit for each action */
-	const struct format *formats[EVENT_PROCESS];
+	const struct format *formats[BLOCK_EVENT_KINDS];
 	struct standard_lines standard;
 	struct sections sections;
 	struct programs programs;
@@ -55,7 +55,7 @@ static int add_sets(struct printer *printer, const struct trace *trace)
 
 static void prepare_actions(struct printer *printer)
 {
-	for (int action = 0; action < EVENT_PROCESS; action++) {
+	for (int action = 0; action < BLOCK_EVENT_KINDS; action++) {
 		const char *letters = action_letters(action, false);
 
 		if (!letters)
@@ -116,10 +116,12 @@ static int take_note(struct printer *printer, const struct event *event)
 	struct program *program;
 	int result;
 
-	if (event->action == EVENT_CLOCK) {
-		printer->wall_clock.offset_ns = event->sector - event->time_ns;
+	if (event->kind == EVENT_CLOCK) {
+		printer->wall_clock.offset_ns = event->clock.wall_ns - event->time_ns;
 		return 0;
 	}
+	if (event->kind != EVENT_PROCESS)
+		return 0;
 	result = find_program(printer, event, &program);
 	return result ? result
 		      : programs_name(&printer->programs, event->pid, event->payload,
@@ -142,8 +144,8 @@ static inline int print_event(struct printer *printer, struct source *source, st
 			elapsed_track(&printer->elapsed, source->section, &printer->programs, line);
 	if (unlikely(result))
 		return result;
-	if (printer->formats[event->action])
-		format_print(printer->formats[event->action], printer->output, &printer->wall_clock,
+	if (printer->formats[event->kind])
+		format_print(printer->formats[event->kind], printer->output, &printer->wall_clock,
 			     line);
 	else
 		standard_print(&printer->standard, printer->output, &source->columns, line);
@@ -152,16 +154,16 @@ static inline int print_event(struct printer *printer, struct source *source, st
 
 static inline bool has_line(const struct printer *printer, const struct event *event)
 {
-	return !event_is_note(event) &&
-	       printer->actions_with_lines[event_is_passthrough(event)] >> event->action & 1;
+	return event_is_block(event) &&
+	       printer->actions_with_lines[event_is_passthrough(event)] >> event->kind & 1;
 }
 
 static void print_other(struct printer *printer, const struct source *source,
 			const struct line *line)
 {
-	if (event_is_note(line->event))
+	if (!event_is_block(line->event))
 		standard_print_message(&printer->standard, printer->output, &source->columns, line);
-	else if (line->event->action == EVENT_DRIVER_DATA)
+	else if (line->event->kind == EVENT_DRIVER_DATA)
 		printer->skipped_driver_data = true;
 	else
 		printer->unknown_actions++;
@@ -177,7 +179,7 @@ static inline int take_event(struct printer *printer, const struct event *event,
 
 	if (unlikely(result))
 		return result;
-	printer->loss_marks += event->action == EVENT_LOST;
+	printer->loss_marks += event->kind == EVENT_LOST;
 	if (line.time_ns < settings->start_ns) {
 		source->listed |= source->section->set != NULL;
 		return 0;

@@ -64,7 +64,7 @@ static inline int sections_get_source(struct sections *sections, const struct ev
 /* blkparse looks for gaps only in a stream, and so reports none for a set. */
 static inline void source_check_sequence(struct source *source, const struct event *event)
 {
-	if (source->section->set || event_is_note(event))
+	if (source->section->set || !event_is_block(event))
 		return;
 	if (source->sequenced && event->sequence > (uint64_t)source->last_sequence + 1) {
 		source->section->gaps++;

@@ -42,7 +42,7 @@ void listing_settings_free(struct listing_settings *settings);
 
 static inline bool is_withheld(const struct listing_settings *settings, const struct event *event)
 {
-	return event->action == EVENT_MESSAGE && event->flags & EVENT_HAS_CGROUP &&
+	return event->kind == EVENT_MESSAGE && event->flags & EVENT_HAS_CGROUP &&
 	       event->cgroup_id == PLACEHOLDER_CGROUP && !settings->all_messages;
 }
 
@@ -55,5 +55,5 @@ static inline uint64_t time_since(uint64_t zero_ns, const struct event *event)
 static inline bool mask_selects(uint32_t mask, const struct event *event)
 {
 	return mask == MASK_EVERYTHING ||
-	       mask & (event_is_note(event) ? CATEGORY_NOTIFY : event->categories);
+	       mask & (!event_is_block(event) ? CATEGORY_NOTIFY : event->categories);
 }

@@ -45,7 +45,7 @@ void standard_lines_init(struct standard_lines *lines)
 		*end++ = ' ';
 		lines->rwbs_columns[index].length = end - text;
 	}
-	for (int action = 0; action < EVENT_PROCESS; action++) {
+	for (int action = 0; action < BLOCK_EVENT_KINDS; action++) {
 		const char *letters = action_letters(action, false);
 
 		sprintf(lines->action_columns[action], "%2.2s ", letters ? letters : "");
@@ -77,8 +77,8 @@ static inline char *put_moment(struct standard_lines *lines, char *at,
 
 static inline char *put_range(char *at, const struct event *event)
 {
-	at = put_literal(put_unsigned(at, event->sector), " + ");
-	at = put_short_word(at, event->bytes / SECTOR_BYTES);
+	at = put_literal(put_unsigned(at, event->block.sector), " + ");
+	at = put_short_word(at, event->block.bytes / SECTOR_BYTES);
 	*at++ = ' ';
 	return at;
 }
@@ -94,11 +94,11 @@ static inline char *put_ending(char *at, const struct line *line)
 {
 	static const struct snippet success = { "[0]\n", 4 };
 	const struct snippet *const endings[] = { &line->program->ending, &success };
-	bool shows_error = ENDS_WITH_ERROR >> line->event->action & 1;
+	bool shows_error = ENDS_WITH_ERROR >> line->event->kind & 1;
 
-	if (unlikely(line->event->error) && shows_error) {
+	if (unlikely(line->event->block.error) && shows_error) {
 		*at++ = '[';
-		return put_literal(put_short_word(at, (uint16_t)line->event->error), "]\n");
+		return put_literal(put_short_word(at, (uint16_t)line->event->block.error), "]\n");
 	}
 	return put_snippet(at, endings[shows_error]);
 }
@@ -107,10 +107,10 @@ static char *put_transfer(char *at, const struct line *line)
 {
 	const struct event *event = line->event;
 
-	if (likely(event->bytes >= SECTOR_BYTES))
+	if (likely(event->block.bytes >= SECTOR_BYTES))
 		at = put_range(at, event);
-	else if (ENDS_WITH_ERROR & ACTION_BIT(event->action))
-		at = put_literal(put_unsigned(at, event->sector), " ");
+	else if (ENDS_WITH_ERROR & ACTION_BIT(event->kind))
+		at = put_literal(put_unsigned(at, event->block.sector), " ");
 	if (line->elapsed_ns != ELAPSED_UNKNOWN)
 		at = put_elapsed(at, line->elapsed_ns);
 	return put_ending(at, line);
@@ -120,10 +120,10 @@ static char *put_passthrough(char *at, const struct line *line)
 {
 	const struct event *event = line->event;
 
-	if (event->action == EVENT_GET_REQUEST || event->action == EVENT_SLEEP)
+	if (event->kind == EVENT_GET_REQUEST || event->kind == EVENT_SLEEP)
 		return put_transfer(at, line);
-	if (!(ENDS_WITH_ERROR & ACTION_BIT(event->action)))
-		at = put_literal(put_unsigned(at, event->bytes), " ");
+	if (!(ENDS_WITH_ERROR & ACTION_BIT(event->kind)))
+		at = put_literal(put_unsigned(at, event->block.bytes), " ");
 	if (event_has_command(event))
 		at = put_literal(put_command(put_literal(at, "("), event), ") ");
 	return put_ending(at, line);
@@ -144,11 +144,11 @@ static char *put_own_layout(char *at, const struct line *line)
 	const struct event *event = line->event;
 	uint32_t number = event_payload_number(event);
 
-	switch (event->action) {
+	switch (event->kind) {
 	case EVENT_PLUG:
 		return put_snippet(at, &line->program->ending);
 	case EVENT_SPLIT:
-		at = put_literal(put_unsigned(at, event->sector), " / ");
+		at = put_literal(put_unsigned(at, event->block.sector), " / ");
 		at = put_literal(put_unsigned(at, number), " ");
 		return put_snippet(at, &line->program->ending);
 	case EVENT_REMAP:
@@ -165,23 +165,23 @@ void standard_print(struct standard_lines *lines, struct output *output,
 {
 	const struct event *event = line->event;
 	char *at = output_reserve(output, LINE_ROOM + 3 * (size_t)event->payload_bytes);
-	unsigned rwbs = rwbs_index(event->categories, event->bytes);
+	unsigned rwbs = rwbs_index(event->categories, event->block.bytes);
 	struct snippet target_columns;
 
 	/* A remap is listed under its target, which is not the event's device for a partition. */
-	if (event->action == EVENT_REMAP && event_remap(event).to_device != event->device) {
+	if (event->kind == EVENT_REMAP && event_remap(event).to_device != event->device) {
 		target_columns = source_columns(event_remap(event).to_device, event->cpu);
 		columns = &target_columns;
 	}
 	at = put_moment(lines, at, columns, event->sequence, line->time_ns);
 	at = put_snippet(at, &line->program->pid_column);
-	memcpy(at, lines->action_columns[event->action], sizeof(lines->action_columns[0]));
+	memcpy(at, lines->action_columns[event->kind], sizeof(lines->action_columns[0]));
 	at += sizeof(lines->action_columns[0]) - 1;
 	memcpy(at, &lines->rwbs_columns[rwbs], sizeof(lines->rwbs_columns[0]));
 	at += lines->rwbs_columns[rwbs].length;
 	if (unlikely(event_is_passthrough(event)))
 		output->cursor = put_passthrough(at, line);
-	else if (HAS_OWN_LAYOUT & ACTION_BIT(event->action))
+	else if (HAS_OWN_LAYOUT & ACTION_BIT(event->kind))
 		output->cursor = put_own_layout(at, line);
 	else
 		output->cursor = put_transfer(at, line);
@@ -222,11 +222,11 @@ void standard_print_message(struct standard_lines *lines, struct output *output,
 	const struct event *event = line->event;
 	char *at = output_reserve(output, LINE_ROOM + event->payload_bytes);
 
-	if (event->action == EVENT_MESSAGE && !event->payload_bytes)
+	if (event->kind == EVENT_MESSAGE && !event->payload_bytes)
 		return;
 	at = put_literal(put_moment(lines, at, columns, 0, line->time_ns), "    0  m   N ");
-	if (event->action == EVENT_LOST)
-		at += lost_text_format(at, event->sector);
+	if (event->kind == EVENT_LOST)
+		at += lost_text_format(at, event->lost.count);
 	else
 		at = put_message(at, event);
 	output->cursor = put_literal(at, "\n");

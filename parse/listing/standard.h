@@ -11,7 +11,7 @@ struct standard_lines {
 		char text[RWBS_MAX_LETTERS + 1];
 		uint8_t length;
 	} rwbs_columns[RWBS_COMBINATIONS];
-	char action_columns[EVENT_PROCESS][4];
+	char action_columns[BLOCK_EVENT_KINDS][4];
 	uint64_t second_start_ns;
 	struct snippet seconds; /* "   12." */
 };

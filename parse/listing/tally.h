@@ -35,14 +35,14 @@ static inline bool event_is_write(const struct event *event)
 /* Of an event that has a line. */
 static inline enum tally_kind tally_kind_of(const struct event *event)
 {
-	static const uint8_t kinds[EVENT_PROCESS] = {
+	static const uint8_t kinds[BLOCK_EVENT_KINDS] = {
 		[EVENT_QUEUE] = TALLY_QUEUED,      [EVENT_ISSUE] = TALLY_ISSUED,
 		[EVENT_REQUEUE] = TALLY_REQUEUED,  [EVENT_COMPLETE] = TALLY_COMPLETED,
 		[EVENT_BACK_MERGE] = TALLY_MERGED, [EVENT_FRONT_MERGE] = TALLY_MERGED,
 		[EVENT_UNPLUG] = TALLY_UNPLUGGED,  [EVENT_UNPLUG_TIMER] = TALLY_TIMER_UNPLUGGED,
 	};
 
-	return kinds[event->action];
+	return kinds[event->kind];
 }
 
 static inline void tally_add(struct tally *tally, enum tally_kind kind, const struct event *event)
@@ -51,8 +51,8 @@ static inline void tally_add(struct tally *tally, enum tally_kind kind, const st
 		&tally->amounts[event_is_passthrough(event)][kind][event_is_write(event)];
 
 	amount->count++;
-	amount->kib += event->bytes / 1024;
-	amount->odd_bytes += event->bytes % 1024;
+	amount->kib += event->block.bytes / 1024;
+	amount->odd_bytes += event->block.bytes % 1024;
 }
 
 void tally_merge(struct tally *total, const struct tally *part);

@@ -25,14 +25,14 @@ static int make_trace(void)
 		uint32_t request = i / sizeof(actions), step = i % sizeof(actions);
 
 		end = record_encode(end, &(struct event){ .time_ns = i * 100 * NS_PER_MS,
-							  .sector = 100 * (uint64_t)request,
-							  .bytes = 65536,
+							  .block.sector = 100 * (uint64_t)request,
+							  .block.bytes = 65536,
 							  .categories = CATEGORY_READ |
 									(step ? CATEGORY_FS : 0),
 							  .device = device_number(8, 0),
 							  .pid = 1 + request % 3,
 							  .sequence = i + 1,
-							  .action = actions[step] });
+							  .kind = actions[step] });
 	}
 	return fuzz_file("", bytes, end - bytes);
 }

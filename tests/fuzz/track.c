@@ -27,7 +27,7 @@ static void check_event(const struct event *event)
 {
 	static uint8_t copy[UINT16_MAX];
 
-	assert(event->action && event->action <= EVENT_LOST && event->cpu < CPU_LIMIT);
+	assert(event->kind && !event_is_side(event) && event->cpu < CPU_LIMIT);
 	if (event->payload_bytes)
 		memcpy(copy, event->payload, event->payload_bytes);
 	__asm__ volatile("" : : "r"(copy) : "memory");

@@ -21,7 +21,7 @@ static void count_progress(const struct step *step, struct request *request)
 	step->tracker->subject_id = request->id;
 	request->sectors_done += step->sectors;
 	if (!request->error)
-		request->error = step->event->error;
+		request->error = step->event->block.error;
 }
 
 /* A write that goes through the flush machinery completes twice, the second time with no length. */
@@ -68,7 +68,7 @@ static void complete_front(const struct step *step, struct entry *entry)
 		if (part->sector + part->sectors - step->sector - 1 < step->sectors) {
 			part->bio->ended_ns = step->tracker->now_ns;
 			if (!part->bio->error)
-				part->bio->error = step->event->error;
+				part->bio->error = step->event->block.error;
 		}
 	}
 	entry_expect(entry, end, entry->start.sectors - step->sectors);
@@ -133,7 +133,7 @@ static struct entry *match_unissued(const struct step *step)
 {
 	struct entry *entry;
 
-	if (step->event->error || !device_saw(&step->device->device, EVENT_ISSUE))
+	if (step->event->block.error || !device_saw(&step->device->device, EVENT_ISSUE))
 		return match_undispatched(step);
 	/* It is then an older twin's C, and the one that waits will have its own. */
 	if (orphan_likely_predates_trace(step))
@@ -195,7 +195,7 @@ static void complete_bio(const struct step *step)
 	 * or NVMe multipath's echo.
 	 */
 	if (step->device->device.has_requests) {
-		if (entry && step->event->error)
+		if (entry && step->event->block.error)
 			complete_data(step, entry);
 		return;
 	}

@@ -85,7 +85,7 @@ struct entry *entry_create(const struct step *step, enum stage stage)
 	request->in_device_on_arrival = device->device.in_device;
 	request->op = step->op;
 	request->stage = stage;
-	entry->named_sector = step->event->sector;
+	entry->named_sector = step->event->block.sector;
 	entry_admit(device, entry, stage == STAGE_REMAPPED ? &device->remaps : &device->by_age);
 	return entry;
 }

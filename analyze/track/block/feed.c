@@ -10,7 +10,7 @@
 #define LATEST_NS (INT64_C(1) << 58)
 #define MAX_HEARTBEAT_NS (2 * NS_PER_S)
 
-static void (*const steps[EVENT_PROCESS])(const struct step *) = {
+static void (*const steps[BLOCK_EVENT_KINDS])(const struct step *) = {
 	[EVENT_QUEUE] = step_queue,
 	[EVENT_SPLIT] = step_split,
 	[EVENT_GET_REQUEST] = step_get_request,
@@ -28,7 +28,7 @@ static bool is_device_flush(const struct step *step)
 	const struct event *event = step->event;
 	bool writes = event->categories & CATEGORY_WRITE;
 
-	switch (event->action) {
+	switch (event->kind) {
 	case EVENT_INSERT:
 		return !writes;
 	case EVENT_ISSUE:
@@ -48,11 +48,11 @@ static bool is_device_flush(const struct step *step)
 /* Through tracepoints, an operation on zone 0 looks like a passthrough command, but it had a Q. */
 static bool is_first_zone_operation(const struct step *step)
 {
-	uint32_t kinds = kind_of(OP_WRITE, step->event->action == EVENT_COMPLETE ? STAGE_IN_DEVICE
-										 : STAGE_WAITING);
+	uint32_t kinds = kind_of(OP_WRITE, step->event->kind == EVENT_COMPLETE ? STAGE_IN_DEVICE
+									       : STAGE_WAITING);
 	const struct entry *entry = entry_at_start(range_find(&step->device->starts, 0, 0, kinds));
 
-	return entry && !step->event->bytes && !(entry->request.categories & CATEGORY_FLUSH);
+	return entry && !step->event->block.bytes && !(entry->request.categories & CATEGORY_FLUSH);
 }
 
 /* Events with no data, and passthrough commands, whose sector and direction say little. */
@@ -63,12 +63,12 @@ static void read_unusual(struct step *step)
 	if (categories & CATEGORY_PC) {
 		step->op = is_first_zone_operation(step) ? OP_WRITE : OP_PASSTHROUGH;
 		step->sector = step->sectors = 0;
-	} else if (step->event->action == EVENT_SPLIT) {
+	} else if (step->event->kind == EVENT_SPLIT) {
 		return;
 	} else if (categories & CATEGORY_FLUSH) {
 		step->op = is_device_flush(step) ? OP_FLUSH : OP_WRITE;
 		step->sector = 0;
-	} else if (step->event->action == EVENT_COMPLETE && step->op == OP_READ && !step->sector) {
+	} else if (step->event->kind == EVENT_COMPLETE && step->op == OP_READ && !step->sector) {
 		step->op = OP_WRITE; /* some kernels send an empty flush as a read */
 	} else if (step->sector == UINT64_MAX) {
 		step->sector = 0;
@@ -81,13 +81,15 @@ static inline void track(struct tracker *tracker, struct tracked_device *device,
 	const uint32_t request_actions =
 		1 << EVENT_GET_REQUEST | 1 << EVENT_INSERT | 1 << EVENT_ISSUE;
 	uint32_t categories = event->categories;
-	struct step step = { tracker,     device, event, event->sector, event->bytes / SECTOR_BYTES,
-			     .next = next };
+	struct step step = {
+		tracker,     device, event, event->block.sector, event->block.bytes / SECTOR_BYTES,
+		.next = next
+	};
 
 	tracker->totals.events++;
-	device->device.tally.events[event->action]++;
+	device->device.tally.events[event->kind]++;
 	sequence_check(tracker, device, event);
-	if (!steps[event->action])
+	if (!steps[event->kind])
 		return;
 	step.op = categories & CATEGORY_DISCARD ? OP_DISCARD
 		  : categories & CATEGORY_WRITE ? OP_WRITE
@@ -96,9 +98,9 @@ static inline void track(struct tracker *tracker, struct tracked_device *device,
 		read_unusual(&step);
 	if (unlikely(!device->device.has_requests))
 		device->device.has_requests =
-			1u << event->action & request_actions || !op_has_bios(step.op) ||
+			1u << event->kind & request_actions || !op_has_bios(step.op) ||
 			(categories & CATEGORY_FS && !(event->flags & EVENT_FS_UNKNOWN));
-	steps[event->action](&step);
+	steps[event->kind](&step);
 }
 
 static void place_wall_clock(struct tracker *tracker)
@@ -158,15 +160,15 @@ static bool is_heartbeat(const struct tracker *tracker, const struct event *note
 
 static void take_note(struct tracker *tracker, const struct event *event)
 {
-	if (event->action == EVENT_PROCESS) {
+	if (event->kind == EVENT_PROCESS) {
 		roster_name_process(tracker, event);
-	} else if (event->action == EVENT_LOST) {
+	} else if (event->kind == EVENT_LOST) {
 		sequence_note_loss_mark(tracker, event);
-	} else if (event->action == EVENT_CLOCK && !tracker->has_clock_note) {
+	} else if (event->kind == EVENT_CLOCK && !tracker->has_clock_note) {
 		tracker->has_clock_note = true;
-		tracker->wall_less_trace_ns = event->sector - event->time_ns;
+		tracker->wall_less_trace_ns = event->clock.wall_ns - event->time_ns;
 		place_wall_clock(tracker);
-	} else if (event->action == EVENT_CLOCK && is_heartbeat(tracker, event)) {
+	} else if (event->kind == EVENT_CLOCK && is_heartbeat(tracker, event)) {
 		advance_clock(tracker, event->time_ns);
 	}
 }
@@ -229,7 +231,7 @@ int tracker_feed(struct tracker *tracker, const struct event *events, size_t cou
 			break;
 		if (likely(event_starts_clock(event)))
 			advance_clock(tracker, event->time_ns);
-		if (unlikely(event_is_note(event))) {
+		if (unlikely(!event_is_block(event))) {
 			take_note(tracker, event);
 		} else {
 			if (unlikely(!device || device->device.number != event->device))

@@ -62,12 +62,12 @@ struct process {
 
 /* What no bio or request can show. The orphan counts are final once the trace has ended. */
 struct device_tally {
-	uint64_t events[EVENT_PROCESS]; /* by enum event_action */
-	uint64_t orphans;               /* events that matched nothing */
-	uint64_t orphans_at_start;      /* those of them that belong to I/O older than the trace */
-	uint64_t reordered;             /* events that came after their request's C: clock skew */
-	uint64_t lost;                  /* requests judged lost */
-	uint64_t pushed_out;            /* those of them that the cap removed */
+	uint64_t events[BLOCK_EVENT_KINDS]; /* by enum event_kind */
+	uint64_t orphans;                   /* events that matched nothing */
+	uint64_t orphans_at_start; /* those of them that belong to I/O older than the trace */
+	uint64_t reordered;        /* events that came after their request's C: clock skew */
+	uint64_t lost;             /* requests judged lost */
+	uint64_t pushed_out;       /* those of them that the cap removed */
 	uint64_t unfinished;
 };
 
@@ -91,7 +91,7 @@ struct device {
 	struct device_tally tally;
 };
 
-static inline bool device_saw(const struct device *device, enum event_action action)
+static inline bool device_saw(const struct device *device, enum event_kind action)
 {
 	return device->tally.events[action] || device->implied_actions >> action & 1;
 }

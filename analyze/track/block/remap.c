@@ -166,7 +166,7 @@ static struct entry *claim(const struct step *step, struct entry *pending)
 		request->origin.partition = NULL;
 	if (request->process == roster_unknown_process(tracker))
 		request->process = roster_process(tracker, step->event->pid);
-	if (step->event->action != EVENT_QUEUE) {
+	if (step->event->kind != EVENT_QUEUE) {
 		request->first_event_ns = pending->request.first_event_ns;
 		request->categories = pending->request.categories;
 	}

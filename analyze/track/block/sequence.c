@@ -11,7 +11,7 @@
  */
 static bool is_unplaced(const struct event *event)
 {
-	return event->action == EVENT_REMAP && event->flags & EVENT_FS_UNKNOWN;
+	return event->kind == EVENT_REMAP && event->flags & EVENT_FS_UNKNOWN;
 }
 
 static void count_gap(struct tracker *tracker, struct tracked_device *device,
@@ -63,6 +63,6 @@ void sequence_note_loss_mark(struct tracker *tracker, const struct event *event)
 			previous_ns = MAX(previous_ns, device->cpus[event->cpu].time_ns);
 	}
 	tracker->totals.loss_marks++;
-	tracker->totals.events_lost += event->sector;
+	tracker->totals.events_lost += event->lost.count;
 	loss_log_add(&tracker->losses, previous_ns, tracker->now_ns);
 }

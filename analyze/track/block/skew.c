@@ -6,8 +6,8 @@ void skew_note_hasty(const struct step *step)
 
 	device->hasty_until_ns = step->tracker->now_ns + LARGEST_SKEW_NS;
 	device->hasty[device->hasty_count++ % ARRAY_SIZE(device->hasty)] = (struct hasty_event){
-		step->sector,           step->sectors,       step->event->cpu,
-		device->hasty_until_ns, step->event->action,
+		step->sector,           step->sectors,     step->event->cpu,
+		device->hasty_until_ns, step->event->kind,
 	};
 }
 
@@ -39,7 +39,7 @@ static bool follows_its_completion(const struct step *step)
 		if (hasty->action != EVENT_COMPLETE || hasty->sector != step->sector ||
 		    hasty->sectors != step->sectors)
 			continue;
-		if (step->event->action == EVENT_ISSUE) {
+		if (step->event->kind == EVENT_ISSUE) {
 			hasty->action = EVENT_ISSUE;
 			step->device->skipped_stages -= step->device->skipped_stages > 0;
 		}
@@ -56,9 +56,9 @@ static bool follows_its_issue(const struct step *step)
 
 	if (!newest || entry_age(step->tracker, newest) > LARGEST_SKEW_NS || !newest->request.parts)
 		return false;
-	if (step->event->action == EVENT_INSERT)
+	if (step->event->kind == EVENT_INSERT)
 		return newest->request.inserted_ns == TIME_ABSENT;
-	if (step->event->action != EVENT_GET_REQUEST || newest->request.allocated_ns != TIME_ABSENT)
+	if (step->event->kind != EVENT_GET_REQUEST || newest->request.allocated_ns != TIME_ABSENT)
 		return false;
 	step->device->skipped_stages -= step->device->skipped_stages > 0;
 	return true;

@@ -25,11 +25,11 @@ static bool merges_at_once(const struct step *step)
 {
 	const struct event *event = step->event, *next = step->next;
 
-	if (!next || (next->action != EVENT_BACK_MERGE && next->action != EVENT_FRONT_MERGE))
+	if (!next || (next->kind != EVENT_BACK_MERGE && next->kind != EVENT_FRONT_MERGE))
 		return false;
-	return next->sector == event->sector && next->bytes == event->bytes &&
-	       next->device == event->device && next->pid == event->pid &&
-	       next->categories == event->categories && step->sectors &&
+	return next->block.sector == event->block.sector &&
+	       next->block.bytes == event->block.bytes && next->device == event->device &&
+	       next->pid == event->pid && next->categories == event->categories && step->sectors &&
 	       !(event->categories & (CATEGORY_FS | CATEGORY_PC)) &&
 	       !step->tracker->sorter.request_merged && !step->tracker->sorter.event_tracked &&
 	       !skew_may_have_passed(step) &&

@@ -26,7 +26,7 @@ static int write_event(void *arg, const struct event *event, bool kept)
 
 	if (!dropped)
 		return -ENOMEM;
-	if (!event_is_note(event)) {
+	if (event_is_block(event)) {
 		*dropped += !kept;
 		renumbered.sequence -= *dropped;
 	}
@@ -53,7 +53,7 @@ static bool keeps_loose_event(const struct analysis *analysis, const struct even
 		return true;
 	if (!filter_selects_time(filter, tracker_totals(analysis->tracker)->duration_ns))
 		return false;
-	if (event->action == EVENT_LOST)
+	if (event->kind == EVENT_LOST)
 		return true;
 	return !filter->pid_count && !filter->names.count && !filter->ops &&
 	       selects_device_number(analysis, event->device);

@@ -91,7 +91,7 @@ static int await_arrival(struct families *families, uint64_t id)
 int families_add_event(struct families *families, uint64_t id, const struct event *event)
 {
 	struct family *family = family_of(families, id);
-	bool is_remap = event->action == EVENT_REMAP;
+	bool is_remap = event->kind == EVENT_REMAP;
 	uint64_t place;
 	int result = family ? spool_add(families->spool, event, FATE_UNDECIDED, &place) : -ENOMEM;
 

@@ -66,8 +66,8 @@ static int bio_queued(void *arg, const struct bio *bio)
 	return submit(replay, bio_key(bio),
 		      &(struct event){ .time_ns = bio->queued_ns,
 				       .device = bio->device->number,
-				       .sector = bio->sector,
-				       .bytes = bio->sectors * SECTOR_BYTES,
+				       .block.sector = bio->sector,
+				       .block.bytes = bio->sectors * SECTOR_BYTES,
 				       .categories = bio->categories });
 }
 
@@ -86,8 +86,8 @@ static int submit_request(struct replay *replay, const struct request *request)
 	return submit(replay, request_key(request),
 		      &(struct event){ .time_ns = request->last_event_ns,
 				       .device = request->device->number,
-				       .sector = request->sector,
-				       .bytes = request->sectors * SECTOR_BYTES,
+				       .block.sector = request->sector,
+				       .block.bytes = request->sectors * SECTOR_BYTES,
 				       .categories = request->categories });
 }
 

@@ -117,7 +117,7 @@ static struct operation_counts sum_operations(const struct operation_counts *ope
 }
 
 /* The device's own tally has the events that matched nothing too, but knows of no filter. */
-static uint64_t count_events(const struct device_report *report, enum event_action action,
+static uint64_t count_events(const struct device_report *report, enum event_kind action,
 			     uint64_t selected)
 {
 	return report->analysis->filter.narrows ? selected : report->device->tally.events[action];

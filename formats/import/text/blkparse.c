@@ -19,9 +19,10 @@ static bool scan_range(struct line *line)
 {
 	uint32_t sectors;
 
-	if (!scan_u64(&line->rest, &line->event->sector) || !scan_sectors(&line->rest, &sectors))
+	if (!scan_u64(&line->rest, &line->event->block.sector) ||
+	    !scan_sectors(&line->rest, &sectors))
 		return false;
-	line->event->bytes = sectors * SECTOR_BYTES;
+	line->event->block.bytes = sectors * SECTOR_BYTES;
 	return true;
 }
 
@@ -97,7 +98,7 @@ static bool scan_submission(struct line *line)
 	int numbers = scan_numbers(line, &bytes);
 
 	if (numbers == 1) {
-		line->event->bytes = bytes;
+		line->event->block.bytes = bytes;
 		mark_passthrough(line);
 	}
 	skip_elapsed(line);
@@ -107,7 +108,7 @@ static bool scan_submission(struct line *line)
 /* An empty request has only its sector, and a passthrough command not even that. */
 static bool scan_completion(struct line *line)
 {
-	int numbers = scan_numbers(line, &line->event->sector);
+	int numbers = scan_numbers(line, &line->event->block.sector);
 	int32_t error;
 
 	if (!numbers)
@@ -115,7 +116,7 @@ static bool scan_completion(struct line *line)
 	skip_elapsed(line);
 	if (numbers < 0 || !scan_error(&line->rest, &error))
 		return false;
-	line->event->error = error;
+	line->event->block.error = error;
 	return true;
 }
 
@@ -134,10 +135,10 @@ static bool scan_split(struct line *line)
 	struct event *event = line->event;
 	uint64_t remainder;
 
-	if (!scan_u64(&line->rest, &event->sector) || !scan_text(&line->rest, "/") ||
+	if (!scan_u64(&line->rest, &event->block.sector) || !scan_text(&line->rest, "/") ||
 	    !scan_u64(&line->rest, &remainder))
 		return false;
-	event->bytes = (uint32_t)(remainder - event->sector) * SECTOR_BYTES;
+	event->block.bytes = (uint32_t)(remainder - event->block.sector) * SECTOR_BYTES;
 	set_number(line, remainder);
 	return scan_name(&line->rest, &line->name);
 }
@@ -162,8 +163,8 @@ static bool scan_message(struct line *line)
 	event->categories = CATEGORY_NOTIFY;
 	event->payload_bytes = MIN(span_length(line->rest), MAX_PAYLOAD_BYTES);
 	memcpy(line->payload, line->rest.at, event->payload_bytes);
-	if (lost_text_parse(line->rest.at, event->payload_bytes, &event->sector))
-		event->action = EVENT_LOST;
+	if (lost_text_parse(line->rest.at, event->payload_bytes, &event->lost.count))
+		event->kind = EVENT_LOST;
 	line->rest.at = line->rest.end;
 	return true;
 }
@@ -220,7 +221,7 @@ bool scan_blkparse_action(struct span rest, struct event *event, struct thread_n
 	/* N is how blkparse writes a read of no bytes. */
 	event->categories =
 		action->categories | categories | (categories & CATEGORY_WRITE ? 0 : CATEGORY_READ);
-	event->action = action->code;
+	event->kind = action->code;
 	event->flags = action->flags;
 	event->payload = payload;
 	line.rest = rest;

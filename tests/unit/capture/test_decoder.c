@@ -68,20 +68,20 @@ static void release(struct events *events)
 	free(events);
 }
 
-static size_t count(const struct events *events, enum event_action action, uint32_t categories)
+static size_t count(const struct events *events, enum event_kind action, uint32_t categories)
 {
 	size_t found = 0;
 
 	for (size_t i = 0; i < events->count; i++)
-		found += events->list[i].action == action &&
+		found += events->list[i].kind == action &&
 			 (events->list[i].categories & categories) == categories;
 	return found;
 }
 
 static bool is_comparable(const struct event *event)
 {
-	return !event_is_note(event) && !(event->categories & CATEGORY_PC) &&
-	       (event->action < EVENT_PLUG || event->action > EVENT_UNPLUG_TIMER);
+	return event_is_block(event) && !(event->categories & CATEGORY_PC) &&
+	       (event->kind < EVENT_PLUG || event->kind > EVENT_UNPLUG_TIMER);
 }
 
 static size_t count_alike(const struct events *events, const struct event *wanted)
@@ -90,11 +90,11 @@ static size_t count_alike(const struct events *events, const struct event *wante
 
 	for (const struct event *event = events->list; event < events->list + events->count;
 	     event++)
-		found += event->action == wanted->action &&
-			 event->categories == wanted->categories &&
-			 event->device == wanted->device && event->sector == wanted->sector &&
-			 event->bytes == wanted->bytes && event->error == wanted->error &&
-			 event->pid == wanted->pid &&
+		found += event->kind == wanted->kind && event->categories == wanted->categories &&
+			 event->device == wanted->device &&
+			 event->block.sector == wanted->block.sector &&
+			 event->block.bytes == wanted->block.bytes &&
+			 event->block.error == wanted->block.error && event->pid == wanted->pid &&
 			 event->payload_bytes == wanted->payload_bytes &&
 			 !memcmp(event->payload, wanted->payload, wanted->payload_bytes);
 	return found;
@@ -167,9 +167,9 @@ static void test_a_process_is_named_before_its_first_queue_event(void **state)
 	     event++) {
 		const struct event *note = event;
 
-		if (event->action != EVENT_QUEUE)
+		if (event->kind != EVENT_QUEUE)
 			continue;
-		while (note->action != EVENT_PROCESS || note->pid != event->pid)
+		while (note->kind != EVENT_PROCESS || note->pid != event->pid)
 			assert_ptr_not_equal(note--, events->list);
 		by_dd += !strcmp((const char *)note->payload, "dd");
 	}
@@ -197,7 +197,8 @@ static void test_masks_partitions_and_other_disks(void **state)
 	assert_int_equal(count(part, EVENT_ISSUE, CATEGORY_PC), 0);
 	for (size_t i = 0; i < part->count; i++) {
 		assert_int_equal(part->list[i].device, SDB + 1);
-		assert_true(!part->list[i].bytes || part->list[i].sector >= FIRST_SECTOR);
+		assert_true(!part->list[i].block.bytes ||
+			    part->list[i].block.sector >= FIRST_SECTOR);
 	}
 	release(all);
 	release(issues);
@@ -230,7 +231,7 @@ static void test_a_loss_is_marked_for_each_target_and_counted_once(void **state)
 	assert_int_equal(decoder_note_loss(decoder, 500, 42), 0);
 	decoder_flush(decoder);
 	assert_int_equal(count(events, EVENT_LOST, 0), 2);
-	assert_int_equal(events->list[0].sector + events->list[1].sector, 42);
+	assert_int_equal(events->list[0].lost.count + events->list[1].lost.count, 42);
 	assert_true(events->list[1].time_ns == 500 && events->list[1].cpu == 3);
 	decoder_free(decoder);
 	release(events);

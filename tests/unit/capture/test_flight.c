@@ -30,15 +30,15 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 	uint64_t time_ns = 0, first_ns;
 
 	(void)state;
-	add(&ring, (struct event){ .action = EVENT_PROCESS,
+	add(&ring, (struct event){ .kind = EVENT_PROCESS,
 				   .pid = 7,
 				   .payload = (const uint8_t *)"db",
 				   .payload_bytes = 2 });
 	while (time_ns < 20000)
-		add(&ring, (struct event){ ++time_ns, .action = EVENT_QUEUE });
+		add(&ring, (struct event){ ++time_ns, .kind = EVENT_QUEUE });
 	ring_snapshot(&ring, &snapshot);
 	while (time_ns < 40000)
-		add(&ring, (struct event){ ++time_ns, .action = EVENT_QUEUE });
+		add(&ring, (struct event){ ++time_ns, .kind = EVENT_QUEUE });
 	assert_int_equal(ring.count, 4);
 	ring_free(&ring);
 
@@ -54,13 +54,12 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 static struct target disk = { 1, 1, .name = "sda" };
 static const struct targets targets = { .list = &disk, .count = 1 };
 
-static void feed(struct trigger *trigger, int ms, enum event_action action, uint64_t sector,
-		 int code)
+static void feed(struct trigger *trigger, int ms, enum event_kind action, uint64_t sector, int code)
 {
-	struct event event = { AT_MS(ms),       sector,
-			       .bytes = 4096,   .categories = CATEGORY_READ,
-			       .device = 1,     .error = (int16_t)-code,
-			       .action = action };
+	struct event event = { AT_MS(ms),           sector,
+			       .block.bytes = 4096, .categories = CATEGORY_READ,
+			       .device = 1,         .block.error = (int16_t)-code,
+			       .kind = action };
 	struct error error;
 
 	if (action == EVENT_ISSUE || action == EVENT_COMPLETE)

@@ -56,7 +56,7 @@ static struct chunk *make_chunk(uint32_t cpu, uint64_t round)
 
 	for (uint64_t i = round * RECORDS_IN_CHUNK; i < (round + 1) * RECORDS_IN_CHUNK; i++)
 		end = record_encode(end, &(struct event){ i * CPUS + cpu + 1, .cpu = cpu,
-							  .action = EVENT_QUEUE });
+							  .kind = EVENT_QUEUE });
 	chunk_cut(chunk, end - chunk->records);
 	return chunk;
 }

@@ -74,12 +74,12 @@ static struct simulated_event *emit(struct episode *episode, int action, uint32_
 					       .order = history->event_count++ };
 	simulated->event = (struct event){
 		.time_ns = episode->now_ns,
-		.sector = sector,
-		.bytes = sectors * SECTOR_BYTES,
+		.block.sector = sector,
+		.block.bytes = sectors * SECTOR_BYTES,
 		.categories = flags,
 		.device = episode->device,
 		.pid = submits ? episode->pid : 7,
-		.action = action,
+		.kind = action,
 		.cpu = episode->cpu,
 	};
 	episode->last_event_ns = episode->now_ns;
@@ -167,7 +167,7 @@ static void attempt(struct episode *episode, struct lifecycle *request, struct l
 		left->sector += done;
 		left->sectors -= done;
 	}
-	emit_whole(episode, ending, left)->event.error =
+	emit_whole(episode, ending, left)->event.block.error =
 		ending == EVENT_COMPLETE ? request->error : 0;
 	request->service_ns = MAX(request->service_ns, 0) + episode->now_ns - issued_ns;
 	request->requeues += ending == EVENT_REQUEUE;
@@ -498,7 +498,7 @@ void history_seal(struct history *history, bool renumber)
 		struct event *event = &history->events[i].event;
 
 		event->payload = history->events[i].payload;
-		if (renumber && !event_is_note(event))
+		if (renumber && event_is_block(event))
 			event->sequence = ++sequences[(event->device == MIRROR) +
 						      2 * (event->device == VOLUME)][event->cpu];
 	}
@@ -528,13 +528,14 @@ void history_print_around(const struct history *history, const struct lifecycle 
 	for (size_t i = 0; i < history->event_count; i++) {
 		const struct event *event = &history->events[i].event;
 
-		if (event_is_note(event))
+		if (!event_is_block(event))
 			printf("%12" PRIu64 " cpu %u lost events\n", event->time_ns, event->cpu);
-		else if (event->sector - request->sector + REGION_SECTORS / 2 < REGION_SECTORS)
+		else if (event->block.sector - request->sector + REGION_SECTORS / 2 <
+			 REGION_SECTORS)
 			printf("%12" PRIu64 " cpu %u %x %c %5x %" PRIu64 "+%u pid %u error %d\n",
 			       event->time_ns, event->cpu, event->device,
-			       "?QMFGSRDCPUTIXBA"[event->action], event -> categories,
-			       event -> sector, event -> bytes / SECTOR_BYTES, event -> pid,
-			       event -> error);
+			       "?QMFGSRDCPUTIXBA"[event->kind], event -> categories,
+			       event -> block.sector, event->block.bytes / SECTOR_BYTES, event->pid,
+			       event->block.error);
 	}
 }

@@ -36,10 +36,10 @@ static int feed(struct bench *bench, int action, uint32_t device, uint64_t secto
 		struct error *error)
 {
 	const struct event event = { .time_ns = bench->now_ns++,
-				     .sector = sector,
-				     .bytes = 4096,
+				     .block.sector = sector,
+				     .block.bytes = 4096,
 				     .device = device,
-				     .action = action,
+				     .kind = action,
 				     .categories = CATEGORY_READ |
 						   (action >= EVENT_ISSUE ? CATEGORY_FS : 0),
 				     .flags = EVENT_SEQUENCE_MADE_UP };
@@ -131,7 +131,7 @@ static void too_many_devices_are_refused(void **state)
 
 static void too_many_processes_are_refused(void **state)
 {
-	struct event note = { .action = EVENT_PROCESS,
+	struct event note = { .kind = EVENT_PROCESS,
 			      .categories = CATEGORY_NOTIFY,
 			      .payload = (const uint8_t *)"dd",
 			      .payload_bytes = 3 };

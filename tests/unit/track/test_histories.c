@@ -201,8 +201,8 @@ static void as_blkparse_text(struct trial *trial)
 	for (size_t i = 0; i < trial->history.event_count; i++) {
 		struct event *event = &trial->history.events[i].event;
 
-		if (event->action == EVENT_BACK_MERGE || event->action == EVENT_COMPLETE ||
-		    event->action == EVENT_REMAP) {
+		if (event->kind == EVENT_BACK_MERGE || event->kind == EVENT_COMPLETE ||
+		    event->kind == EVENT_REMAP) {
 			event->categories &= ~CATEGORY_FS;
 			event->flags |= EVENT_FS_UNKNOWN;
 		}
@@ -244,7 +244,7 @@ static bool is_outside(const struct event *event, const int64_t *window)
 
 static bool is_of_kind(const struct event *event, const int64_t *actions)
 {
-	return *actions >> event->action & 1;
+	return *actions >> event->kind & 1;
 }
 
 static int64_t random_moment(struct trial *trial, size_t from_third, size_t to_third)
@@ -349,7 +349,7 @@ static void lose_a_window(struct trial *trial, bool marked)
 	for (uint32_t cpu = 0; marked && cpu < SIMULATED_CPUS; cpu++)
 		if (window[2] >> cpu & 1)
 			history->events[history->event_count++] = (struct simulated_event){
-				.event = { .time_ns = window[1], .cpu = cpu, .action = EVENT_LOST }
+				.event = { .time_ns = window[1], .cpu = cpu, .kind = EVENT_LOST }
 			};
 	history_seal(history, true);
 	track(trial);

@@ -34,8 +34,8 @@ static void invent(struct books *books, size_t index)
 	*event = index ? event[-1] : (struct event){ 0 };
 	if (!index || PICK(books, 0, 1)) {
 		event->device = pick_device(books);
-		event->sector = 8 * random_between(&books->random, 0, 7);
-		event->bytes = PICK(books, 0, 4096, 4096, 8192, 12288, 32768);
+		event->block.sector = 8 * random_between(&books->random, 0, 7);
+		event->block.bytes = PICK(books, 0, 4096, 4096, 8192, 12288, 32768);
 		event->categories =
 			PICK(books, CATEGORY_WRITE, CATEGORY_WRITE, CATEGORY_WRITE, CATEGORY_READ,
 			     CATEGORY_WRITE | CATEGORY_DISCARD) |
@@ -44,24 +44,23 @@ static void invent(struct books *books, size_t index)
 	}
 	event->time_ns += PICK(books, 0, 1, NS_PER_US, NS_PER_US, NS_PER_MS, 40 * NS_PER_MS) *
 			  (PICK(books, 0, 0, 0, 0, 0, 0, 0, 99) + 1);
-	event->action = PICK(books, EVENT_QUEUE, EVENT_QUEUE, EVENT_QUEUE, EVENT_GET_REQUEST,
-			     EVENT_GET_REQUEST, EVENT_BACK_MERGE, EVENT_FRONT_MERGE, EVENT_INSERT,
-			     EVENT_ISSUE, EVENT_REQUEUE, EVENT_COMPLETE, EVENT_COMPLETE,
-			     EVENT_SPLIT, EVENT_REMAP);
-	event->categories =
-		(event->categories & ~CATEGORY_FS) |
-		(event->action >= EVENT_REQUEUE ? PICK(books, 0, CATEGORY_FS, CATEGORY_FS)
-						: PICK(books, 0, 0, 0, CATEGORY_FS));
+	event->kind = PICK(books, EVENT_QUEUE, EVENT_QUEUE, EVENT_QUEUE, EVENT_GET_REQUEST,
+			   EVENT_GET_REQUEST, EVENT_BACK_MERGE, EVENT_FRONT_MERGE, EVENT_INSERT,
+			   EVENT_ISSUE, EVENT_REQUEUE, EVENT_COMPLETE, EVENT_COMPLETE, EVENT_SPLIT,
+			   EVENT_REMAP);
+	event->categories = (event->categories & ~CATEGORY_FS) |
+			    (event->kind >= EVENT_REQUEUE ? PICK(books, 0, CATEGORY_FS, CATEGORY_FS)
+							  : PICK(books, 0, 0, 0, CATEGORY_FS));
 	event->flags = EVENT_SEQUENCE_MADE_UP | PICK(books, 0, 0, 0, EVENT_FS_UNKNOWN);
-	event->error = PICK(books, 0, 0, 0, 0, 1) ? -EIO : 0;
+	event->block.error = PICK(books, 0, 0, 0, 0, 1) ? -EIO : 0;
 	event->payload = books->payloads[index];
 	event->payload_bytes = REMAP_PAYLOAD_BYTES;
-	if (event->action == EVENT_SPLIT)
-		store_be64(books->payloads[index], event->sector + PICK(books, 0, 8, 16));
+	if (event->kind == EVENT_SPLIT)
+		store_be64(books->payloads[index], event->block.sector + PICK(books, 0, 8, 16));
 	else
 		remap_store(books->payloads[index],
 			    (struct remap){ pick_device(books), event->device,
-					    PICK(books, 0, 8, event->sector) });
+					    PICK(books, 0, 8, event->block.sector) });
 }
 
 static int bio_queued(void *arg, const struct bio *bio)
