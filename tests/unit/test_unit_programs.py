@@ -7,7 +7,7 @@ import pytest
 from support import BUILD, ROOT, run
 
 TESTS = [(source.relative_to(ROOT).with_suffix(""), name) for source in sorted(ROOT.glob("tests/unit/**/test_*.c"))
-         for name in re.findall(r"cmocka_unit_test\w*\(\s*(\w+)", source.read_text())]
+         for name in re.findall(r"\bvoid\s+(\w+)\(void \*\*state\)", source.read_text())]
 
 
 @pytest.mark.parametrize(("program", "name"), TESTS, ids=[f"{program.name}.{name}" for program, name in TESTS])
