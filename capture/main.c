@@ -2,21 +2,27 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "capture/console.h"
-#include "capture/ftrace/tracefs.h"
-#include "capture/network/listener.h"
-#include "capture/supervisor.h"
+#include "capture/ftrace/instance.h"
+#include "capture/network/network.h"
+#include "capture/session.h"
+#include "capture/system/console.h"
 
-/* Chunks come and go all the time, and handing their memory back would cost page faults. */
+/* Chunks are allocated and freed constantly, so trimming the heap would cost page faults. */
 #define KEPT_FREE_BYTES (16 * 1024 * 1024)
 
 static int kill_captures(const struct targets *targets)
 {
 	int removed = instances_remove_stale(), stopped = instances_stop(targets);
 
-	console_say("Stopped %d running iocap%s, and cleaned up after %d killed.", stopped,
-		    stopped == 1 ? "" : "s", removed);
+	console_print("Stopped %d running iocap%s, and cleaned up after %d killed.", stopped,
+		      stopped == 1 ? "" : "s", removed);
 	return STATUS_DONE;
+}
+
+static int run_listener(const struct settings *settings)
+{
+	return listener_run(&(struct listener_options){ settings->folder, settings->bind,
+							settings->port, settings->duration_ns });
 }
 
 static int run_on_devices(const struct settings *settings)
@@ -39,7 +45,7 @@ static int run_on_devices(const struct settings *settings)
 	return status;
 }
 
-/* Were one closed, a trace file would take its number and get our messages. */
+/* If descriptor 0, 1 or 2 were closed, a trace file would take its number and get our messages. */
 static void fill_standard_descriptors(void)
 {
 	int fd;
@@ -59,7 +65,7 @@ int main(int argc, char **argv)
 	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
 #endif
 	if (settings_parse(&settings, argc, argv, &status))
-		status = settings.mode == MODE_LISTEN ? listener_run(&settings)
+		status = settings.mode == MODE_LISTEN ? run_listener(&settings)
 						      : run_on_devices(&settings);
 	settings_free(&settings);
 	return status;

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/console.h"
-#include "capture/ftrace/tracefs.h"
-#include "capture/network/client.h"
-#include "capture/output/pipe.h"
+#include "capture/ftrace/instance.h"
+#include "capture/network/network.h"
+#include "capture/output/sink.h"
+#include "capture/system/console.h"
 
-/* The default buffers: ample, but never much of the machine's memory. */
+/* The default buffers are ample, but never take much of the machine's memory. */
 #define MAX_KIB_FOR_A_CPU 8192
 #define MIN_KIB_FOR_A_CPU 512
 #define MAX_KIB_IN_ALL (256 * 1024)
@@ -21,7 +21,7 @@ static uint64_t memory_kib(void)
 	return (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 1024;
 }
 
-/* For each CPU that is online. */
+/* Returns the size of each online CPU's buffer. */
 static uint64_t buffer_kib(const struct settings *settings)
 {
 	uint64_t kib = MIN(MAX_KIB_IN_ALL, memory_kib() / MAX_SHARE_OF_MEMORY) /
@@ -31,7 +31,7 @@ static uint64_t buffer_kib(const struct settings *settings)
 	return (settings->buffer_kib ?: kib) * settings->buffer_count;
 }
 
-/* A slip of the finger must not bring on the out-of-memory killer. */
+/* A mistyped size must not wake the out-of-memory killer. */
 static int check_memory(const struct settings *settings, struct error *error)
 {
 	uint64_t ring_kib = settings->recorder.ring_bytes / 1024;
@@ -54,8 +54,8 @@ static int open_instance(struct session *session, struct error *error)
 	int removed = instances_remove_stale();
 
 	if (removed)
-		console_say("Cleaned up after %d killed iocap%s.", removed,
-			    removed == 1 ? "" : "s");
+		console_print("Cleaned up after %d killed iocap%s.", removed,
+			      removed == 1 ? "" : "s");
 	return instance_create(&session->instance, &options, error);
 }
 
@@ -83,9 +83,9 @@ static int open_sink(struct session *session, struct error *error)
 	const struct settings *settings = session->settings;
 	struct client_options server = { settings->host, settings->port, session->targets,
 					 session->cpu_count };
-	struct files_options files = { settings->folder,   settings->may_create_folder,
-				       settings->name,     session->targets,
-				       session->cpu_count, settings->compress };
+	struct file_sink_options files = { settings->folder,   settings->may_create_folder,
+					   settings->name,     session->targets,
+					   session->cpu_count, settings->compress };
 	int result;
 
 	if (settings->destination == TO_PIPE)
@@ -101,9 +101,9 @@ static int open_sink(struct session *session, struct error *error)
 		result = recorder_open(&session->recorder, &settings->recorder, &files,
 				       session->context, error);
 	else if (!result)
-		result = files_open(&session->files, &files, error);
+		result = file_sink_open(&session->files, &files, error);
 	if (!result)
-		session->sink = session->files ? files_sink(session->files)
+		session->sink = session->files ? file_sink_base(session->files)
 					       : recorder_sink(session->recorder);
 	return result;
 }
@@ -112,7 +112,7 @@ static int open_pipeline(struct session *session, struct error *error)
 {
 	const struct settings *settings = session->settings;
 	struct writer_options writing = { session->sink, session->cpu_count,
-					  session->targets->count, settings->most_bytes };
+					  session->targets->count, settings->max_bytes };
 	int result = writer_create(&session->writer, &writing) ?: open_instance(session, error);
 	struct readers_options reading = { session->instance,  session->writer, session->targets,
 					   session->cpu_count, settings->mask,  session->recorder };
@@ -128,14 +128,14 @@ static void mark(const struct session *session, enum context_moment moment)
 
 static int start_recording(struct session *session, struct error *error)
 {
-	struct context_output output = files_context_output(session->files);
+	struct context_output output = file_sink_context_output(session->files);
 	int result;
 
 	mark(session, CONTEXT_BEFORE_ON);
 	session->started_ns = clock_ns(CLOCK_MONOTONIC);
 	result = instance_switch(session->instance, true, error);
 	mark(session, CONTEXT_AFTER_ON);
-	/* This stands if the trace is cut short at some moment that cannot be marked. */
+	/* This mark is the fallback if the trace ends at a moment that we cannot mark. */
 	mark(session, CONTEXT_BEFORE_OFF);
 	result = result ?: readers_start(session->readers, error);
 	if (!result && session->context)
@@ -168,9 +168,9 @@ static void announce(const struct session *session)
 		snprintf(until, sizeof(until), " for %s",
 			 format_duration(settings->duration_ns).text);
 	if (session->recorder)
-		console_say("Keeping the latest %s in memory; `kill -USR1 %d` writes it out.",
-			    format_bytes((double)settings->recorder.ring_bytes).text, getpid());
-	console_say("Tracing %s%s.", devices, until);
+		console_print("Keeping the latest %s in memory; `kill -USR1 %d` writes it out.",
+			      format_bytes((double)settings->recorder.ring_bytes).text, getpid());
+	console_print("Tracing %s%s.", devices, until);
 }
 
 int session_start(struct session *session, struct error *error)
@@ -186,14 +186,17 @@ int session_start(struct session *session, struct error *error)
 		return result;
 	warn_of_feedback(session);
 	result = start_recording(session, error);
-	/* A mistyped command must not cost the earlier capture, so it goes first. */
+	/*
+	 * The command starts before the files are published, so a typo does not destroy an old
+	 * capture.
+	 */
 	if (!result && settings->command) {
 		announce(session);
 		result = command_start(&session->command, settings->command,
 				       settings->destination == TO_PIPE, error);
 	}
 	if (!result && session->files)
-		result = files_publish(session->files, error);
+		result = file_sink_publish(session->files, error);
 	if (!result && !settings->command)
 		announce(session);
 	return result;
@@ -203,7 +206,10 @@ void session_stop(struct session *session)
 {
 	struct error ignored;
 
-	/* A flight recorder's dump may be using the context. */
+	/*
+	 * Only a capture to files is marked, because a flight recorder's dump may be using the
+	 * context.
+	 */
 	if (session->files && writer_state(session->writer) == WRITER_RUNNING &&
 	    instance_is_on(session->instance))
 		mark(session, CONTEXT_BEFORE_OFF);
@@ -226,7 +232,7 @@ int session_finish(struct session *session, struct error *error)
 	if (!lost)
 		return -ENOMEM;
 	for (size_t cpu = 0; cpu < session->cpu_count; cpu++)
-		lost[cpu] = writer_tally(session->writer, cpu).lost;
+		lost[cpu] = writer_cpu_totals(session->writer, cpu).lost;
 	result = context_finish(session->context,
 				&(struct context_losses){ lost, session->cpu_count }, &warnings,
 				error);

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/options.h"
 #include "base/units.h"
-#include "capture/network/protocol.h"
+#include "capture/network/network.h"
 
 #define MIN_RING_BYTES (1 << 20)
 #define MIN_SIZE_LIMIT (64 << 10)
@@ -75,7 +75,7 @@ static const struct command_help help = {
 	"  iocap -d /dev/nvme0n1 --ring 256M --trigger-latency 500ms -D /var/tmp\n",
 };
 
-/* In the order of their bits. */
+/* The names are in the order of their bits. */
 static const char *const mask_names[] = {
 	"read", "write",  "flush", "sync", "queue",   "requeue",  "issue", "complete", "fs",
 	"pc",   "notify", "ahead", "meta", "discard", "drv_data", "fua",   NULL,
@@ -141,29 +141,29 @@ static int set_mask(uint32_t *mask, const char *text, struct error *error)
 	return 0;
 }
 
-static int set_count(uint64_t *count, const char *text, uint64_t least, uint64_t most,
+static int set_count(uint64_t *count, const char *text, uint64_t min, uint64_t max,
 		     struct error *error)
 {
-	if (!parse_count(text, most, count) && *count >= least)
+	if (!parse_count(text, max, count) && *count >= min)
 		return 0;
 	return error_set(error, EINVAL, "'%s' is not a number from %s to %s", text,
-			 format_count(least).text, format_count(most).text);
+			 format_count(min).text, format_count(max).text);
 }
 
-static int set_size(uint64_t *bytes, const char *text, uint64_t least, struct error *error)
+static int set_size(uint64_t *bytes, const char *text, uint64_t min, struct error *error)
 {
-	if (!parse_size(text, bytes) && *bytes >= least)
+	if (!parse_size(text, bytes) && *bytes >= min)
 		return 0;
 	return error_set(error, EINVAL, "'%s' is not a size of at least %s, such as 256M or 2G",
-			 text, format_bytes((double)least).text);
+			 text, format_bytes((double)min).text);
 }
 
-static int set_duration(int64_t *ns, const char *text, int64_t least_ns, struct error *error)
+static int set_duration(int64_t *ns, const char *text, int64_t min_ns, struct error *error)
 {
-	if (!parse_duration(text, ns) && *ns >= least_ns)
+	if (!parse_duration(text, ns) && *ns >= min_ns)
 		return 0;
 	return error_set(error, EINVAL, "'%s' is not a duration%s, such as 500ms, 30s or 10m", text,
-			 least_ns ? " above zero" : "");
+			 min_ns ? " above zero" : "");
 }
 
 static int set_text(const char **text, const char *value, struct error *error)
@@ -204,9 +204,9 @@ static int apply(void *arg, int key, const char *value, struct error *error)
 	case 'p':
 		return set_count(&settings->port, value, 0, UINT16_MAX, error);
 	case FLAG_MAX_DUMPS:
-		return set_count(&settings->recorder.most_dumps, value, 1, 1000000, error);
+		return set_count(&settings->recorder.max_dumps, value, 1, 1000000, error);
 	case FLAG_MAX_SIZE:
-		return set_size(&settings->most_bytes, value, MIN_SIZE_LIMIT, error);
+		return set_size(&settings->max_bytes, value, MIN_SIZE_LIMIT, error);
 	case FLAG_RING:
 		return set_size(&settings->recorder.ring_bytes, value, MIN_RING_BYTES, error);
 	case 'w':
@@ -220,7 +220,7 @@ static int apply(void *arg, int key, const char *value, struct error *error)
 	}
 }
 
-/* Each flag in a row's `flags` needs, or cannot go with, its `other`. */
+/* Each of a row's `flags` either needs the row's `other` flag, or cannot be used with it. */
 static const struct {
 	int flags[20];
 	bool needs;
@@ -302,7 +302,7 @@ static int place_output(struct settings *settings, const char *folder, const cha
 	return settings->folder ? 0 : -ENOMEM;
 }
 
-static void settle(struct settings *settings, const struct parsing *parsing)
+static void apply_switches(struct settings *settings, const struct parsing *parsing)
 {
 	const bool *given = parsing->given;
 
@@ -342,10 +342,10 @@ bool settings_parse(struct settings *settings, int argc, char **argv, int *statu
 	*settings = (struct settings){ .command_line = calloc(argc + 1, sizeof(*argv)),
 				       .buffer_count = DEFAULT_BUFFER_COUNT,
 				       .port = DEFAULT_PORT,
-				       .recorder = { .after_ns = 5 * NS_PER_S, .most_dumps = 10 } };
+				       .recorder = { .after_ns = 5 * NS_PER_S, .max_dumps = 10 } };
 	if (settings->command_line)
 		memcpy(settings->command_line, argv, argc * sizeof(*argv));
-	/* As blktrace has it, -h names a host; alone it can only be a call for help. */
+	/* As in blktrace, -h names a host. On its own, it can only be a request for help. */
 	if (argc == 2 && !strcmp(argv[1], "-h"))
 		argv[1] = long_help;
 	argc = split_off_command(settings, argc, argv);
@@ -365,7 +365,7 @@ bool settings_parse(struct settings *settings, int argc, char **argv, int *statu
 		*status = STATUS_FAILED;
 		return false;
 	}
-	settle(settings, &parsing);
+	apply_switches(settings, &parsing);
 	*status = check(settings, parsing.given);
 	return !*status;
 }

@@ -31,7 +31,7 @@ struct settings {
 	uint64_t buffer_kib; /* 0 to suit the machine */
 	uint64_t buffer_count;
 	int64_t duration_ns; /* 0 for no limit */
-	uint64_t most_bytes; /* 0 for no limit */
+	uint64_t max_bytes;  /* 0 for no limit */
 	char *folder;
 	bool may_create_folder;
 	const char *name; /* within the folder; NULL for the device's */
@@ -40,8 +40,6 @@ struct settings {
 	struct recorder_settings recorder;
 };
 
-/*
- * Returns false with the exit status if there is no more to do. Call settings_free() either way.
- */
+/* Returns false, and sets `status`, if iocap should exit now. Call settings_free() either way. */
 bool settings_parse(struct settings *settings, int argc, char **argv, int *status);
 void settings_free(struct settings *settings);

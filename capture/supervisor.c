@@ -1,13 +1,14 @@
-#include "capture/supervisor.h"
+#include "capture/session.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/console.h"
-#include "capture/summary.h"
+#include "capture/system/console.h"
 
 #define TICK_NS NS_PER_S
-/* sudo and timeout can deliver one signal twice, which must not read as impatience. */
+/* sudo and timeout can deliver one signal twice, which must count as one request to stop. */
 #define SAME_SIGNAL_NS NS_PER_S
 #define SLOW_OUTPUT_NS (5 * NS_PER_S)
 
@@ -15,10 +16,73 @@ struct supervisor {
 	struct session session;
 	int signals;
 	int64_t signalled_ns; /* when it was first asked to stop, or 0 */
-	bool is_impatient;    /* it was asked again */
+	bool is_asked_twice;  /* it was asked again */
 	bool command_has_ended;
 	bool *is_gone; /* by target */
 };
+
+/* Unless `is_asked_for`, the progress is a status line. */
+static void show_progress(const struct session *session, bool is_asked_for)
+{
+	long seconds = (long)((clock_ns(CLOCK_MONOTONIC) - session->started_ns) / NS_PER_S);
+	struct chunk_totals total = writer_totals(session->writer);
+	char line[160];
+	int length;
+
+	if (session->recorder)
+		total.bytes = MIN(total.bytes, session->settings->recorder.ring_bytes);
+	length = snprintf(line, sizeof(line), "%ld:%02ld:%02ld  %s events  %s  %s lost",
+			  seconds / 3600, seconds / 60 % 60, seconds % 60,
+			  format_count(total.events).text, format_bytes((double)total.bytes).text,
+			  format_count(total.lost).text);
+	if (session->recorder)
+		snprintf(line + length, sizeof(line) - length, "  %u dumped",
+			 recorder_dumps(session->recorder));
+	if (is_asked_for)
+		console_print("%s", line);
+	else
+		console_status("%s", line);
+}
+
+static void show_row(const char *title, struct chunk_totals totals)
+{
+	console_print("%7s %15s %11s %13s", title, format_count(totals.events).text,
+		      format_bytes((double)totals.bytes).text, format_count(totals.lost).text);
+}
+
+static void show_result(const struct session *session)
+{
+	struct chunk_totals total = writer_totals(session->writer);
+	char text[PATH_MAX];
+
+	console_print("%7s %15s %11s %13s", "CPU", "Events", "Size", "Lost");
+	for (size_t cpu = 0; cpu < session->cpu_count; cpu++) {
+		struct chunk_totals totals = writer_cpu_totals(session->writer, cpu);
+
+		snprintf(text, sizeof(text), "%zu", cpu);
+		if (totals.events || totals.lost)
+			show_row(text, totals);
+	}
+	show_row("Total", total);
+	if (total.lost)
+		console_warn(
+			"%s events (%.2g%%) were lost, and the trace marks where; use larger "
+			"buffers (-b), or write to a faster disk",
+			format_count(total.lost).text,
+			MIN(100.0 * (double)total.lost / (double)(total.lost + total.events), 99));
+	else if (!total.events)
+		console_warn(
+			"no events were recorded: the device was idle, or the page cache served "
+			"all I/O");
+	if (session->recorder && !recorder_dumps(session->recorder))
+		console_print("Nothing triggered, so nothing was written.");
+	if (session->files) {
+		file_sink_describe(session->files, text, sizeof(text));
+		console_print("Recorded %s. Next: ioparse report %s",
+			      format_duration(session->stopped_ns - session->started_ns).text,
+			      text);
+	}
+}
 
 static void take_signal(struct supervisor *supervisor)
 {
@@ -31,18 +95,18 @@ static void take_signal(struct supervisor *supervisor)
 	} else if (signal.ssi_signo == SIGUSR1 && session->recorder) {
 		recorder_request(session->recorder, now_ns);
 	} else if (signal.ssi_signo == SIGUSR1) {
-		summary_show_progress(session, true);
+		show_progress(session, true);
 	} else if (signal_asks_to_stop(signal.ssi_signo)) {
 		command_forward(&session->command, &signal);
 		supervisor->signalled_ns = supervisor->signalled_ns ?: now_ns;
-		supervisor->is_impatient = now_ns - supervisor->signalled_ns > SAME_SIGNAL_NS;
+		supervisor->is_asked_twice = now_ns - supervisor->signalled_ns > SAME_SIGNAL_NS;
 	}
 }
 
-/* Waits for a signal, the deadline or `bell`, which may be -1. Returns whether the bell rang. */
-static bool await(struct supervisor *supervisor, int bell, int64_t deadline_ns)
+/* Waits for a signal, the deadline or `fd`, which may be -1. Returns whether `fd` is readable. */
+static bool await(struct supervisor *supervisor, int fd, int64_t deadline_ns)
 {
-	struct pollfd waits[] = { { supervisor->signals, POLLIN }, { bell, POLLIN } };
+	struct pollfd waits[] = { { supervisor->signals, POLLIN }, { fd, POLLIN } };
 
 	wait_until(waits, ARRAY_SIZE(waits), deadline_ns);
 	if (waits[0].revents)
@@ -50,7 +114,7 @@ static bool await(struct supervisor *supervisor, int bell, int64_t deadline_ns)
 	return waits[1].revents;
 }
 
-/* True only at the look after the last one went, so that its failed requests are recorded. */
+/* Returns true one tick after the last device went, so that its failed requests are recorded. */
 static bool all_devices_have_gone(struct supervisor *supervisor)
 {
 	const struct targets *targets = supervisor->session.targets;
@@ -77,12 +141,12 @@ static bool tick(struct supervisor *supervisor)
 		return false;
 	}
 	if (all_devices_have_gone(supervisor)) {
-		console_say("Stopping, since no device is left.");
+		console_print("Stopping, since no device is left.");
 		return false;
 	}
 	/* The terminal may be shared with the command, or with whatever reads the pipe. */
 	if (!session->settings->command && session->settings->destination != TO_PIPE)
-		summary_show_progress(session, false);
+		show_progress(session, false);
 	return true;
 }
 
@@ -92,7 +156,7 @@ static void record(struct supervisor *supervisor)
 	int64_t deadline_ns = deadline_after(session->settings->duration_ns);
 	int64_t tick_ns = deadline_after(TICK_NS);
 
-	while (!await(supervisor, writer_bell(session->writer), MIN(deadline_ns, tick_ns))) {
+	while (!await(supervisor, writer_done_fd(session->writer), MIN(deadline_ns, tick_ns))) {
 		int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 		if (supervisor->signalled_ns || supervisor->command_has_ended ||
@@ -106,17 +170,17 @@ static void record(struct supervisor *supervisor)
 	}
 }
 
-/* Returns false if the user would not wait. */
+/* Returns false if the user gave up waiting. */
 static bool await_output(struct supervisor *supervisor)
 {
 	int64_t hint_ns = deadline_after(SLOW_OUTPUT_NS);
 
-	while (!await(supervisor, writer_bell(supervisor->session.writer), hint_ns)) {
-		if (supervisor->is_impatient)
+	while (!await(supervisor, writer_done_fd(supervisor->session.writer), hint_ns)) {
+		if (supervisor->is_asked_twice)
 			return false;
 		if (clock_ns(CLOCK_MONOTONIC) < hint_ns)
 			continue;
-		console_say(
+		console_print(
 			"Tracing is off, but the output is slow. Press Ctrl-C to give up on it.");
 		supervisor->signalled_ns =
 			supervisor->signalled_ns ?: supervisor->session.stopped_ns;
@@ -125,7 +189,7 @@ static bool await_output(struct supervisor *supervisor)
 	return true;
 }
 
-static int conclude(struct supervisor *supervisor, struct error *error)
+static int finish_capture(struct supervisor *supervisor, struct error *error)
 {
 	struct session *session = &supervisor->session;
 	int result;
@@ -133,30 +197,30 @@ static int conclude(struct supervisor *supervisor, struct error *error)
 	session_stop(session);
 	if (!await_output(supervisor)) {
 		session_leave_kernel(session);
-		console_say("iocap: gave up on the output, which lacks the latest events");
+		console_print("iocap: gave up on the output, which lacks the latest events");
 		_exit(STATUS_FAILED); /* a thread is stuck in a write, and cannot be joined */
 	}
 	session_leave_kernel(session);
-	if (writer_state(session->writer) == WRITER_HAS_ENOUGH)
-		console_say("Stopped at %s.", session->recorder ? "--max-dumps" : "--max-size");
+	if (writer_state(session->writer) == WRITER_AT_LIMIT)
+		console_print("Stopped at %s.", session->recorder ? "--max-dumps" : "--max-size");
 	result = session_finish(session, error);
-	/* Ctrl-C reaches both ends of a pipe. */
+	/* Ctrl-C also stops the reader of the pipe, so a broken pipe is then no error. */
 	if (result == -EPIPE && supervisor->signalled_ns &&
 	    session->settings->destination == TO_PIPE)
 		return 0;
 	if (!result)
-		summary_show_result(session);
+		show_result(session);
 	return result;
 }
 
-/* The end of a capture is no reason to harm the workload. */
+/* The command is the user's workload, so we wait for it and never kill it. */
 static void await_command(struct supervisor *supervisor)
 {
 	const struct session *session = &supervisor->session;
 
 	if (session->command.pid && !supervisor->signalled_ns)
-		console_say("Waiting for %s to end.", session->settings->command[0]);
-	while (session->command.pid && !supervisor->is_impatient)
+		console_print("Waiting for %s to end.", session->settings->command[0]);
+	while (session->command.pid && !supervisor->is_asked_twice)
 		await(supervisor, -1, INT64_MAX);
 }
 
@@ -172,7 +236,7 @@ int supervise_capture(const struct settings *settings, const struct targets *tar
 	result = result ?: session_start(session, &error);
 	if (!result) {
 		record(&supervisor);
-		result = conclude(&supervisor, &error);
+		result = finish_capture(&supervisor, &error);
 	}
 	session_leave_kernel(session);
 	status = result ? console_fail(&error, result) : STATUS_DONE;

@@ -6,21 +6,21 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/context/description.h"
+#include "capture/context/meta.h"
 #include "capture/context/sampler.h"
 #include "capture/context/scanner.h"
 
-#define JOURNAL_PAGE_BYTES (8 << 20)
-#define PATIENCE_NS (3 * NS_PER_S)
+#define SEGMENT_BYTES (8 << 20)
+#define TIMEOUT_NS (3 * NS_PER_S)
 
 struct context {
 	int root;
 	bool root_is_real, files;
 	struct device_list devices;
 	json_t *machine;
-	struct moment moments[CONTEXT_MOMENTS];
-	struct context_output output;                 /* zeroed for a flight recorder */
-	struct journal *journals[CONTEXT_FILE_COUNT]; /* of the side files */
+	struct moment_reading moments[CONTEXT_MOMENTS];
+	struct context_output output;                    /* zeroed for a flight recorder */
+	struct side_writer *writers[CONTEXT_FILE_COUNT]; /* of the side files */
 	struct sampler *sampler;
 	struct scanner scanner;
 };
@@ -63,7 +63,7 @@ int context_create(struct context **created, const struct context_options *optio
 
 static void stop_sampling(struct context *context, struct warnings *warnings)
 {
-	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + TIMEOUT_NS;
 	bool ended[CONTEXT_FILE_COUNT];
 
 	scanner_ask_to_stop(&context->scanner);
@@ -72,7 +72,7 @@ static void stop_sampling(struct context *context, struct warnings *warnings)
 	context->sampler = NULL;
 	for (int kind = CONTEXT_SAMPLES; warnings && kind < CONTEXT_FILE_COUNT; kind++) {
 		int failure =
-			context->journals[kind] ? journal_failure(context->journals[kind]) : 0;
+			context->writers[kind] ? side_writer_failure(context->writers[kind]) : 0;
 
 		if (failure || !ended[kind])
 			warnings_add(warnings, "context-incomplete",
@@ -82,7 +82,7 @@ static void stop_sampling(struct context *context, struct warnings *warnings)
 					       "system has hung");
 	}
 	if (!ended[CONTEXT_SAMPLES])
-		context->journals[CONTEXT_SAMPLES] = NULL;
+		context->writers[CONTEXT_SAMPLES] = NULL;
 }
 
 void context_free(struct context *context)
@@ -91,7 +91,7 @@ void context_free(struct context *context)
 		return;
 	stop_sampling(context, NULL);
 	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
-		journal_free(context->journals[kind]);
+		side_writer_free(context->writers[kind]);
 	for (int i = 0; i < CONTEXT_MOMENTS; i++)
 		free(context->moments[i].disks);
 	json_decref(context->machine);
@@ -102,7 +102,7 @@ void context_free(struct context *context)
 
 void context_mark(struct context *context, enum context_moment which)
 {
-	struct moment *moment = &context->moments[which];
+	struct moment_reading *moment = &context->moments[which];
 
 	moment->clock_ns = clock_ns(CLOCK_MONOTONIC);
 	moment->wall_ns = clock_ns(CLOCK_REALTIME);
@@ -120,7 +120,7 @@ static int write_meta(const struct context *context, const struct context_output
 		size_t length = strlen(text);
 
 		text[length] = '\n';
-		result = output->replace(output->owner, context_suffixes[CONTEXT_META], text,
+		result = output->replace(output->arg, context_suffixes[CONTEXT_META], text,
 					 length + 1, error);
 	}
 	free(text);
@@ -135,37 +135,37 @@ static int side_file_failure(enum context_file kind, int result, struct error *e
 		      : 0;
 }
 
-/* Sets `journal` even on failure. */
-static int create_side_file(struct journal **journal, const struct context_output *output,
+/* Sets `writer` even on failure. */
+static int create_side_file(struct side_writer **writer, const struct context_output *output,
 			    enum context_file kind, const struct capture_span *span,
 			    struct error *error)
 {
-	int fd = output->create(output->owner, context_suffixes[kind], error);
+	int fd = output->create(output->arg, context_suffixes[kind], error);
 
-	*journal = fd < 0 ? NULL : journal_create(fd);
-	if (!*journal)
+	*writer = fd < 0 ? NULL : side_writer_create(fd);
+	if (!*writer)
 		return fd < 0 ? fd : -ENOMEM;
-	journal_add(*journal, describe_heading(kind, span));
-	journal_flush(*journal);
-	return side_file_failure(kind, journal_failure(*journal), error);
+	side_writer_add(*writer, describe_heading(kind, span));
+	side_writer_flush(*writer);
+	return side_file_failure(kind, side_writer_failure(*writer), error);
 }
 
-static int open_journal(struct context *context, enum context_file kind, struct error *error)
+static int open_side_writer(struct context *context, enum context_file kind, struct error *error)
 {
 	if (context->output.create)
-		return create_side_file(&context->journals[kind], &context->output, kind,
+		return create_side_file(&context->writers[kind], &context->output, kind,
 					&(struct capture_span){ context->moments }, error);
-	context->journals[kind] = journal_create_in_memory(JOURNAL_PAGE_BYTES);
-	return context->journals[kind] ? 0 : -ENOMEM;
+	context->writers[kind] = side_writer_create_in_memory(SEGMENT_BYTES);
+	return context->writers[kind] ? 0 : -ENOMEM;
 }
 
 static int start_sampling(struct context *context)
 {
-	const struct moment *start = &context->moments[CONTEXT_BEFORE_ON];
+	const struct moment_reading *start = &context->moments[CONTEXT_BEFORE_ON];
 	struct scanner_options scanning = { context->root, &context->devices,
-					    context->journals[CONTEXT_FILES], start->wall_ns };
+					    context->writers[CONTEXT_FILES], start->wall_ns };
 	struct sampler_options sampling = { context->root, context->root_is_real, &context->devices,
-					    context->journals[CONTEXT_SAMPLES], start->clock_ns };
+					    context->writers[CONTEXT_SAMPLES], start->clock_ns };
 	int result = context->files ? scanner_start(&context->scanner, &scanning) : 0;
 
 	return result ?: sampler_start(&context->sampler, &sampling);
@@ -180,9 +180,9 @@ int context_start(struct context *context, const struct context_output *output, 
 		result = write_meta(context, output, &(struct capture_span){ context->moments },
 				    error);
 	}
-	result = result ?: open_journal(context, CONTEXT_SAMPLES, error);
+	result = result ?: open_side_writer(context, CONTEXT_SAMPLES, error);
 	if (!result && context->files)
-		result = open_journal(context, CONTEXT_FILES, error);
+		result = open_side_writer(context, CONTEXT_FILES, error);
 	if (result)
 		return result;
 	result = start_sampling(context);
@@ -205,7 +205,7 @@ int context_dump(struct context *context, const struct context_output *output,
 {
 	int64_t boot_wall_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
 	int64_t first_ns = (int64_t)dump->first_ns, last_ns = (int64_t)dump->last_ns;
-	struct moment moments[CONTEXT_MOMENTS] = {
+	struct moment_reading moments[CONTEXT_MOMENTS] = {
 		[CONTEXT_BEFORE_ON] = { first_ns, boot_wall_ns + first_ns },
 		[CONTEXT_BEFORE_OFF] = { last_ns, boot_wall_ns + last_ns },
 		[CONTEXT_AFTER_OFF] = { last_ns, boot_wall_ns + last_ns },
@@ -214,15 +214,15 @@ int context_dump(struct context *context, const struct context_output *output,
 	int result = write_meta(context, output, &span, error);
 
 	for (int kind = CONTEXT_SAMPLES; !result && kind < CONTEXT_FILE_COUNT; kind++) {
-		struct journal *copy;
+		struct side_writer *copy;
 
-		if (!context->journals[kind])
+		if (!context->writers[kind])
 			continue;
 		result = create_side_file(&copy, output, kind, &span, error)
-				 ?: side_file_failure(kind,
-						      journal_copy(context->journals[kind], copy),
-						      error);
-		journal_free(copy);
+				 ?: side_file_failure(
+					    kind, side_writer_copy(context->writers[kind], copy),
+					    error);
+		side_writer_free(copy);
 	}
 	return result;
 }

@@ -1,10 +1,8 @@
 /*
- * What a capture knows beyond its block events: the machine and its devices (NAME.meta.json),
- * what each thread read and wrote, and which files were open. docs/context-files.md has the
- * formats.
- *
- * Sampling runs apart from the caller, and no call here waits long for it. Calls must not overlap.
- * Times are CLOCK_MONOTONIC.
+ * The context is what a capture knows beyond its events: the machine and its devices
+ * (NAME.meta.json), what each thread read and wrote, and which files were open.
+ * docs/context-files.md has the formats. Sampling runs in the background, and no call here waits
+ * long for it. Calls must not overlap. Times are on CLOCK_MONOTONIC.
  */
 #pragma once
 
@@ -18,7 +16,7 @@ struct context;
 
 /* Nothing pointed to is needed once context_create() returns. */
 struct context_options {
-	/* What is traced, in the kernel's encoding; a partition as itself. */
+	/* The traced devices are in the kernel's encoding. A partition has its own number. */
 	const uint32_t *devices;
 	size_t device_count;
 	char *const *command_line; /* NULL-terminated */
@@ -27,13 +25,13 @@ struct context_options {
 	const char *root;          /* holds proc, sys and etc; NULL for this machine's */
 };
 
-/* Makes the files of one capture, each named by what follows the capture's name. */
+/* The output creates the files of one capture. A suffix is what follows the capture's name. */
 struct context_output {
-	void *owner;
+	void *arg;
 	/* Returns the descriptor of a new, empty file, which the context closes. */
-	int (*create)(void *owner, const char *suffix, struct error *error);
+	int (*create)(void *arg, const char *suffix, struct error *error);
 	/* Gives the file this content, atomically. */
-	int (*replace)(void *owner, const char *suffix, const char *text, size_t length,
+	int (*replace)(void *arg, const char *suffix, const char *text, size_t length,
 		       struct error *error);
 };
 
@@ -42,7 +40,7 @@ struct context_losses {
 	size_t cpu_count;
 };
 
-/* A flight recorder's dump. */
+/* This describes one dump of a flight recorder. */
 struct context_dump {
 	const char *reason; /* "signal", "latency" or "error" */
 	uint64_t first_ns;  /* of its oldest event */
@@ -50,7 +48,10 @@ struct context_dump {
 	struct context_losses losses;
 };
 
-/* The kernel's counts are read on both sides of each switch, which bounds what the trace holds. */
+/*
+ * The kernel's counters are read before and after tracing is switched on and off. They bound what
+ * the trace should hold.
+ */
 enum context_moment {
 	CONTEXT_BEFORE_ON,
 	CONTEXT_AFTER_ON,
@@ -68,16 +69,16 @@ void context_free(struct context *context);
 void context_mark(struct context *context, enum context_moment moment);
 
 /*
- * After CONTEXT_AFTER_ON: writes the first NAME.meta.json and starts sampling. `output` is copied.
- * If it is NULL, the latest samples are kept in bounded memory for context_dump().
- * With `files` this forks a child, which keeps none of the caller's descriptors.
+ * Writes the first NAME.meta.json and starts sampling; call it after CONTEXT_AFTER_ON. `output` is
+ * copied. If it is NULL, the latest samples are kept in bounded memory for context_dump(). With
+ * `files`, this forks a child that keeps none of the caller's descriptors.
  */
 int context_start(struct context *context, const struct context_output *output,
 		  struct error *error);
 
 /*
- * After CONTEXT_AFTER_OFF: takes a last sample and replaces NAME.meta.json. Sampling that failed
- * or did not end within a few seconds is a warning. `losses` may be NULL.
+ * Takes a last sample and replaces NAME.meta.json; call it after CONTEXT_AFTER_OFF. It warns if
+ * sampling failed or did not end within a few seconds. `losses` may be NULL.
  */
 int context_finish(struct context *context, const struct context_losses *losses,
 		   struct warnings *warnings, struct error *error);

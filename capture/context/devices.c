@@ -1,4 +1,4 @@
-#include "capture/context/devices.h"
+#include "capture/context/meta.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/units.h"
-#include "capture/context/sysroot.h"
+#include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 #include "formats/event.h"
 
@@ -77,7 +77,7 @@ static struct known_device *find_by_name(const struct device_list *list, const c
 	return NULL;
 }
 
-/* The next entry of a folder in sysfs that names a device of the list. */
+/* Returns the next device of the list that the sysfs folder has an entry for. */
 static struct known_device *next_device_in(DIR *folder, const struct device_list *list)
 {
 	struct known_device *device = NULL;
@@ -114,7 +114,7 @@ static struct known_device *disk_of_partition(const struct device_list *list, in
 	return device_list_get(list, device_number(major, minor));
 }
 
-/* Partitions are folders within their disk's; volumes are its holders. */
+/* In sysfs, a disk's partitions are its subfolders, and its volumes are its holders. */
 static void mark_above(const struct device_list *all, int root, struct known_device *device)
 {
 	static const char *const relations[] = { ".", "holders" };
@@ -201,7 +201,10 @@ void device_list_free(struct device_list *list)
 	*list = (struct device_list){ 0 };
 }
 
-/* A number where it is one, and the choice out of "none [mq-deadline] bfq". NULL if absent. */
+/*
+ * Returns a number if the attribute is one, the bracketed choice of "none [mq-deadline] bfq", or
+ * else the text. Returns NULL if the attribute is absent.
+ */
 static json_t *describe_attribute(int root, const struct known_device *device,
 				  const char *attribute)
 {

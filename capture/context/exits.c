@@ -1,4 +1,4 @@
-#include "capture/context/exits.h"
+#include "capture/context/sampler.h"
 
 #include <errno.h>
 #include <linux/genetlink.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "capture/context/sysroot.h"
+#include "capture/system/sysroot.h"
 
 #define RECEIVE_BUFFER_BYTES (4 << 20)
 #define MAX_EXITS_AT_ONCE 4096
@@ -24,7 +24,7 @@ struct span {
 	size_t length;
 };
 
-/* The payload of the first attribute of that type; empty if there is none. */
+/* Returns the payload of the first attribute of that type, which is empty if there is none. */
 static struct span find_attribute(struct span rest, uint16_t type)
 {
 	while (rest.length >= NLA_HDRLEN) {
@@ -98,9 +98,7 @@ static bool subscribe(int socket, const char *cpus)
 	       !receive(socket, &answer, &found);
 }
 
-/*
- * The kernel forgets a listener once it finds the socket closed, so a kill leaves nothing behind.
- */
+/* The kernel forgets a listener whose socket has closed, so a kill leaves nothing behind. */
 int exits_listen(int root)
 {
 	int fd, room = RECEIVE_BUFFER_BYTES;

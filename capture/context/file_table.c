@@ -1,4 +1,4 @@
-#include "capture/context/file_table.h"
+#include "capture/context/scanner.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,13 +9,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/record_map.h"
-#include "capture/context/claims.h"
-#include "capture/context/sysroot.h"
+#include "base/map.h"
+#include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 #include "formats/event.h"
 
-/* How long after a change a file is looked at in every round. */
+/* For this long after a change, a file is examined in every round. */
 #define WATCH_NS (5 * NS_PER_S)
 /* An overwrite in place seldom moves data, so a change of time alone is followed up slowly. */
 #define REMAP_PERIOD_NS (10 * NS_PER_S)
@@ -40,7 +39,7 @@ static const char *const notes[] = {
 struct file_status {
 	uint32_t device; /* that it is stored on */
 	bool deleted;
-	uint64_t key; /* tells it from every other file, an earlier holder of its inode included */
+	uint64_t key; /* unique, even if its inode number has been reused */
 	uint64_t inode, size, blocks;
 	int64_t changed_wall_ns;
 };
@@ -51,8 +50,8 @@ struct file {
 	uint32_t first_holder;
 	struct file_link link;     /* by which it was last seen */
 	struct file_status status; /* when its extents were last read */
-	struct range_list claimed;
-	int64_t verified_ns; /* when `claimed` was last known to be all of it */
+	struct range_list logged;
+	int64_t verified_ns; /* when `logged` was last known to be complete */
 	int64_t mapped_ns, changed_ns, held_ns;
 	unsigned round;
 	bool delayed, gone;
@@ -72,7 +71,7 @@ static void free_file(void *value)
 {
 	struct file *file = value;
 
-	free(file->claimed.ranges);
+	free(file->logged.ranges);
 	free(file->path);
 	free(file);
 }
@@ -104,8 +103,8 @@ void file_table_begin_round(struct file_table *table, int64_t now_ns)
 static void note_once(struct file_table *table, enum note note)
 {
 	if (!(table->notes_made & 1u << note))
-		journal_add(table->options.journal,
-			    json_pack("{ss ss}", "type", "note", "text", notes[note]));
+		side_writer_add(table->options.writer,
+				json_pack("{ss ss}", "type", "note", "text", notes[note]));
 	table->notes_made |= 1u << note;
 }
 
@@ -145,16 +144,16 @@ static bool read_status(const struct file_table *table, int folder, const char *
 
 static void record_file(const struct file_table *table, const struct file *file)
 {
-	journal_add(table->options.journal,
-		    json_pack("{ss sI so sI sI so so*}", "type", "file", "file",
-			      (json_int_t)file->id, "device", device_to_json(file->status.device),
-			      "inode", (json_int_t)file->status.inode, "size",
-			      (json_int_t)file->status.size, "path",
-			      text_to_json(file->path ?: "?"), "deleted",
-			      file->status.deleted ? json_true() : NULL));
+	side_writer_add(
+		table->options.writer,
+		json_pack("{ss sI so sI sI so so*}", "type", "file", "file", (json_int_t)file->id,
+			  "device", device_to_json(file->status.device), "inode",
+			  (json_int_t)file->status.inode, "size", (json_int_t)file->status.size,
+			  "path", text_to_json(file->path ?: "?"), "deleted",
+			  file->status.deleted ? json_true() : NULL));
 }
 
-/* Returns whether it changed. */
+/* Returns whether the path changed. */
 static bool update_path(const struct file_table *table, struct file *file, bool deleted)
 {
 	size_t suffix = strlen(DELETED_SUFFIX);
@@ -187,7 +186,7 @@ static bool has_write_lease(const struct file_table *table, const struct file_li
 	return lease && strstr(lease, "WRITE");
 }
 
-/* Through O_PATH, so that whatever has taken the file's place meanwhile is never really opened. */
+/* The file is opened with O_PATH, in case a device or a FIFO has taken its place meanwhile. */
 static int read_layout(struct file_table *table, const struct file *file, const char *path)
 {
 	struct file_status status;
@@ -204,19 +203,19 @@ static int read_layout(struct file_table *table, const struct file *file, const 
 	return result;
 }
 
-static struct claim_change change_of(const struct file_table *table, const struct file *file)
+static struct extent_change change_of(const struct file_table *table, const struct file *file)
 {
-	return (struct claim_change){ table->options.journal, file->id, file->verified_ns,
-				      clock_ns(CLOCK_MONOTONIC) };
+	return (struct extent_change){ table->options.writer, file->id, file->verified_ns,
+				       clock_ns(CLOCK_MONOTONIC) };
 }
 
 static void map_file(struct file_table *table, struct file *file, const char *path)
 {
-	size_t others = table->extent_count - file->claimed.count;
+	size_t others = table->extent_count - file->logged.count;
 	int result = read_layout(table, file, path);
-	struct claim_change change = change_of(table, file);
+	struct extent_change change = change_of(table, file);
 
-	/* If it was closed just now, the next round finds it by its path. */
+	/* If the file was closed just now, the next round finds it by its path. */
 	file->delayed = result == -ESTALE || (!result && table->layout.delayed);
 	file->mapped_ns = table->round_ns;
 	if (result) {
@@ -230,9 +229,9 @@ static void map_file(struct file_table *table, struct file *file, const char *pa
 	}
 	if (table->layout.cut)
 		note_once(table, NOTE_EXTENTS);
-	if (claims_update(&file->claimed, &table->layout.extents, &change))
+	if (extent_log_update(&file->logged, &table->layout.extents, &change))
 		note_once(table, NOTE_EXTENTS);
-	table->extent_count = others + file->claimed.count;
+	table->extent_count = others + file->logged.count;
 	file->verified_ns = table->round_ns;
 }
 
@@ -265,7 +264,7 @@ static struct file *add_file(struct file_table *table, const struct file_status 
 {
 	struct file *file = NULL;
 
-	if (table->files.count < table->options.most_files)
+	if (table->files.count < table->options.max_files)
 		file = map_get_or_add(&table->files, status->key, sizeof(*file));
 	if (!file) {
 		note_once(table, NOTE_FILES);
@@ -286,7 +285,8 @@ static void link_path(const struct file_link *link, char path[static 80])
 	snprintf(path, 80, "proc/%u/%s", link->pid, link->name);
 }
 
-uint64_t file_table_look(struct file_table *table, const struct file_link *link, int64_t since_ns)
+uint64_t file_table_examine(struct file_table *table, const struct file_link *link,
+			    int64_t since_ns)
 {
 	struct file_status status;
 	struct file *file;
@@ -334,9 +334,9 @@ static bool find_closed(const struct file_table *table, const struct file *file,
 
 static void revisit(struct file_table *table, struct file *file)
 {
-	bool crowded = table->files.count > table->options.most_files / 4 * 3 ||
+	bool crowded = table->files.count > table->options.max_files / 4 * 3 ||
 		       table->extent_count > MAX_EXTENTS_IN_ALL / 4 * 3;
-	struct claim_change change;
+	struct extent_change change;
 	struct file_status status;
 	char path[PATH_MAX];
 
@@ -349,8 +349,8 @@ static void revisit(struct file_table *table, struct file *file)
 		examine(table, file, path, false, &status);
 	} else {
 		change = change_of(table, file);
-		table->extent_count -= file->claimed.count;
-		claims_release_all(&file->claimed, &change);
+		table->extent_count -= file->logged.count;
+		extent_log_release_all(&file->logged, &change);
 		file->gone = true;
 	}
 }
@@ -361,7 +361,7 @@ static bool is_present(void *arg, void *value)
 	return !((const struct file *)value)->gone;
 }
 
-void file_table_revisit(struct file_table *table, bool (*carry_on)(void *arg), void *arg)
+void file_table_revisit(struct file_table *table, bool (*should_continue)(void *arg), void *arg)
 {
 	size_t turns = table->files.count / QUIET_FILES_IN_A_ROUND + 1, visited = 0;
 	bool any_gone = false;
@@ -374,7 +374,7 @@ void file_table_revisit(struct file_table *table, bool (*carry_on)(void *arg), v
 			continue;
 		revisit(table, file);
 		any_gone |= file->gone;
-		if (++visited % FILES_BETWEEN_PAUSES == 0 && !carry_on(arg))
+		if (++visited % FILES_BETWEEN_PAUSES == 0 && !should_continue(arg))
 			break;
 	}
 	if (any_gone)
@@ -386,12 +386,12 @@ void file_table_repeat(struct file_table *table)
 	table->notes_made = 0;
 	for (size_t i = 0; i < table->files.capacity; i++) {
 		const struct file *file = table->files.slots[i].value;
-		struct claim_change change;
+		struct extent_change change;
 
 		if (!file)
 			continue;
 		change = change_of(table, file);
 		record_file(table, file);
-		claims_repeat(&file->claimed, &change);
+		extent_log_repeat(&file->logged, &change);
 	}
 }

@@ -1,4 +1,4 @@
-#include "capture/context/holders.h"
+#include "capture/context/scanner.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/record_map.h"
+#include "base/map.h"
 #include "base/units.h"
 #include "capture/context/procfs.h"
 #include "formats/context/fields.h"
@@ -28,7 +28,7 @@ struct holder {
 	bool in_pass;
 	long position;
 	int64_t pass_ns;  /* when the latest pass began */
-	int64_t since_ns; /* a file that is new to us has had no I/O from it before this */
+	int64_t since_ns; /* it did no I/O to a newly seen file before this */
 	bool mappings_due;
 	int64_t mappings_ns;
 };
@@ -36,7 +36,7 @@ struct holder {
 struct holders {
 	int root;
 	struct file_table *table;
-	struct journal *journal;
+	struct side_writer *writer;
 	struct map by_pid, users;
 	unsigned round;
 	int64_t round_ns, previous_round_ns;
@@ -50,12 +50,12 @@ static void free_holder(void *value)
 	free(holder);
 }
 
-struct holders *holders_create(int root, struct file_table *table, struct journal *journal)
+struct holders *holders_create(int root, struct file_table *table, struct side_writer *writer)
 {
 	struct holders *holders = malloc(sizeof(*holders));
 
 	if (holders)
-		*holders = (struct holders){ root, table, journal };
+		*holders = (struct holders){ root, table, writer };
 	return holders;
 }
 
@@ -85,10 +85,11 @@ static void record_process(struct holders *holders, const struct holder *holder)
 		length--;
 	for (ssize_t i = 0; i < length; i++)
 		command[i] = command[i] ?: ' ';
-	journal_add(holders->journal,
-		    json_pack("{ss sI so* so}", "type", "process", "pid", (json_int_t)holder->pid,
-			      "user", user ? text_to_json(user) : NULL, "command",
-			      text_to_json(length > 0 ? command : holder->status.name)));
+	side_writer_add(holders->writer,
+			json_pack("{ss sI so* so}", "type", "process", "pid",
+				  (json_int_t)holder->pid, "user", user ? text_to_json(user) : NULL,
+				  "command",
+				  text_to_json(length > 0 ? command : holder->status.name)));
 }
 
 static bool is_new_holding(struct holder *holder, uint64_t key, uint64_t file)
@@ -105,9 +106,9 @@ static void record_holding(struct holders *holders, struct holder *holder, uint6
 	if (!holder->recorded)
 		record_process(holders, holder);
 	holder->recorded = true;
-	journal_add(holders->journal,
-		    json_pack("{ss sI sI so}", "type", "holder", "file", (json_int_t)file, "pid",
-			      (json_int_t)holder->pid, "descriptor", descriptor));
+	side_writer_add(holders->writer,
+			json_pack("{ss sI sI so}", "type", "holder", "file", (json_int_t)file,
+				  "pid", (json_int_t)holder->pid, "descriptor", descriptor));
 }
 
 /* The link's own permissions tell how the file was opened. */
@@ -130,19 +131,19 @@ static void scan_descriptors(struct holders *holders, struct holder *holder)
 
 	if (folder)
 		seekdir(folder, holder->position);
-	for (;
-	     folder && scanned < DESCRIPTORS_IN_A_TURN && next_numbered_entry(folder, &descriptor);
+	for (; folder && scanned < MAX_DESCRIPTORS_IN_A_ROUND &&
+	       next_numbered_entry(folder, &descriptor);
 	     scanned++) {
 		uint64_t file;
 
 		snprintf(link.name, sizeof(link.name), "fd/%u", descriptor);
-		file = file_table_look(holders->table, &link, holder->since_ns);
+		file = file_table_examine(holders->table, &link, holder->since_ns);
 		if (is_new_holding(holder, descriptor, file))
 			record_holding(
 				holders, holder, file,
 				describe_descriptor(folder, descriptor, link.name + strlen("fd/")));
 	}
-	holder->in_pass = scanned == DESCRIPTORS_IN_A_TURN;
+	holder->in_pass = scanned == MAX_DESCRIPTORS_IN_A_ROUND;
 	holder->position = holder->in_pass ? telldir(folder) : 0;
 	if (!holder->in_pass)
 		holder->since_ns = holder->pass_ns;
@@ -173,7 +174,7 @@ static void scan_mappings(struct holders *holders, struct holder *holder)
 		previous = inode;
 		snprintf(link.name, sizeof(link.name), "map_files/%" PRIx64 "-%" PRIx64, start,
 			 end);
-		file = file_table_look(holders->table, &link, since_ns);
+		file = file_table_examine(holders->table, &link, since_ns);
 		if (is_new_holding(holder, ~file, file))
 			record_holding(holders, holder, file, json_string("mem"));
 	}
@@ -181,7 +182,7 @@ static void scan_mappings(struct holders *holders, struct holder *holder)
 	fclose(stream);
 }
 
-/* Opening a file changes no counter, but it matters only once there is I/O. */
+/* Only a process whose I/O counters move is scanned, since only files with I/O matter. */
 static bool needs_pass(const struct holders *holders, struct holder *holder)
 {
 	uint64_t counters[IO_COUNTERS] = { 0 };
@@ -238,7 +239,8 @@ static bool was_seen(void *arg, void *value)
 	return ((const struct holder *)value)->round == ((const struct holders *)arg)->round;
 }
 
-bool holders_scan(struct holders *holders, int64_t now_ns, bool (*carry_on)(void *arg), void *arg)
+bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continue)(void *arg),
+		  void *arg)
 {
 	DIR *folder = sysroot_open_folder(holders->root, "proc");
 	bool unfinished = false;
@@ -253,7 +255,7 @@ bool holders_scan(struct holders *holders, int64_t now_ns, bool (*carry_on)(void
 		if (!holder)
 			continue;
 		holder->pid = pid;
-		if (scan_process(holders, holder) && !carry_on(arg))
+		if (scan_process(holders, holder) && !should_continue(arg))
 			break;
 		unfinished |= holder->in_pass;
 	}

@@ -1,12 +1,11 @@
-#include "capture/context/mounts.h"
+#include "capture/context/scanner.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "capture/context/fiemap.h"
-#include "capture/context/sysroot.h"
+#include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 #include "formats/event.h"
 
@@ -28,7 +27,8 @@ static const struct known_device *find_source(const struct mounts *mounts, int r
 	return find_feeding(mounts, device_number(major(status.st_rdev), minor(status.st_rdev)));
 }
 
-static void read_mount(struct mounts *mounts, int root, const char *line, struct journal *journal)
+static void read_mount(struct mounts *mounts, int root, const char *line,
+		       struct side_writer *writer)
 {
 	const char *tail = strstr(line, " - ");
 	char type[32], source[256], note[256];
@@ -42,39 +42,39 @@ static void read_mount(struct mounts *mounts, int root, const char *line, struct
 		       : find_source(mounts, root, source);
 	if (!device)
 		return;
-	if (!major && mounts->disguised_count < ARRAY_SIZE(mounts->disguised))
-		mounts->disguised[mounts->disguised_count++] =
-			(struct disguised_mount){ id, device_number(major, minor), device->number };
+	if (!major && mounts->anonymous_count < ARRAY_SIZE(mounts->anonymous))
+		mounts->anonymous[mounts->anonymous_count++] =
+			(struct anonymous_mount){ id, device_number(major, minor), device->number };
 	if (fiemap_trusts(type))
 		return;
 	snprintf(note, sizeof(note),
 		 "%s holds %s, whose extents are not device addresses: its I/O cannot be given to "
 		 "files.",
 		 device->name, type);
-	journal_add(journal, json_pack("{ss so}", "type", "note", "text", text_to_json(note)));
+	side_writer_add(writer, json_pack("{ss so}", "type", "note", "text", text_to_json(note)));
 }
 
-void mounts_read(struct mounts *mounts, int root, struct journal *journal)
+void mounts_read(struct mounts *mounts, int root, struct side_writer *writer)
 {
 	FILE *stream = sysroot_open_stream(root, "proc/self/mountinfo");
 	char *line = NULL;
 	size_t size = 0;
 
-	mounts->disguised_count = 0;
+	mounts->anonymous_count = 0;
 	if (!stream)
 		return;
 	while (getline(&line, &size, stream) > 0)
-		read_mount(mounts, root, line, journal);
+		read_mount(mounts, root, line, writer);
 	free(line);
 	fclose(stream);
 }
 
 uint32_t mounts_find_device(const struct mounts *mounts, uint32_t file_device, uint64_t mount_id)
 {
-	for (size_t i = 0; i < mounts->disguised_count; i++) {
-		const struct disguised_mount *mount = &mounts->disguised[i];
+	for (size_t i = 0; i < mounts->anonymous_count; i++) {
+		const struct anonymous_mount *mount = &mounts->anonymous[i];
 
-		if (mount->id == mount_id || mount->made_up_device == file_device)
+		if (mount->id == mount_id || mount->anonymous_device == file_device)
 			return mount->device;
 	}
 	return find_feeding(mounts, file_device) ? file_device : 0;

@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/context/line.h"
-#include "capture/context/sysroot.h"
-#include "capture/context/threads.h"
+#include "capture/system/process.h"
+#include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 
 #define PERIOD_NS NS_PER_S
@@ -26,7 +25,7 @@ struct sampler {
 	struct disk_counters *disks;
 	struct thread_sampler *threads;
 	pthread_t thread;
-	struct line line;
+	struct stop_channel channel;
 	int exits; /* or -1 */
 	bool exits_missed;
 	int64_t previous_ns;
@@ -38,7 +37,7 @@ static int io_priority(uint32_t pid)
 	return (int)syscall(SYS_ioprio_get, IOPRIO_OF_THREAD, pid);
 }
 
-/* What passed since the last call. The kernel's iowait can step back. */
+/* Returns the ticks since the last call. The kernel's iowait counter can step back. */
 static json_t *sample_cpu_ticks(struct sampler *sampler)
 {
 	uint64_t now[CPU_STATES] = { 0 };
@@ -94,49 +93,52 @@ static void read_exits(struct sampler *sampler)
 static int64_t take_sample(struct sampler *sampler)
 {
 	int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns;
-	struct journal *journal = sampler->options.journal;
+	struct side_writer *writer = sampler->options.writer;
 
 	read_exits(sampler);
 	thread_sampler_sample(sampler->threads, sampler->previous_ns);
 	now_ns = clock_ns(CLOCK_MONOTONIC);
-	journal_add(journal, json_pack("{ss sI sI so so so*}", "type", "sample", "from_ns",
-				       (json_int_t)sampler->previous_ns, "to_ns",
-				       (json_int_t)now_ns, "cpu_ticks", sample_cpu_ticks(sampler),
-				       "disks", sample_busy_disks(sampler), "exits_missed",
-				       sampler->exits_missed ? json_true() : NULL));
-	journal_flush(journal);
+	side_writer_add(writer,
+			json_pack("{ss sI sI so so so*}", "type", "sample", "from_ns",
+				  (json_int_t)sampler->previous_ns, "to_ns", (json_int_t)now_ns,
+				  "cpu_ticks", sample_cpu_ticks(sampler), "disks",
+				  sample_busy_disks(sampler), "exits_missed",
+				  sampler->exits_missed ? json_true() : NULL));
+	side_writer_flush(writer);
 	sampler->previous_ns = now_ns;
 	sampler->exits_missed = false;
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 }
 
 /* Returns false once asked to stop. */
-static bool wait_until(struct sampler *sampler, int64_t deadline_ns)
+static bool read_exits_until(struct sampler *sampler, int64_t deadline_ns)
 {
-	enum line_event event;
+	enum stop_channel_event event;
 
-	while ((event = line_wait(sampler->line.worker, sampler->exits, deadline_ns)) == LINE_OTHER)
+	while ((event = stop_channel_wait(sampler->channel.worker, sampler->exits, deadline_ns)) ==
+	       CHANNEL_OTHER)
 		read_exits(sampler);
-	return event == LINE_TIMEOUT;
+	return event == CHANNEL_TIMEOUT;
 }
 
-static void *run(void *argument)
+static void *run(void *arg)
 {
-	struct sampler *sampler = argument;
+	struct sampler *sampler = arg;
 	int64_t next_ns;
 
 	json_decref(sample_cpu_ticks(sampler));
 	take_sample(sampler);
 	next_ns = sampler->previous_ns + PERIOD_NS;
-	while (!journal_failure(sampler->options.journal) && wait_until(sampler, next_ns)) {
+	while (!side_writer_failure(sampler->options.writer) &&
+	       read_exits_until(sampler, next_ns)) {
 		int64_t began_ns = clock_ns(CLOCK_MONOTONIC), cost_ns = take_sample(sampler);
 
-		if (journal_turn_page(sampler->options.journal))
+		if (side_writer_rotate(sampler->options.writer))
 			thread_sampler_repeat(sampler->threads);
 		next_ns = began_ns + MAX(PERIOD_NS, cost_ns * PERIOD_PER_CPU_TIME);
 	}
 	take_sample(sampler);
-	line_hang_up(sampler->line.worker);
+	stop_channel_shut(sampler->channel.worker);
 	return NULL;
 }
 
@@ -145,7 +147,7 @@ static void sampler_free(struct sampler *sampler)
 	thread_sampler_free(sampler->threads);
 	device_list_free(&sampler->devices);
 	free(sampler->disks);
-	line_free(&sampler->line);
+	stop_channel_free(&sampler->channel);
 	close(sampler->exits);
 	close(sampler->options.root);
 	free(sampler);
@@ -161,14 +163,14 @@ static uint64_t ticks_since_boot(int64_t monotonic_ns)
 static int prepare(struct sampler *sampler, const struct device_list *devices)
 {
 	struct sampler_options *options = &sampler->options;
-	int result = line_open(&sampler->line);
+	int result = stop_channel_open(&sampler->channel);
 
 	options->root = fcntl(options->root, F_DUPFD_CLOEXEC, 0);
 	if (result || options->root < 0)
 		return result ?: -errno;
 	sampler->disks = calloc(devices->count + 1, sizeof(*sampler->disks));
 	sampler->threads = thread_sampler_create(&(struct thread_sampler_options){
-		options->root, options->journal, ticks_since_boot(options->start_ns),
+		options->root, options->writer, ticks_since_boot(options->start_ns),
 		options->root_is_real ? io_priority : NULL });
 	if (!sampler->disks || !sampler->threads)
 		return -ENOMEM;
@@ -202,8 +204,8 @@ bool sampler_stop(struct sampler *sampler, int64_t deadline_ns)
 {
 	if (!sampler)
 		return true;
-	line_hang_up(sampler->line.owner);
-	if (line_wait(sampler->line.owner, -1, deadline_ns) != LINE_HUNG_UP) {
+	stop_channel_shut(sampler->channel.owner);
+	if (stop_channel_wait(sampler->channel.owner, -1, deadline_ns) != CHANNEL_CLOSED) {
 		pthread_detach(sampler->thread);
 		return false;
 	}

@@ -9,34 +9,33 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/context/holders.h"
-#include "capture/context/line.h"
-#include "capture/context/sysroot.h"
+#include "capture/system/process.h"
+#include "capture/system/sysroot.h"
 
 #define PERIOD_NS (250 * NS_PER_MS)
-/* It may use a tenth of one CPU, and save up this much, which is also what it starts with. */
+/* The scanner may use a tenth of one CPU. It saves up unused time, and starts with the most. */
 #define TIME_PER_CPU_TIME 10
 #define MAX_SAVED_CPU_NS (2 * NS_PER_S)
-#define LAST_LOOK_NS (1500 * NS_PER_MS)
+#define LAST_ROUND_NS (1500 * NS_PER_MS)
 
 struct scan {
 	const struct scanner_options *options;
 	struct mounts mounts;
 	struct file_table *table;
 	struct holders *holders;
-	int line;
+	int channel;
 	int64_t saved_cpu_ns;
-	int64_t settled_ns, settled_cpu_ns; /* both clocks, when that was worked out */
+	int64_t settled_ns, settled_cpu_ns; /* both clocks, when `saved_cpu_ns` was updated */
 	int64_t deadline_ns;                /* 0 until it is asked to stop */
 };
 
 static void pause_until(struct scan *scan, int64_t until_ns)
 {
-	if (!scan->deadline_ns && line_wait(scan->line, -1, until_ns) == LINE_HUNG_UP)
-		scan->deadline_ns = clock_ns(CLOCK_MONOTONIC) + LAST_LOOK_NS;
+	if (!scan->deadline_ns && stop_channel_wait(scan->channel, -1, until_ns) == CHANNEL_CLOSED)
+		scan->deadline_ns = clock_ns(CLOCK_MONOTONIC) + LAST_ROUND_NS;
 }
 
-static bool keep_to_budget(void *arg)
+static bool keep_to_cpu_budget(void *arg)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct scan *scan = arg;
@@ -47,7 +46,7 @@ static bool keep_to_budget(void *arg)
 	scan->settled_ns = now_ns;
 	scan->settled_cpu_ns = cpu_ns;
 	if (scan->saved_cpu_ns < 0)
-		journal_write(scan->options->journal);
+		side_writer_write(scan->options->writer);
 	pause_until(scan, now_ns - scan->saved_cpu_ns * TIME_PER_CPU_TIME);
 	return !scan->deadline_ns || now_ns < scan->deadline_ns;
 }
@@ -55,48 +54,48 @@ static bool keep_to_budget(void *arg)
 /* Returns true if there is more to do at once. */
 static bool scan_round(struct scan *scan, int64_t now_ns)
 {
-	struct journal *journal = scan->options->journal;
+	struct side_writer *writer = scan->options->writer;
 	bool unfinished;
 
-	if (journal_turn_page(journal)) {
-		mounts_read(&scan->mounts, scan->options->root, journal);
+	if (side_writer_rotate(writer)) {
+		mounts_read(&scan->mounts, scan->options->root, writer);
 		file_table_repeat(scan->table);
 		holders_forget(scan->holders);
 	}
 	file_table_begin_round(scan->table, now_ns);
-	file_table_revisit(scan->table, keep_to_budget, scan);
-	unfinished = holders_scan(scan->holders, now_ns, keep_to_budget, scan);
-	journal_flush(journal);
+	file_table_revisit(scan->table, keep_to_cpu_budget, scan);
+	unfinished = holders_scan(scan->holders, now_ns, keep_to_cpu_budget, scan);
+	side_writer_flush(writer);
 	return unfinished;
 }
 
-static int run(const struct scanner_options *options, int line)
+static int run(const struct scanner_options *options, int channel)
 {
 	struct scan scan = {
-		options, { options->devices }, .line = line, .saved_cpu_ns = MAX_SAVED_CPU_NS
+		options, { options->devices }, .channel = channel, .saved_cpu_ns = MAX_SAVED_CPU_NS
 	};
 	bool last = false;
 
 	scan.table = file_table_create(&(struct file_table_options){
-		options->root, &scan.mounts, options->journal, options->start_wall_ns,
+		options->root, &scan.mounts, options->writer, options->start_wall_ns,
 		DEFAULT_MAX_FILES, fiemap_read });
-	scan.holders = holders_create(options->root, scan.table, options->journal);
+	scan.holders = holders_create(options->root, scan.table, options->writer);
 	if (!scan.table || !scan.holders)
 		return EXIT_FAILURE;
-	mounts_read(&scan.mounts, options->root, options->journal);
-	while (!last && !journal_failure(options->journal)) {
+	mounts_read(&scan.mounts, options->root, options->writer);
+	while (!last && !side_writer_failure(options->writer)) {
 		int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 		last = scan.deadline_ns;
 		if (!scan_round(&scan, now_ns))
 			pause_until(&scan, now_ns + PERIOD_NS);
-		keep_to_budget(&scan);
+		keep_to_cpu_budget(&scan);
 	}
 	return EXIT_SUCCESS;
 }
 
 /* Tracing stops when the last holder of a descriptor dies, and that must not be this child. */
-static void close_inherited(const struct scanner_options *options, int line)
+static void close_inherited(const struct scanner_options *options, int channel)
 {
 	DIR *folder = opendir("/proc/self/fd");
 	uint32_t number;
@@ -104,8 +103,8 @@ static void close_inherited(const struct scanner_options *options, int line)
 	while (next_numbered_entry(folder, &number)) {
 		int fd = (int)number;
 
-		if (fd != dirfd(folder) && fd != line && fd != options->root &&
-		    !journal_uses_descriptor(options->journal, fd))
+		if (fd != dirfd(folder) && fd != channel && fd != options->root &&
+		    !side_writer_uses_descriptor(options->writer, fd))
 			close(fd);
 	}
 	close_folder(folder);
@@ -114,8 +113,8 @@ static void close_inherited(const struct scanner_options *options, int line)
 int scanner_start(struct scanner *scanner, const struct scanner_options *options)
 {
 	sigset_t all, before;
-	struct line line;
-	int result = line_open(&line);
+	struct stop_channel channel;
+	int result = stop_channel_open(&channel);
 	pid_t pid;
 
 	if (result)
@@ -125,24 +124,24 @@ int scanner_start(struct scanner *scanner, const struct scanner_options *options
 	pid = fork();
 	if (!pid) {
 		prctl(PR_SET_NAME, "iocap-files");
-		close_inherited(options, line.worker);
-		_exit(run(options, line.worker));
+		close_inherited(options, channel.worker);
+		_exit(run(options, channel.worker));
 	}
 	result = pid < 0 ? -errno : 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (result) {
-		line_free(&line);
+		stop_channel_free(&channel);
 		return result;
 	}
-	close(line.worker);
-	*scanner = (struct scanner){ pid, line.owner };
+	close(channel.worker);
+	*scanner = (struct scanner){ pid, channel.owner };
 	return 0;
 }
 
 void scanner_ask_to_stop(const struct scanner *scanner)
 {
 	if (scanner->pid)
-		line_hang_up(scanner->line);
+		stop_channel_shut(scanner->channel);
 }
 
 bool scanner_wait(struct scanner *scanner, int64_t deadline_ns)
@@ -152,12 +151,12 @@ bool scanner_wait(struct scanner *scanner, int64_t deadline_ns)
 
 	if (!scanner->pid)
 		return true;
-	ended = line_wait(scanner->line, -1, deadline_ns) == LINE_HUNG_UP;
+	ended = stop_channel_wait(scanner->channel, -1, deadline_ns) == CHANNEL_CLOSED;
 	if (ended)
 		waitpid(scanner->pid, &status, 0);
 	else
 		kill(scanner->pid, SIGKILL);
-	close(scanner->line);
+	close(scanner->channel);
 	scanner->pid = 0;
 	return ended && !status;
 }

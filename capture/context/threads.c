@@ -1,20 +1,20 @@
-#include "capture/context/threads.h"
+#include "capture/context/sampler.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/record_map.h"
+#include "base/map.h"
 #include "capture/context/procfs.h"
 #include "formats/context/fields.h"
 
 /* A thread that no sample saw is always recorded if it reached a disk or moved this much. */
 #define NOTABLE_BYTES (1 << 20)
-/* The rest may have submitted I/O too, as sync does, but a build can start thousands a second. */
+/* Other threads may have submitted I/O too, as sync does, but a build starts thousands a second. */
 #define MAX_QUIET_EXITS_IN_A_SAMPLE 32
 #define PRIORITY_CLASS_SHIFT 13
 #define PRIORITY_LEVEL_MASK 7
 
-struct thread {
+struct sampled_thread {
 	uint32_t thread_group;
 	uint64_t start_ticks;
 	uint64_t counters[IO_COUNTERS]; /* as far as they have been recorded */
@@ -38,7 +38,7 @@ struct thread_sampler {
 	bool repeat;
 };
 
-/* A process whose threads are being read. What they share is read when the first one needs it. */
+/* This is a process whose threads are being read. What they share is read when first needed. */
 struct visit {
 	uint32_t pid;
 	uint64_t since_ns;
@@ -66,7 +66,7 @@ void thread_sampler_free(struct thread_sampler *sampler)
 	free(sampler);
 }
 
-/* As iotop writes it; a thread that has set none gets "none", as in ionice. */
+/* The format is iotop's. A thread that has set no priority gets "none", as in ionice. */
 static json_t *describe_priority(int priority)
 {
 	static const char *const classes[] = { "none", "rt", "be", "idle" };
@@ -79,7 +79,7 @@ static json_t *describe_priority(int priority)
 	return json_sprintf("%s/%d", classes[class], priority & PRIORITY_LEVEL_MASK);
 }
 
-static void record_task(struct thread_sampler *sampler, uint32_t pid, struct thread *thread,
+static void record_task(struct thread_sampler *sampler, uint32_t pid, struct sampled_thread *thread,
 			const char *name, const struct visit *visit, int priority)
 {
 	const char *user = user_name(sampler->options.root, &sampler->users, visit->user);
@@ -90,17 +90,17 @@ static void record_task(struct thread_sampler *sampler, uint32_t pid, struct thr
 		return;
 	thread->identity = identity;
 	thread->name_hash = hash_string(name);
-	journal_add(sampler->options.journal,
-		    json_pack("{ss sI sI sI so so* so* so*}", "type", "task", "pid",
-			      (json_int_t)pid, "tgid", (json_int_t)thread->thread_group, "since_ns",
-			      (json_int_t)visit->since_ns, "name", text_to_json(name), "user",
-			      user ? text_to_json(user) : NULL, "io_priority",
-			      describe_priority(priority), "cgroup",
-			      visit->cgroup[0] ? text_to_json(visit->cgroup) : NULL));
+	side_writer_add(sampler->options.writer,
+			json_pack("{ss sI sI sI so so* so* so*}", "type", "task", "pid",
+				  (json_int_t)pid, "tgid", (json_int_t)thread->thread_group,
+				  "since_ns", (json_int_t)visit->since_ns, "name",
+				  text_to_json(name), "user", user ? text_to_json(user) : NULL,
+				  "io_priority", describe_priority(priority), "cgroup",
+				  visit->cgroup[0] ? text_to_json(visit->cgroup) : NULL));
 }
 
 /* An exit's counters are rounded down, so they can lie below the last sample's. */
-static void record_io(struct thread_sampler *sampler, uint32_t pid, struct thread *thread,
+static void record_io(struct thread_sampler *sampler, uint32_t pid, struct sampled_thread *thread,
 		      const uint64_t counters[IO_COUNTERS])
 {
 	json_t *record = NULL;
@@ -115,14 +115,17 @@ static void record_io(struct thread_sampler *sampler, uint32_t pid, struct threa
 		thread->counters[i] = counters[i];
 	}
 	if (record)
-		journal_add(sampler->options.journal, record);
+		side_writer_add(sampler->options.writer, record);
 }
 
-/* The record for this holder of the pid. One that its exit made has no start time yet. */
-static struct thread *identify(struct thread_sampler *sampler, uint32_t pid, uint64_t start_ticks,
-			       const uint64_t counters[IO_COUNTERS])
+/*
+ * Returns the entry of the thread that now has this pid. An entry made by an exit has no start
+ * time.
+ */
+static struct sampled_thread *identify(struct thread_sampler *sampler, uint32_t pid,
+				       uint64_t start_ticks, const uint64_t counters[IO_COUNTERS])
 {
-	struct thread *thread = map_get(&sampler->threads, pid);
+	struct sampled_thread *thread = map_get(&sampler->threads, pid);
 
 	if (thread &&
 	    (thread->start_ticks == start_ticks || (thread->ended && !thread->start_ticks)))
@@ -130,7 +133,7 @@ static struct thread *identify(struct thread_sampler *sampler, uint32_t pid, uin
 	thread = map_get_or_add(&sampler->threads, pid, sizeof(*thread));
 	if (!thread)
 		return NULL;
-	*thread = (struct thread){ 0 };
+	*thread = (struct sampled_thread){ 0 };
 	if (start_ticks < sampler->options.start_ticks)
 		memcpy(thread->counters, counters, sizeof(thread->counters));
 	return thread;
@@ -139,7 +142,7 @@ static struct thread *identify(struct thread_sampler *sampler, uint32_t pid, uin
 static void sample_thread(struct thread_sampler *sampler, struct visit *visit, uint32_t pid)
 {
 	const struct thread_sampler_options *options = &sampler->options;
-	struct thread *thread = map_get(&sampler->threads, pid);
+	struct sampled_thread *thread = map_get(&sampler->threads, pid);
 	uint64_t counters[IO_COUNTERS] = { 0 };
 	struct task_status status;
 
@@ -196,11 +199,11 @@ static bool keep_process(void *arg, void *value)
 	return process->round == sampler->round;
 }
 
-/* One that has gone is kept for one more round, in which the news of its end may still come. */
+/* A thread that has gone is kept for one more round, because its exit message may still arrive. */
 static bool keep_thread(void *arg, void *value)
 {
 	const struct thread_sampler *sampler = arg;
-	struct thread *thread = value;
+	struct sampled_thread *thread = value;
 	const struct process *process = map_get(&sampler->processes, thread->thread_group);
 
 	if (process && process->listed_round <= thread->round)
@@ -234,7 +237,7 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 			     uint64_t since_ns, uint64_t elapsed_ns)
 {
 	const struct thread_sampler_options *options = &sampler->options;
-	struct thread *thread = map_get(&sampler->threads, ended->pid);
+	struct sampled_thread *thread = map_get(&sampler->threads, ended->pid);
 	struct visit visit = { .since_ns = since_ns, .user = ended->user };
 
 	if (!thread || thread->ended) {
@@ -243,11 +246,11 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 		     ++sampler->quiet_exits > MAX_QUIET_EXITS_IN_A_SAMPLE) ||
 		    !(thread = map_get_or_add(&sampler->threads, ended->pid, sizeof(*thread))))
 			return;
-		*thread = (struct thread){ ended->thread_group, .round = sampler->round };
+		*thread = (struct sampled_thread){ ended->thread_group, .round = sampler->round };
 	}
-	/* It is new, or has run another program since its last sample. */
+	/* The thread is new, or has run another program since its last sample. */
 	if (!thread->identity || thread->name_hash != hash_string(ended->name)) {
-		/* With luck it has not been reaped yet. */
+		/* The cgroup can still be read if the process has not been reaped yet. */
 		procfs_cgroup(options->root, thread->thread_group ?: ended->pid, visit.cgroup);
 		record_task(sampler, ended->pid, thread, ended->name, &visit,
 			    options->io_priority ? options->io_priority(ended->pid) : -1);
@@ -259,7 +262,7 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 void thread_sampler_repeat(struct thread_sampler *sampler)
 {
 	for (size_t i = 0; i < sampler->threads.capacity; i++) {
-		struct thread *thread = sampler->threads.slots[i].value;
+		struct sampled_thread *thread = sampler->threads.slots[i].value;
 
 		if (thread)
 			thread->identity = 0;

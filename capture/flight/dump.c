@@ -1,35 +1,35 @@
-#include "capture/flight/dump.h"
+#include "capture/flight/ring.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/console.h"
+#include "capture/system/console.h"
 
-#define LANE_BYTES (CHUNK_BYTES / 2)
+#define STREAM_BYTES (CHUNK_BYTES / 2)
 
-struct lane {
+struct stream {
 	struct chunk *chunk;
 	uint32_t sequence;
 };
 
 struct progress {
-	const struct dump *dump;
+	const struct flight_dump *dump;
 	struct sink *sink;
 	struct error *error;
-	struct lane *lanes; /* by CPU, then by target */
-	uint64_t *lost;     /* by CPU */
-	struct tally total;
+	struct stream *streams; /* by CPU, then by target */
+	uint64_t *lost;         /* by CPU */
+	struct chunk_totals total;
 	uint64_t first_ns;
 	int64_t wall_offset_ns;
 	bool is_named[RING_NAME_SLOTS];
 };
 
-/* NAME-YYYYMMDD-HHMMSS, and a number if that is taken. */
-static void choose_name(const struct dump *dump, time_t moment, char name[static NAME_MAX])
+/* The name is NAME-YYYYMMDD-HHMMSS, followed by a number if that is taken. */
+static void choose_name(const struct flight_dump *dump, time_t moment, char name[static NAME_MAX])
 {
-	const struct files_options *files = &dump->files;
+	const struct file_sink_options *files = &dump->files;
 	char stamp[32], meta[PATH_MAX + NAME_MAX];
 	struct tm local;
 	int length;
@@ -37,12 +37,12 @@ static void choose_name(const struct dump *dump, time_t moment, char name[static
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&moment, &local));
 	length = snprintf(name, NAME_MAX, "%.200s-%s", files->name ?: files->targets->list[0].name,
 			  stamp);
-	for (unsigned twin = 2;; twin++) {
+	for (unsigned number = 2;; number++) {
 		snprintf(meta, sizeof(meta), "%s/%s%s", files->folder, name,
 			 context_suffixes[CONTEXT_META]);
 		if (access(meta, F_OK))
 			return;
-		snprintf(name + length, NAME_MAX - length, "-%u", twin);
+		snprintf(name + length, NAME_MAX - length, "-%u", number);
 	}
 }
 
@@ -50,25 +50,27 @@ static int flush(struct progress *progress, struct chunk *chunk)
 {
 	int result = progress->sink->type->write(progress->sink, chunk, progress->error);
 
-	chunk_cut(chunk, chunk->tally.bytes);
-	tally_add(&progress->total, &chunk->tally);
-	progress->lost[chunk->cpu] += chunk->tally.lost;
-	chunk->tally.bytes = 0;
+	chunk_cut(chunk, chunk->totals.bytes);
+	chunk_totals_add(&progress->total, &chunk->totals);
+	progress->lost[chunk->cpu] += chunk->totals.lost;
+	chunk->totals.bytes = 0;
 	return result;
 }
 
-static int put(struct progress *progress, struct lane *lane, const struct event *event)
+static int put(struct progress *progress, struct stream *stream, const struct event *event)
 {
-	struct chunk *chunk = lane->chunk;
-	int result =
-		chunk->tally.bytes + record_room(event) > LANE_BYTES ? flush(progress, chunk) : 0;
+	struct chunk *chunk = stream->chunk;
+	int result = chunk->totals.bytes + record_room(event) > STREAM_BYTES
+			     ? flush(progress, chunk)
+			     : 0;
 
-	chunk->tally.bytes =
-		record_encode(chunk->records + chunk->tally.bytes, event) - chunk->records;
+	chunk->totals.bytes =
+		record_encode(chunk->records + chunk->totals.bytes, event) - chunk->records;
 	return result;
 }
 
-static int put_dropped_name(struct progress *progress, struct lane *lane, const struct event *event)
+static int put_dropped_name(struct progress *progress, struct stream *stream,
+			    const struct event *event)
 {
 	size_t slot = event->pid % RING_NAME_SLOTS;
 	const struct dropped_name *dropped = &progress->dump->snapshot.names[slot];
@@ -76,7 +78,7 @@ static int put_dropped_name(struct progress *progress, struct lane *lane, const 
 	if (!dropped->is_known || dropped->pid != event->pid || progress->is_named[slot])
 		return 0;
 	progress->is_named[slot] = true;
-	return put(progress, lane,
+	return put(progress, stream,
 		   &(struct event){ event->time_ns, .payload = dropped->name,
 				    .device = event->device, .pid = event->pid, .cpu = event->cpu,
 				    .payload_bytes = PROCESS_NAME_BYTES, .kind = EVENT_PROCESS });
@@ -87,50 +89,50 @@ static int put_record(void *arg, const uint8_t *record)
 {
 	struct progress *progress = arg;
 	const struct targets *targets = progress->dump->files.targets;
-	struct event event = own_record_event(record);
-	struct lane *lane = &progress->lanes[event.cpu * targets->count];
+	struct event event = raw_record_event(record);
+	struct stream *stream = &progress->streams[event.cpu * targets->count];
 
 	if (event.kind == EVENT_CLOCK)
 		return 0;
-	lane += targets_find(targets, event.device) - targets->list;
+	stream += targets_find(targets, event.device) - targets->list;
 	if (!event_is_block(&event))
-		return put(progress, lane, &event);
-	event.sequence = ++lane->sequence;
-	return put_dropped_name(progress, lane, &event) ?: put(progress, lane, &event);
+		return put(progress, stream, &event);
+	event.sequence = ++stream->sequence;
+	return put_dropped_name(progress, stream, &event) ?: put(progress, stream, &event);
 }
 
-static int begin_lane(struct progress *progress, size_t index)
+static int begin_stream(struct progress *progress, size_t index)
 {
 	const struct targets *targets = progress->dump->files.targets;
-	struct lane *lane = &progress->lanes[index];
+	struct stream *stream = &progress->streams[index];
 
-	lane->chunk = chunk_create(index / targets->count, index % targets->count, LANE_BYTES);
-	if (!lane->chunk)
+	stream->chunk = chunk_create(index / targets->count, index % targets->count, STREAM_BYTES);
+	if (!stream->chunk)
 		return -ENOMEM;
-	return put(progress, lane,
+	return put(progress, stream,
 		   &(struct event){ progress->first_ns,
 				    .clock.wall_ns = progress->first_ns + progress->wall_offset_ns,
-				    .device = targets->list[lane->chunk->target].number,
-				    .cpu = lane->chunk->cpu, .kind = EVENT_CLOCK });
+				    .device = targets->list[stream->chunk->target].number,
+				    .cpu = stream->chunk->cpu, .kind = EVENT_CLOCK });
 }
 
-static int write_all(struct progress *progress, struct files *files, struct error *error)
+static int write_all(struct progress *progress, struct file_sink *files, struct error *error)
 {
-	const struct dump *dump = progress->dump;
-	size_t lane_count = dump->files.cpu_count * dump->files.targets->count;
-	struct context_output output = files_context_output(files);
+	const struct flight_dump *dump = progress->dump;
+	size_t stream_count = dump->files.cpu_count * dump->files.targets->count;
+	struct context_output output = file_sink_context_output(files);
 	struct context_dump span = { dump->incident.reason,
 				     progress->first_ns,
 				     dump->until_ns,
 				     { progress->lost, dump->files.cpu_count } };
 	int result = 0;
 
-	for (size_t i = 0; !result && i < lane_count; i++)
-		result = begin_lane(progress, i);
-	result = result ?: snapshot_walk(&dump->snapshot, put_record, progress);
-	for (size_t i = 0; i < lane_count; i++) {
-		result = result ?: flush(progress, progress->lanes[i].chunk);
-		free(progress->lanes[i].chunk);
+	for (size_t i = 0; !result && i < stream_count; i++)
+		result = begin_stream(progress, i);
+	result = result ?: ring_snapshot_walk(&dump->snapshot, put_record, progress);
+	for (size_t i = 0; i < stream_count; i++) {
+		result = result ?: flush(progress, progress->streams[i].chunk);
+		free(progress->streams[i].chunk);
 	}
 	result =
 		result ?: progress->sink->type->finish(progress->sink, progress->total.lost, error);
@@ -139,46 +141,46 @@ static int write_all(struct progress *progress, struct files *files, struct erro
 
 static int write_files(struct progress *progress, struct error *error)
 {
-	const struct dump *dump = progress->dump;
-	struct files_options options = dump->files;
+	const struct flight_dump *dump = progress->dump;
+	struct file_sink_options options = dump->files;
 	char name[NAME_MAX], words[PATH_MAX];
-	struct files *files;
+	struct file_sink *files;
 	int result;
 
 	choose_name(dump, (time_t)((dump->incident.time_ns + progress->wall_offset_ns) / NS_PER_S),
 		    name);
 	options.name = name;
-	result = files_open(&files, &options, error);
+	result = file_sink_open(&files, &options, error);
 	if (result)
 		return result;
-	progress->sink = files_sink(files);
-	/* If the disk fills, part of an incident is worth more than none. */
-	result = files_publish(files, error) ?: write_all(progress, files, error);
-	files_describe(files, words, sizeof(words));
+	progress->sink = file_sink_base(files);
+	/* The files are published first, so that a full disk still leaves part of the incident. */
+	result = file_sink_publish(files, error) ?: write_all(progress, files, error);
+	file_sink_describe(files, words, sizeof(words));
 	sink_free(progress->sink);
 	if (!result)
-		console_say("Wrote %s events over %s, %s lost. Next: ioparse report %s",
-			    format_count(progress->total.events).text,
-			    format_duration((int64_t)(dump->until_ns - progress->first_ns)).text,
-			    format_count(progress->total.lost).text, words);
+		console_print("Wrote %s events over %s, %s lost. Next: ioparse report %s",
+			      format_count(progress->total.events).text,
+			      format_duration((int64_t)(dump->until_ns - progress->first_ns)).text,
+			      format_count(progress->total.lost).text, words);
 	return result;
 }
 
-int dump_write(const struct dump *dump, struct error *error)
+int dump_write(const struct flight_dump *dump, struct error *error)
 {
 	size_t cpu_count = dump->files.cpu_count;
 	struct progress progress = {
 		dump,
 		.error = error,
-		.lanes = calloc(cpu_count * dump->files.targets->count, sizeof(struct lane)),
+		.streams = calloc(cpu_count * dump->files.targets->count, sizeof(struct stream)),
 		.lost = calloc(cpu_count, sizeof(uint64_t)),
-		.first_ns = dump->snapshot.count ? own_record_time(dump->snapshot.oldest->records)
+		.first_ns = dump->snapshot.count ? raw_record_time(dump->snapshot.oldest->records)
 						 : dump->until_ns,
 		.wall_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
 	};
-	int result = progress.lanes && progress.lost ? write_files(&progress, error) : -ENOMEM;
+	int result = progress.streams && progress.lost ? write_files(&progress, error) : -ENOMEM;
 
-	free(progress.lanes);
+	free(progress.streams);
 	free(progress.lost);
 	return result;
 }

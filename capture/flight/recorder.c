@@ -1,44 +1,44 @@
 #include "capture/flight/recorder.h"
 
-#include "capture/console.h"
-#include "capture/flight/dump.h"
+#include "capture/flight/ring.h"
 #include "capture/output/folder.h"
-#include "capture/thread.h"
+#include "capture/system/console.h"
+#include "capture/system/process.h"
 
 struct recorder {
 	struct sink sink;
 	struct recorder_settings settings;
-	struct folder *folder;
+	struct output_folder *folder;
 	struct ring ring;
 	struct trigger *trigger;  /* NULL if only signals count */
-	uint64_t now_ns;          /* the ring has had every record up to here */
-	struct incident incident; /* the one that awaits its dump */
-	uint64_t bytes_since;     /* that incident */
+	uint64_t now_ns;          /* every record up to this time is in the ring */
+	struct incident incident; /* the incident that is waiting for its dump */
+	uint64_t bytes_since;     /* recorded since that incident */
 	atomic_uint dumps;
 	atomic_bool is_requested;
-	uint64_t requested_ns; /* the caller's to set while `is_requested` is false */
+	uint64_t requested_ns; /* set by recorder_request() before `is_requested` */
 
 	/* A dump has a thread of its own, since its disk may be the one that has stalled. */
-	struct thread thread;
-	struct dump dump;
+	struct worker thread;
+	struct flight_dump dump;
 	atomic_bool dump_is_over;
 	int dump_result;
 	struct error dump_error;
 };
 
-static void *run_dump(void *argument)
+static void *run_dump(void *arg)
 {
-	struct recorder *recorder = argument;
+	struct recorder *recorder = arg;
 
 	recorder->dump_result = dump_write(&recorder->dump, &recorder->dump_error);
-	snapshot_free(&recorder->dump.snapshot);
+	ring_snapshot_free(&recorder->dump.snapshot);
 	recorder->dump_is_over = true;
 	return NULL;
 }
 
 static int await_dump(struct recorder *recorder, struct error *error)
 {
-	thread_join(&recorder->thread);
+	worker_join(&recorder->thread);
 	if (recorder->dump_result)
 		*error = recorder->dump_error;
 	return recorder->dump_result;
@@ -48,17 +48,17 @@ static int begin_dump(struct recorder *recorder)
 {
 	recorder->dump.incident = recorder->incident;
 	recorder->dump.until_ns = recorder->now_ns;
-	ring_snapshot(&recorder->ring, &recorder->dump.snapshot);
+	ring_take_snapshot(&recorder->ring, &recorder->dump.snapshot);
 	recorder->incident.reason = NULL;
 	recorder->dump_is_over = false;
 	if (recorder->trigger)
 		trigger_arm(recorder->trigger, recorder->now_ns);
-	if (thread_start(&recorder->thread, "iocap-dump", run_dump, recorder))
+	if (worker_start(&recorder->thread, "iocap-dump", run_dump, recorder))
 		run_dump(recorder);
-	return ++recorder->dumps == recorder->settings.most_dumps ? SINK_HAS_ENOUGH : 0;
+	return ++recorder->dumps == recorder->settings.max_dumps ? SINK_AT_LIMIT : 0;
 }
 
-/* A signal during another incident's wait is served by the same dump. */
+/* A signal that arrives while an incident waits for its dump shares that dump. */
 static void notice_incident(struct recorder *recorder)
 {
 	const struct incident *found =
@@ -75,7 +75,7 @@ static void notice_incident(struct recorder *recorder)
 	}
 	if (!was_waiting && recorder->incident.reason) {
 		recorder->bytes_since = 0;
-		console_say("Triggered: %s.", recorder->incident.description);
+		console_print("Triggered: %s.", recorder->incident.description);
 	}
 }
 
@@ -88,7 +88,7 @@ static int dump_if_due(struct recorder *recorder, const uint8_t *next, struct er
 	if (!recorder->incident.reason || (recorder->thread.is_running && !recorder->dump_is_over))
 		return 0;
 	is_due = recorder->now_ns >= recorder->incident.time_ns + recorder->settings.after_ns;
-	/* What follows an incident must not push out what led to it. */
+	/* The events after an incident must not push the events that led to it out of the ring. */
 	if (!is_due && next && recorder->bytes_since >= recorder->settings.ring_bytes / 2 &&
 	    ring_is_full_for(&recorder->ring, next)) {
 		console_warn("the ring is too small for all of --after, so this dump ends early");
@@ -100,12 +100,12 @@ static int dump_if_due(struct recorder *recorder, const uint8_t *next, struct er
 static int take_record(struct sink *sink, const uint8_t *record, struct error *error)
 {
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
-	struct event event = own_record_event(record);
+	struct event event = raw_record_event(record);
 	int result;
 
 	recorder->now_ns = MAX(recorder->now_ns, event.time_ns);
 	result = dump_if_due(recorder, record, error) ?: ring_add(&recorder->ring, record);
-	recorder->bytes_since += own_record_bytes(record);
+	recorder->bytes_since += raw_record_bytes(record);
 	return result || !recorder->trigger ? result
 					    : trigger_feed(recorder->trigger, &event, error);
 }
@@ -122,14 +122,14 @@ static int advance(struct sink *sink, uint64_t until_ns, struct error *error)
 	return dump_if_due(recorder, NULL, error);
 }
 
-/* An incident that is still waiting out --after gets its dump now. */
+/* An incident whose --after has not yet passed gets its dump now. */
 static int finish(struct sink *sink, uint64_t lost_events, struct error *error)
 {
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 	int result = await_dump(recorder, error);
 
 	(void)lost_events;
-	if (result || recorder->dumps == recorder->settings.most_dumps)
+	if (result || recorder->dumps == recorder->settings.max_dumps)
 		return result;
 	if (recorder->is_requested)
 		recorder->now_ns = MAX(recorder->now_ns, recorder->requested_ns);
@@ -139,36 +139,38 @@ static int finish(struct sink *sink, uint64_t lost_events, struct error *error)
 	return await_dump(recorder, error);
 }
 
-static void destroy(struct sink *sink)
+static void free_sink(struct sink *sink)
 {
 	struct recorder *recorder = container_of(sink, struct recorder, sink);
 
-	thread_join(&recorder->thread);
+	worker_join(&recorder->thread);
 	trigger_free(recorder->trigger);
 	ring_free(&recorder->ring);
 	output_folder_free(recorder->folder);
 	free(recorder);
 }
 
-/* Better to hear now than at the one incident of the week that nothing can be written. */
+/* Try the folder at once, so that the user learns of a problem now and not at the incident. */
 static int try_folder(struct recorder *recorder, struct error *error)
 {
-	const struct files_options *files = &recorder->dump.files;
-	int result = folder_open(&recorder->folder, files->folder, files->may_create_folder, error);
-	struct files *trial;
-	struct files_options options = *files;
+	const struct file_sink_options *files = &recorder->dump.files;
+	int result = output_folder_open(&recorder->folder, files->folder, files->may_create_folder,
+					error);
+	struct file_sink *trial;
+	struct file_sink_options options = *files;
 
 	options.name = "dump";
-	result = result ?: files_open(&trial, &options, error);
+	result = result ?: file_sink_open(&trial, &options, error);
 	if (!result)
-		sink_free(files_sink(trial));
+		sink_free(file_sink_base(trial));
 	return result;
 }
 
 int recorder_open(struct recorder **opened, const struct recorder_settings *settings,
-		  const struct files_options *files, struct context *context, struct error *error)
+		  const struct file_sink_options *files, struct context *context,
+		  struct error *error)
 {
-	static const struct sink_type type = { NULL, take_record, advance, finish, destroy };
+	static const struct sink_type type = { NULL, take_record, advance, finish, free_sink };
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 	int result;
 
@@ -176,7 +178,7 @@ int recorder_open(struct recorder **opened, const struct recorder_settings *sett
 		return -ENOMEM;
 	recorder->sink.type = &type;
 	recorder->settings = *settings;
-	recorder->ring.most_bytes = settings->ring_bytes;
+	recorder->ring.max_bytes = settings->ring_bytes;
 	recorder->dump.files = *files;
 	recorder->dump.context = context;
 	result = try_folder(recorder, error);
@@ -186,7 +188,7 @@ int recorder_open(struct recorder **opened, const struct recorder_settings *sett
 		result = recorder->trigger ? 0 : -ENOMEM;
 	}
 	if (result) {
-		destroy(&recorder->sink);
+		free_sink(&recorder->sink);
 		return result;
 	}
 	*opened = recorder;

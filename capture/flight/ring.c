@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-static void release(struct ring_block *block)
+static void unref(struct ring_block *block)
 {
-	if (!--block->holders)
+	if (!--block->references)
 		free(block);
 }
 
@@ -12,8 +12,8 @@ static void drop_oldest(struct ring *ring)
 {
 	struct ring_block *block = ring->oldest;
 
-	for (size_t at = 0; at < block->bytes; at += own_record_bytes(block->records + at)) {
-		struct event event = own_record_event(block->records + at);
+	for (size_t at = 0; at < block->bytes; at += raw_record_bytes(block->records + at)) {
+		struct event event = raw_record_event(block->records + at);
 		struct dropped_name *slot = &ring->names[event.pid % RING_NAME_SLOTS];
 
 		if (event.kind == EVENT_PROCESS) {
@@ -23,17 +23,17 @@ static void drop_oldest(struct ring *ring)
 	}
 	ring->oldest = block->next;
 	ring->count--;
-	release(block);
+	unref(block);
 }
 
 static bool needs_block(const struct ring *ring, const uint8_t *record)
 {
-	return !ring->count || ring->newest->bytes + own_record_bytes(record) > CHUNK_BYTES;
+	return !ring->count || ring->newest->bytes + raw_record_bytes(record) > CHUNK_BYTES;
 }
 
 bool ring_is_full_for(const struct ring *ring, const uint8_t *record)
 {
-	return needs_block(ring, record) && ring->count >= MAX(ring->most_bytes / CHUNK_BYTES, 1);
+	return needs_block(ring, record) && ring->count >= MAX(ring->max_bytes / CHUNK_BYTES, 1);
 }
 
 int ring_add(struct ring *ring, const uint8_t *record)
@@ -48,44 +48,44 @@ int ring_add(struct ring *ring, const uint8_t *record)
 			return -ENOMEM;
 		block->next = NULL;
 		block->bytes = 0;
-		atomic_init(&block->holders, 1);
+		atomic_init(&block->references, 1);
 		*(ring->count++ ? &ring->newest->next : &ring->oldest) = block;
 		ring->newest = block;
 	}
-	memcpy(block->records + block->bytes, record, own_record_bytes(record));
-	block->bytes += own_record_bytes(record);
+	memcpy(block->records + block->bytes, record, raw_record_bytes(record));
+	block->bytes += raw_record_bytes(record);
 	return 0;
 }
 
-static void release_all(struct ring_block *block, size_t count)
+static void unref_all(struct ring_block *block, size_t count)
 {
 	while (count--) {
 		struct ring_block *next = count ? block->next : NULL;
 
-		release(block);
+		unref(block);
 		block = next;
 	}
 }
 
 void ring_free(struct ring *ring)
 {
-	release_all(ring->oldest, ring->count);
+	unref_all(ring->oldest, ring->count);
 	ring->count = 0;
 }
 
-void ring_snapshot(const struct ring *ring, struct snapshot *snapshot)
+void ring_take_snapshot(const struct ring *ring, struct ring_snapshot *snapshot)
 {
 	snapshot->oldest = ring->oldest;
 	snapshot->count = ring->count;
 	snapshot->newest_bytes = ring->count ? ring->newest->bytes : 0;
 	memcpy(snapshot->names, ring->names, sizeof(ring->names));
 	for (struct ring_block *block = ring->oldest; block; block = block->next)
-		block->holders++;
+		block->references++;
 }
 
 /* The ring may be adding to the newest block, so its length and link are not read. */
-int snapshot_walk(const struct snapshot *snapshot, int (*visit)(void *arg, const uint8_t *record),
-		  void *arg)
+int ring_snapshot_walk(const struct ring_snapshot *snapshot,
+		       int (*visit)(void *arg, const uint8_t *record), void *arg)
 {
 	const struct ring_block *block = NULL;
 	int result = 0;
@@ -96,14 +96,14 @@ int snapshot_walk(const struct snapshot *snapshot, int (*visit)(void *arg, const
 		block = i ? block->next : snapshot->oldest;
 		bytes = i + 1 < snapshot->count ? block->bytes : snapshot->newest_bytes;
 		for (size_t at = 0; !result && at < bytes;
-		     at += own_record_bytes(block->records + at))
+		     at += raw_record_bytes(block->records + at))
 			result = visit(arg, block->records + at);
 	}
 	return result;
 }
 
-void snapshot_free(struct snapshot *snapshot)
+void ring_snapshot_free(struct ring_snapshot *snapshot)
 {
-	release_all(snapshot->oldest, snapshot->count);
+	unref_all(snapshot->oldest, snapshot->count);
 	snapshot->count = 0;
 }

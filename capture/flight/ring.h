@@ -1,49 +1,66 @@
-/* The latest records of all CPUs, in time order and bounded memory. */
+/* The ring holds the latest records of all CPUs, in time order and in bounded memory. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "capture/chunk.h"
+#include "capture/flight/trigger.h"
+#include "capture/output/chunk.h"
+#include "capture/output/file_sink.h"
 
 #define RING_NAME_SLOTS 1024
 
 struct ring_block {
 	struct ring_block *next;
-	atomic_uint holders;
+	atomic_uint references;
 	size_t bytes;
 	uint8_t records[CHUNK_BYTES];
 };
 
-/* The name of a thread whose note has been dropped, though its events may not have been. */
+/* The ring remembers a thread's name when it drops the note, since later events may need it. */
 struct dropped_name {
 	uint32_t pid;
 	bool is_known;
 	uint8_t name[PROCESS_NAME_BYTES];
 };
 
-/* Zero it and set `most_bytes`. */
+/* The caller zeroes the ring and sets `max_bytes`. */
 struct ring {
-	uint64_t most_bytes;
+	uint64_t max_bytes;
 	struct ring_block *oldest, *newest;
 	size_t count;
 	struct dropped_name names[RING_NAME_SLOTS]; /* by pid */
 };
 
-/* The ring at one moment. Another thread may read and release it while the ring turns. */
-struct snapshot {
+/*
+ * A snapshot is the ring at one moment. Another thread may read and free it while records are
+ * added.
+ */
+struct ring_snapshot {
 	struct ring_block *oldest;
 	size_t count;
 	size_t newest_bytes;
 	struct dropped_name names[RING_NAME_SLOTS];
 };
 
-/* Whether adding the record would drop others. */
+/* Returns whether adding the record would drop older ones. */
 bool ring_is_full_for(const struct ring *ring, const uint8_t *record);
 int ring_add(struct ring *ring, const uint8_t *record);
 void ring_free(struct ring *ring);
 
-void ring_snapshot(const struct ring *ring, struct snapshot *snapshot);
+void ring_take_snapshot(const struct ring *ring, struct ring_snapshot *snapshot);
 /* Calls `visit` for each record, until it returns something other than 0. Returns that. */
-int snapshot_walk(const struct snapshot *snapshot, int (*visit)(void *arg, const uint8_t *record),
-		  void *arg);
-void snapshot_free(struct snapshot *snapshot);
+int ring_snapshot_walk(const struct ring_snapshot *snapshot,
+		       int (*visit)(void *arg, const uint8_t *record), void *arg);
+void ring_snapshot_free(struct ring_snapshot *snapshot);
+
+/* A dump is a snapshot of the ring, written as a capture of its own. */
+struct flight_dump {
+	struct file_sink_options files; /* the incident's time is added to the name */
+	struct context *context;
+	struct incident incident;
+	struct ring_snapshot snapshot;
+	uint64_t until_ns; /* every CPU's records are there up to this time */
+};
+
+/* Writes the dump, and tells the user where it is. */
+int dump_write(const struct flight_dump *dump, struct error *error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "capture/targets.h"
+#include "capture/system/targets.h"
 #include "formats/event.h"
 
 struct trigger;

@@ -3,23 +3,23 @@
 #include "base/map.h"
 #include "base/units.h"
 
-/* Small caches, indexed by hash. A collision only repeats some work or a note. */
+/* These caches are indexed by hash. A collision only repeats some work or a note. */
 #define NAME_SLOTS 1024
 #define RWBS_SLOTS 64
 #define PLUG_SLOTS 256
 
-/* For an event, and the note that names its process. */
+/* This is room for an event and for the note that names its process. */
 #define EVENT_ROOM_BYTES (2 * (RECORD_ROOM_BYTES + PROCESS_NAME_BYTES))
 
-/* One target's records. */
-struct lane {
+/* A stream collects one target's records. */
+struct stream {
 	uint8_t *cursor, *end; /* within `chunk`; all NULL between chunks */
 	struct chunk *chunk;
 	const struct target *target;
-	struct lane *next_on_disk;
+	struct stream *next_on_disk;
 	uint32_t sequence;
 	uint32_t sequence_before_chunk;
-	uint32_t epoch; /* a name is known to the lane if it was noted in this epoch */
+	uint32_t epoch; /* names noted in another epoch must be noted again */
 };
 
 struct noted_name {
@@ -33,10 +33,10 @@ struct known_rwbs {
 	uint32_t categories;
 };
 
-/* Plugs name no device. A P follows its thread's G, and a U ends its thread's P. */
+/* Plug events name no device. A P follows its thread's G, and a U ends its thread's P. */
 struct plug_guess {
 	uint32_t pid;
-	struct lane *allocated_on, *plugged_on;
+	struct stream *allocated_on, *plugged_on;
 };
 
 struct decoder {
@@ -47,19 +47,19 @@ struct decoder {
 	uint32_t epochs;
 	int failure;
 	bool has_plugs;
-	struct map lanes_by_disk;
+	struct map streams_by_disk;
 	struct noted_name names[NAME_SLOTS];
 	struct known_rwbs rwbs[RWBS_SLOTS];
 	struct plug_guess plugs[PLUG_SLOTS];
-	size_t lane_count;
-	struct lane lanes[];
+	size_t stream_count;
+	struct stream streams[];
 };
 
 struct decoder *decoder_create(const struct decoder_options *options, uint32_t cpu)
 {
 	const struct targets *targets = options->targets;
 	struct decoder *decoder =
-		calloc(1, sizeof(*decoder) + targets->count * sizeof(struct lane));
+		calloc(1, sizeof(*decoder) + targets->count * sizeof(struct stream));
 
 	if (!decoder)
 		return NULL;
@@ -68,12 +68,12 @@ struct decoder *decoder_create(const struct decoder_options *options, uint32_t c
 	for (size_t i = 0; i < options->schema->count; i++)
 		decoder->has_plugs |= options->schema->layouts[i].tracepoint->action == EVENT_PLUG;
 	for (size_t i = 0; i < targets->count; i++) {
-		struct lane *lane = &decoder->lanes[decoder->lane_count++];
+		struct stream *stream = &decoder->streams[decoder->stream_count++];
 
-		lane->target = &targets->list[i];
-		lane->epoch = ++decoder->epochs;
-		lane->next_on_disk = map_get(&decoder->lanes_by_disk, lane->target->disk);
-		if (map_put(&decoder->lanes_by_disk, lane->target->disk, lane)) {
+		stream->target = &targets->list[i];
+		stream->epoch = ++decoder->epochs;
+		stream->next_on_disk = map_get(&decoder->streams_by_disk, stream->target->disk);
+		if (map_put(&decoder->streams_by_disk, stream->target->disk, stream)) {
 			decoder_free(decoder);
 			return NULL;
 		}
@@ -85,61 +85,62 @@ void decoder_free(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
-	for (size_t i = 0; i < decoder->lane_count; i++)
-		free(decoder->lanes[i].chunk);
-	map_free(&decoder->lanes_by_disk, NULL);
+	for (size_t i = 0; i < decoder->stream_count; i++)
+		free(decoder->streams[i].chunk);
+	map_free(&decoder->streams_by_disk, NULL);
 	free(decoder);
 }
 
-static void deliver_chunk(struct decoder *decoder, struct lane *lane)
+static void deliver_chunk(struct decoder *decoder, struct stream *stream)
 {
-	struct chunk *chunk = lane->chunk;
+	struct chunk *chunk = stream->chunk;
 
 	if (!chunk)
 		return;
-	chunk->tally.bytes = lane->cursor - chunk->records;
-	chunk->tally.events = lane->sequence - lane->sequence_before_chunk;
-	lane->chunk = NULL;
-	lane->cursor = lane->end = NULL;
-	decoder->options.deliver(decoder->options.owner, chunk);
+	chunk->totals.bytes = stream->cursor - chunk->records;
+	chunk->totals.events = stream->sequence - stream->sequence_before_chunk;
+	stream->chunk = NULL;
+	stream->cursor = stream->end = NULL;
+	decoder->options.deliver(decoder->options.arg, chunk);
 }
 
-static bool begin_chunk(struct decoder *decoder, struct lane *lane)
+static bool begin_chunk(struct decoder *decoder, struct stream *stream)
 {
-	deliver_chunk(decoder, lane);
-	lane->chunk = chunk_create(decoder->cpu, lane - decoder->lanes, CHUNK_BYTES);
-	if (!lane->chunk) {
+	deliver_chunk(decoder, stream);
+	stream->chunk = chunk_create(decoder->cpu, stream - decoder->streams, CHUNK_BYTES);
+	if (!stream->chunk) {
 		decoder->failure = -ENOMEM;
 		return false;
 	}
-	lane->cursor = lane->chunk->records;
-	lane->end = lane->cursor + CHUNK_BYTES;
-	lane->sequence_before_chunk = lane->sequence;
+	stream->cursor = stream->chunk->records;
+	stream->end = stream->cursor + CHUNK_BYTES;
+	stream->sequence_before_chunk = stream->sequence;
 	if (decoder->options.repeat_names)
-		lane->epoch = ++decoder->epochs;
+		stream->epoch = ++decoder->epochs;
 	return true;
 }
 
-static inline bool make_room(struct decoder *decoder, struct lane *lane)
+static inline bool make_room(struct decoder *decoder, struct stream *stream)
 {
-	return likely(lane->end - lane->cursor >= EVENT_ROOM_BYTES) || begin_chunk(decoder, lane);
+	return likely(stream->end - stream->cursor >= EVENT_ROOM_BYTES) ||
+	       begin_chunk(decoder, stream);
 }
 
-static void put_note(const struct decoder *decoder, struct lane *lane, struct event note)
+static void put_note(const struct decoder *decoder, struct stream *stream, struct event note)
 {
 	note.time_ns = decoder->time_ns;
 	note.cpu = decoder->cpu;
-	note.device = lane->target->number;
-	lane->cursor = record_encode_rare(lane->cursor, &note);
+	note.device = stream->target->number;
+	stream->cursor = record_encode_rare(stream->cursor, &note);
 }
 
-static void note_name(const struct decoder *decoder, struct lane *lane, struct noted_name *slot,
+static void note_name(const struct decoder *decoder, struct stream *stream, struct noted_name *slot,
 		      uint32_t pid, const uint8_t *name)
 {
 	slot->pid = pid;
-	slot->epoch = lane->epoch;
+	slot->epoch = stream->epoch;
 	memcpy(slot->name, name, PROCESS_NAME_BYTES);
-	put_note(decoder, lane,
+	put_note(decoder, stream,
 		 (struct event){ .kind = EVENT_PROCESS,
 				 .pid = pid,
 				 .payload = name,
@@ -149,29 +150,30 @@ static void note_name(const struct decoder *decoder, struct lane *lane, struct n
 
 /* `name` is NULL if the tracepoint has none. */
 static inline __attribute__((always_inline)) void
-put_event(struct decoder *decoder, struct lane *lane, struct event *event, const uint8_t *name)
+put_event(struct decoder *decoder, struct stream *stream, struct event *event, const uint8_t *name)
 {
 	uint32_t mask = decoder->options.mask;
 	uint8_t *record;
 
-	if ((mask && !(event->categories & mask)) || !make_room(decoder, lane))
+	if ((mask && !(event->categories & mask)) || !make_room(decoder, stream))
 		return;
 	if (name) {
-		struct noted_name *slot = &decoder->names[(event->pid + lane->epoch) % NAME_SLOTS];
+		struct noted_name *slot =
+			&decoder->names[(event->pid + stream->epoch) % NAME_SLOTS];
 
-		if (unlikely(slot->pid != event->pid || slot->epoch != lane->epoch ||
+		if (unlikely(slot->pid != event->pid || slot->epoch != stream->epoch ||
 			     memcmp(slot->name, name, PROCESS_NAME_BYTES) != 0))
-			note_name(decoder, lane, slot, event->pid, name);
+			note_name(decoder, stream, slot, event->pid, name);
 	}
 	event->time_ns = decoder->time_ns;
 	event->cpu = decoder->cpu;
-	event->device = lane->target->number;
-	event->sequence = ++lane->sequence;
+	event->device = stream->target->number;
+	event->sequence = ++stream->sequence;
 	/* Unlike record_encode(), this lets the compiler keep the event in registers. */
-	record = lane->cursor;
+	record = stream->cursor;
 	record_put_header(record, event, event->categories << ACTION_CATEGORY_SHIFT | event->kind,
 			  event->payload_bytes);
-	lane->cursor = record + RECORD_HEADER_BYTES + event->payload_bytes;
+	stream->cursor = record + RECORD_HEADER_BYTES + event->payload_bytes;
 	if (event->payload_bytes)
 		memcpy(record + RECORD_HEADER_BYTES, event->payload, event->payload_bytes);
 }
@@ -179,7 +181,7 @@ put_event(struct decoder *decoder, struct lane *lane, struct event *event, const
 static uint64_t field_value(const struct event_layout *layout, const uint8_t *data,
 			    enum field_id id)
 {
-	struct field field = layout->fields[id];
+	struct field_location field = layout->fields[id];
 
 	if (field.size == sizeof(uint64_t))
 		return load_host64(data + field.offset);
@@ -191,7 +193,7 @@ static inline const uint8_t *name_field(const struct event_layout *layout, const
 	return layout->fields[FIELD_COMM].size ? data + layout->fields[FIELD_COMM].offset : NULL;
 }
 
-/* The field holds the offset of its text in the low half. */
+/* A __data_loc field holds the offset of its text in the low 16 bits. */
 static bool has_command(const struct event_layout *layout, const uint8_t *data, size_t length)
 {
 	size_t offset = field_value(layout, data, FIELD_CMD) & UINT16_MAX;
@@ -202,7 +204,7 @@ static bool has_command(const struct event_layout *layout, const uint8_t *data, 
 static struct tracepoint_fields read_fields(const struct event_layout *layout, const uint8_t *data,
 					    size_t length)
 {
-	struct field rwbs = layout->fields[FIELD_RWBS];
+	struct field_location rwbs = layout->fields[FIELD_RWBS];
 
 	return (struct tracepoint_fields){
 		.sector = field_value(layout, data, FIELD_SECTOR),
@@ -277,7 +279,7 @@ static void decode_any(struct decoder *decoder, const struct event_layout *layou
 {
 	struct tracepoint_fields fields = read_fields(layout, data, length);
 	struct event event = { .pid = field_value(layout, data, FIELD_PID) };
-	struct lane *lane = map_get(&decoder->lanes_by_disk, fields.dev), *owner = NULL;
+	struct stream *stream = map_get(&decoder->streams_by_disk, fields.dev), *owner = NULL;
 	uint8_t payload[TRACEPOINT_PAYLOAD_BYTES];
 
 	tracepoint_to_event(layout->tracepoint, &fields, &event, payload);
@@ -285,18 +287,18 @@ static void decode_any(struct decoder *decoder, const struct event_layout *layou
 		decode_plug(decoder, &event, name_field(layout, data));
 		return;
 	}
-	decoder->counts.foreign += !lane;
-	for (; lane; lane = lane->next_on_disk) {
-		if (belongs_to(lane->target, &event)) {
-			put_event(decoder, lane, &event, name_field(layout, data));
-			owner = lane;
+	decoder->counts.foreign += !stream;
+	for (; stream; stream = stream->next_on_disk) {
+		if (belongs_to(stream->target, &event)) {
+			put_event(decoder, stream, &event, name_field(layout, data));
+			owner = stream;
 		}
 	}
 	if (decoder->has_plugs && event.kind == EVENT_GET_REQUEST)
 		plug_guess(decoder, event.pid)->allocated_on = owner;
 }
 
-/* 0 unless the letters end within eight bytes. Whatever follows their end is junk. */
+/* Returns 0 unless the letters end within eight bytes. The bytes after their end are junk. */
 static inline uint32_t cached_categories(struct decoder *decoder, const uint8_t *rwbs)
 {
 	uint64_t letters = load_le64(rwbs);
@@ -313,28 +315,28 @@ static inline uint32_t cached_categories(struct decoder *decoder, const uint8_t 
 	return known->categories;
 }
 
-/* A shortcut for reads and writes, which are nearly all events. False if it does not apply. */
+/* This is the fast path for reads and writes. Returns false if it does not apply. */
 static inline bool decode_plain(struct decoder *decoder, const struct event_layout *layout,
 				const uint8_t *data)
 {
-	const struct field *fields = layout->fields;
+	const struct field_location *fields = layout->fields;
 	uint32_t sectors = load_host32(data + fields[FIELD_NR_SECTOR].offset);
 	uint32_t categories = cached_categories(decoder, data + fields[FIELD_RWBS].offset);
 	uint32_t disk = load_host32(data + fields[FIELD_DEV].offset);
 	uint64_t sector = load_host64(data + fields[FIELD_SECTOR].offset);
-	struct lane *lane = decoder->lanes;
+	struct stream *stream = decoder->streams;
 
 	if (unlikely(!sectors || !(categories & (CATEGORY_READ | CATEGORY_WRITE))))
 		return false;
-	if (lane->target->disk != disk || !covers(lane->target, sector)) {
-		lane = map_get(&decoder->lanes_by_disk, disk);
-		decoder->counts.foreign += !lane;
-		while (lane && !covers(lane->target, sector))
-			lane = lane->next_on_disk;
-		if (!lane)
+	if (stream->target->disk != disk || !covers(stream->target, sector)) {
+		stream = map_get(&decoder->streams_by_disk, disk);
+		decoder->counts.foreign += !stream;
+		while (stream && !covers(stream->target, sector))
+			stream = stream->next_on_disk;
+		if (!stream)
 			return true;
 	}
-	put_event(decoder, lane,
+	put_event(decoder, stream,
 		  &(struct event){
 			  .block.sector = sector,
 			  .block.bytes = sectors * SECTOR_BYTES,
@@ -363,7 +365,7 @@ int decoder_feed(struct decoder *decoder, struct subbuffer *page)
 		if (unlikely(!schema->layout_by_id[id]))
 			continue;
 		layout = &schema->layouts[schema->layout_by_id[id] - 1];
-		if (unlikely(length < layout->least_bytes)) {
+		if (unlikely(length < layout->min_bytes)) {
 			walk.is_damaged = true;
 			break;
 		}
@@ -380,11 +382,12 @@ int decoder_feed(struct decoder *decoder, struct subbuffer *page)
 static int note_everywhere(struct decoder *decoder, uint64_t time_ns, struct event note)
 {
 	decoder->time_ns = MAX(decoder->time_ns, time_ns);
-	for (struct lane *lane = decoder->lanes;
-	     lane < decoder->lanes + decoder->lane_count && make_room(decoder, lane); lane++) {
-		put_note(decoder, lane, note);
+	for (struct stream *stream = decoder->streams;
+	     stream < decoder->streams + decoder->stream_count && make_room(decoder, stream);
+	     stream++) {
+		put_note(decoder, stream, note);
 		if (note.kind == EVENT_LOST) {
-			lane->chunk->tally.lost += note.lost.count;
+			stream->chunk->totals.lost += note.lost.count;
 			note.lost.count = 0;
 		}
 	}
@@ -405,8 +408,8 @@ int decoder_note_loss(struct decoder *decoder, uint64_t time_ns, uint64_t count)
 
 void decoder_flush(struct decoder *decoder)
 {
-	for (size_t i = 0; i < decoder->lane_count; i++)
-		deliver_chunk(decoder, &decoder->lanes[i]);
+	for (size_t i = 0; i < decoder->stream_count; i++)
+		deliver_chunk(decoder, &decoder->streams[i]);
 }
 
 struct decoder_counts decoder_counts(const struct decoder *decoder)

@@ -6,11 +6,9 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "capture/ftrace/tracefs.h"
-
 #define MAX_ATTEMPTS 16
 #define PATH_BYTES 96
-/* The categories that come from an event's flags, and so may turn up at any tracepoint. */
+/* These categories come from an event's flags, so any tracepoint may have them. */
 #define FLAG_CATEGORIES                                                                            \
 	(CATEGORY_READ | CATEGORY_WRITE | CATEGORY_FLUSH | CATEGORY_SYNC | CATEGORY_AHEAD |        \
 	 CATEGORY_META | CATEGORY_DISCARD | CATEGORY_FUA)
@@ -18,15 +16,14 @@
 struct instance {
 	struct tracefs_instance *handle;
 	const struct targets *targets;
-	int lifeline; /* free_buffer: closing it, as death does, stops tracing and frees the buffers
-		       */
+	int free_buffer;
 	int on_switch;
 	size_t subbuffer_bytes;
 	struct schema schema;
 	bool has_plugs;
 };
 
-/* A new instance inherits the top level's options, whatever someone has made of those. */
+/* A new instance inherits the top level's options, which anyone may have changed. */
 static const struct {
 	const char *file, *value;
 	bool is_optional;
@@ -63,10 +60,11 @@ static int set_number(struct instance *instance, const char *file, size_t number
 }
 
 /*
- * The name may be taken by an iocap in another pid namespace. And until the lifeline is open, an
- * iocap that is starting may take the instance for a stale one.
+ * Closing free_buffer, as our death does, stops tracing and frees the buffers. Until it is open,
+ * another iocap may remove the instance as stale. An iocap in another pid namespace may also have
+ * taken the name. In both cases we try again.
  */
-static int claim(struct instance *instance, struct error *error)
+static int create_instance(struct instance *instance, struct error *error)
 {
 	char name[INSTANCE_NAME_BYTES];
 	int code = EEXIST;
@@ -79,9 +77,9 @@ static int claim(struct instance *instance, struct error *error)
 			return tracefs_failure(error, errno == EINVAL ? EPERM : errno,
 					       "create an instance");
 		if (tracefs_instance_is_new(instance->handle)) {
-			instance->lifeline = tracefs_instance_file_open(
+			instance->free_buffer = tracefs_instance_file_open(
 				instance->handle, "free_buffer", O_WRONLY | O_CLOEXEC);
-			if (instance->lifeline >= 0)
+			if (instance->free_buffer >= 0)
 				return 0;
 			code = errno;
 			tracefs_instance_destroy(instance->handle);
@@ -172,8 +170,8 @@ int instance_create(struct instance **created, const struct instance_options *op
 		return -ENOMEM;
 	instance->targets = options->targets;
 	instance->has_plugs = options->plugs;
-	instance->lifeline = instance->on_switch = -1;
-	result = claim(instance, error) ?: configure(instance, options, error);
+	instance->free_buffer = instance->on_switch = -1;
+	result = create_instance(instance, error) ?: configure(instance, options, error);
 	result = result ?: enable_events(instance, options, error);
 	if (result) {
 		instance_free(instance);
@@ -190,9 +188,12 @@ void instance_free(struct instance *instance)
 	if (instance->on_switch >= 0)
 		close(instance->on_switch);
 	if (instance->handle) {
-		/* Should someone hold the instance open, it then costs the machine nothing. */
+		/*
+		 * Disable the events first, so that the instance costs nothing if someone holds it
+		 * open.
+		 */
 		set(instance, "events/block/enable", "0", NULL);
-		close(instance->lifeline);
+		close(instance->free_buffer);
 		tracefs_instance_destroy(instance->handle);
 		tracefs_instance_free(instance->handle);
 	}
@@ -235,7 +236,10 @@ void instance_filter_disks(struct instance *instance)
 	for (size_t i = 0; used < sizeof(filter) && i < instance->schema.count; i++) {
 		const struct event_layout *layout = &instance->schema.layouts[i];
 
-		/* Only its G tells that a P is another disk's. */
+		/*
+		 * Keep other disks' G events, since only they tell that a P belongs to another
+		 * disk.
+		 */
 		if (instance->has_plugs && layout->tracepoint->action == EVENT_GET_REQUEST)
 			continue;
 		if (layout->fields[FIELD_DEV].size)

@@ -1,8 +1,8 @@
-/* A private ftrace instance that records block tracepoints. If iocap dies, it stops at once. */
+/* An instance is our private ftrace buffer with its tracepoints. It stops at once if iocap dies. */
 #pragma once
 
 #include "capture/ftrace/schema.h"
-#include "capture/targets.h"
+#include "capture/system/targets.h"
 
 struct instance;
 
@@ -25,10 +25,29 @@ size_t instance_subbuffer_bytes(const struct instance *instance);
 
 int instance_switch(struct instance *instance, bool on, struct error *error);
 bool instance_is_on(struct instance *instance);
-/* Has the kernel leave out other disks' events. If it can't, the decoder still does. */
+/* Makes the kernel filter out other disks' events. If it can't, the decoder still does. */
 void instance_filter_disks(struct instance *instance);
 
-/* A descriptor that gives one sub-buffer at each read and never blocks, or a negative errno. */
+/* Returns a non-blocking descriptor that gives one sub-buffer at each read, or a negative errno. */
 int instance_open_cpu(struct instance *instance, uint32_t cpu);
-/* All the events that the CPU has lost so far. */
+/* Returns how many events the CPU has lost so far. */
 uint64_t instance_lost_events(struct instance *instance, uint32_t cpu);
+
+/* These find tracefs, and manage the instances that any iocap has made in it. */
+
+#define INSTANCE_NAME_BYTES 200
+
+/* `path` is where tracefs or debugfs is mounted, or NULL to look. This never mounts anything. */
+int tracefs_locate(const char *path, struct error *error);
+/* Explains why `doing` ("create an instance") failed with errno `code`, and returns -code. */
+int tracefs_failure(struct error *error, int code, const char *doing);
+/* Returns one more than the highest CPU number that may ever record, offline CPUs included. */
+size_t tracefs_cpu_count(void);
+
+/* The name has the form "iocap-PID-ATTEMPT+sda+sdb". */
+void instance_name(char name[static INSTANCE_NAME_BYTES], int attempt,
+		   const struct targets *targets);
+/* Removes the instances whose iocap has died. Returns how many. */
+int instances_remove_stale(void);
+/* Switches off the instances that trace any target, which ends their iocaps. Returns how many. */
+int instances_stop(const struct targets *targets);

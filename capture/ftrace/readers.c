@@ -8,19 +8,18 @@
 
 #include "base/clock.h"
 #include "capture/ftrace/decoder.h"
-#include "capture/ftrace/tracefs.h"
-#include "capture/thread.h"
+#include "capture/system/process.h"
 
 #define SWEEP_MS 500
-/* A writer that puts chunks in order holds them until a sweep, so many chunks bring one on. */
+/* An ordering writer holds chunks until a sweep, so this many chunks start a sweep early. */
 #define CHUNKS_PER_SWEEP 256
 /* Before Linux 6.1, poll() wakes for every event. */
 #define EAGER_WAKE_PAUSE_MS 2
 /* An event is stamped a moment before it can be read. */
 #define COMMIT_LAG_NS (10 * NS_PER_MS)
 /*
- * The kernel's filter makes each of our events dearer and each foreign one cheaper. It pays once
- * about one event in four is foreign.
+ * The kernel's filter makes our events cost more and other disks' events cost less. It pays once
+ * about one event in four is another disk's.
  */
 #define FOREIGN_ONE_IN 4
 #define MIN_FOREIGN 1000
@@ -33,15 +32,15 @@ struct reader {
 	int fd;
 	uint64_t lost; /* as marked so far */
 	bool is_online;
-	struct thread thread;
+	struct worker thread;
 	pthread_mutex_t lock;
-	pthread_mutex_t turnstile; /* keeps a busy thread from starving the sweeper of `lock` */
+	pthread_mutex_t entry_lock; /* taken before `lock`, so that no thread starves */
 };
 
 struct readers {
 	struct readers_options options;
-	struct thread sweeper;
-	int finish_bell, sweep_bell;
+	struct worker sweeper;
+	int finish_fd, sweep_fd;
 	atomic_uint chunks;
 	struct decoder_counts swept;
 	bool is_filtered;
@@ -97,22 +96,22 @@ static size_t drain(struct reader *reader, uint64_t until_ns)
 	return pages;
 }
 
-static void take_turn(struct reader *reader)
+static void lock_reader(struct reader *reader)
 {
-	pthread_mutex_lock(&reader->turnstile);
+	pthread_mutex_lock(&reader->entry_lock);
 	pthread_mutex_lock(&reader->lock);
-	pthread_mutex_unlock(&reader->turnstile);
+	pthread_mutex_unlock(&reader->entry_lock);
 }
 
-static void *run_reader(void *argument)
+static void *run_reader(void *arg)
 {
-	struct reader *reader = argument;
-	struct pollfd waits[] = { { reader->all->finish_bell, POLLIN }, { reader->fd, POLLIN } };
+	struct reader *reader = arg;
+	struct pollfd waits[] = { { reader->all->finish_fd, POLLIN }, { reader->fd, POLLIN } };
 
 	while (poll(waits, ARRAY_SIZE(waits), -1) < 0 || !waits[0].revents) {
 		size_t pages;
 
-		take_turn(reader);
+		lock_reader(reader);
 		pages = drain(reader, clock_ns(CLOCK_MONOTONIC));
 		pthread_mutex_unlock(&reader->lock);
 		if (pages <= 1)
@@ -142,16 +141,16 @@ static void sweep(struct readers *readers)
 	     reader++) {
 		bool is_online;
 
-		take_turn(reader);
+		lock_reader(reader);
 		drain(reader, now_ns);
 		decoder_flush(reader->decoder);
 		sum.seen += decoder_counts(reader->decoder).seen;
 		sum.foreign += decoder_counts(reader->decoder).foreign;
 		is_online = reader->is_online;
 		pthread_mutex_unlock(&reader->lock);
-		/* Should no thread be had, sweeps still serve the CPU and mark what it loses. */
+		/* If the thread cannot start, sweeps still read this CPU and mark its losses. */
 		if (is_online && !reader->thread.is_running)
-			thread_start(&reader->thread, "iocap-reader", run_reader, reader);
+			worker_start(&reader->thread, "iocap-reader", run_reader, reader);
 	}
 	writer_advance(readers->options.writer, now_ns - COMMIT_LAG_NS);
 	filter_if_it_pays(readers, sum);
@@ -165,7 +164,7 @@ static void sweep_last(struct readers *readers)
 	     reader++) {
 		int result;
 
-		thread_join(&reader->thread);
+		worker_join(&reader->thread);
 		drain(reader, UINT64_MAX);
 		result = mark_loss(reader, now_ns, false);
 		if (result)
@@ -175,28 +174,27 @@ static void sweep_last(struct readers *readers)
 	writer_end(readers->options.writer);
 }
 
-static void *run_sweeper(void *argument)
+static void *run_sweeper(void *arg)
 {
-	struct readers *readers = argument;
-	struct pollfd waits[] = { { readers->finish_bell, POLLIN },
-				  { readers->sweep_bell, POLLIN } };
-	eventfd_t rings;
+	struct readers *readers = arg;
+	struct pollfd waits[] = { { readers->finish_fd, POLLIN }, { readers->sweep_fd, POLLIN } };
+	eventfd_t count;
 
 	do {
 		if (waits[1].revents)
-			eventfd_read(readers->sweep_bell, &rings);
+			eventfd_read(readers->sweep_fd, &count);
 		sweep(readers);
 	} while (poll(waits, ARRAY_SIZE(waits), SWEEP_MS) < 0 || !waits[0].revents);
 	sweep_last(readers);
 	return NULL;
 }
 
-static void deliver(void *owner, struct chunk *chunk)
+static void deliver(void *arg, struct chunk *chunk)
 {
-	struct readers *readers = owner;
+	struct readers *readers = arg;
 
-	if (chunk->tally.bytes > CHUNK_BYTES / 2 && ++readers->chunks % CHUNKS_PER_SWEEP == 0)
-		eventfd_write(readers->sweep_bell, 1);
+	if (chunk->totals.bytes > CHUNK_BYTES / 2 && ++readers->chunks % CHUNKS_PER_SWEEP == 0)
+		eventfd_write(readers->sweep_fd, 1);
 	writer_add(readers->options.writer, chunk);
 }
 
@@ -218,7 +216,7 @@ static int add_reader(struct readers *readers, uint64_t time_ns, uint64_t wall_n
 				   cpu,
 				   instance_open_cpu(options->instance, cpu),
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .turnstile = PTHREAD_MUTEX_INITIALIZER };
+				   .entry_lock = PTHREAD_MUTEX_INITIALIZER };
 	if (reader->fd < 0)
 		return reader->fd;
 	if (!reader->decoder || !reader->page)
@@ -237,9 +235,9 @@ int readers_create(struct readers **created, const struct readers_options *optio
 	if (!readers)
 		return -ENOMEM;
 	readers->options = *options;
-	readers->finish_bell = eventfd(0, EFD_CLOEXEC);
-	readers->sweep_bell = eventfd(0, EFD_CLOEXEC);
-	result = readers->finish_bell < 0 || readers->sweep_bell < 0 ? -errno : 0;
+	readers->finish_fd = eventfd(0, EFD_CLOEXEC);
+	readers->sweep_fd = eventfd(0, EFD_CLOEXEC);
+	result = readers->finish_fd < 0 || readers->sweep_fd < 0 ? -errno : 0;
 	while (!result && readers->count < options->cpu_count)
 		result = add_reader(readers, time_ns, wall_ns);
 	if (result) {
@@ -252,7 +250,7 @@ int readers_create(struct readers **created, const struct readers_options *optio
 
 int readers_start(struct readers *readers, struct error *error)
 {
-	int result = thread_start(&readers->sweeper, "iocap-sweeper", run_sweeper, readers);
+	int result = worker_start(&readers->sweeper, "iocap-sweeper", run_sweeper, readers);
 
 	return result ? error_set(error, -result, "cannot start a thread: %s", strerror(-result))
 		      : 0;
@@ -260,7 +258,7 @@ int readers_start(struct readers *readers, struct error *error)
 
 void readers_finish(struct readers *readers)
 {
-	eventfd_write(readers->finish_bell, 1);
+	eventfd_write(readers->finish_fd, 1);
 }
 
 void readers_free(struct readers *readers)
@@ -268,13 +266,13 @@ void readers_free(struct readers *readers)
 	if (!readers)
 		return;
 	readers_finish(readers);
-	thread_join(&readers->sweeper);
+	worker_join(&readers->sweeper);
 	for (size_t i = 0; i < readers->count; i++) {
 		close(readers->list[i].fd);
 		free(readers->list[i].page);
 		decoder_free(readers->list[i].decoder);
 	}
-	close(readers->finish_bell);
-	close(readers->sweep_bell);
+	close(readers->finish_fd);
+	close(readers->sweep_fd);
 	free(readers);
 }

@@ -1,7 +1,7 @@
 /*
- * Empties the kernel's buffers into the writer. Each CPU has a thread that sleeps until its buffer
- * fills, and one more sweeps up the remainders twice a second, so that an idle capture costs the
- * same on any number of CPUs.
+ * The readers empty the kernel's buffers into the writer. Each CPU has a thread that sleeps until
+ * its buffer fills. One more thread sweeps all buffers twice a second, so that an idle capture
+ * costs the same on any number of CPUs.
  */
 #pragma once
 
@@ -24,7 +24,10 @@ struct readers_options {
 int readers_create(struct readers **readers, const struct readers_options *options,
 		   struct error *error);
 int readers_start(struct readers *readers, struct error *error);
-/* Once recording is off, has them take all that is left and end the writer. It does not wait. */
+/*
+ * Tells the readers to drain the buffers and end the writer, once recording is off. It does not
+ * wait.
+ */
 void readers_finish(struct readers *readers);
 /* Finishes and waits, which is brief if the writer has ended or failed. */
 void readers_free(struct readers *readers);

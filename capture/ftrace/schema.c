@@ -57,9 +57,8 @@ static int place_fields(struct event_layout *layout, struct tep_event *event, st
 				"this kernel's %s has a field '%s' that is not understood; "
 				"a newer iocap may know it",
 				event->name, known_fields[id].name);
-		layout->fields[id] = (struct field){ field->offset, field->size };
-		layout->least_bytes =
-			MAX(layout->least_bytes, (uint32_t)(field->offset + field->size));
+		layout->fields[id] = (struct field_location){ field->offset, field->size };
+		layout->min_bytes = MAX(layout->min_bytes, (uint32_t)(field->offset + field->size));
 	}
 	return 0;
 }
@@ -67,7 +66,7 @@ static int place_fields(struct event_layout *layout, struct tep_event *event, st
 static int add_layout(struct schema *schema, struct tep_event *event, struct error *error)
 {
 	struct event_layout layout = { tracepoint_find(event->name, strlen(event->name)) };
-	const struct field *fields = layout.fields;
+	const struct field_location *fields = layout.fields;
 	int result;
 
 	if (!layout.tracepoint || schema->count == MAX_LAYOUTS || event->id < 0 ||

@@ -1,4 +1,4 @@
-/* Where a kernel puts things in its sub-buffers and events, learnt from its format files. */
+/* The schema is the layout of a kernel's sub-buffers and events, as its format files give it. */
 #pragma once
 
 #include "base/error.h"
@@ -23,19 +23,19 @@ enum field_id {
 	FIELD_COUNT,
 };
 
-struct field {
+struct field_location {
 	uint16_t offset;
 	uint16_t size; /* 0 if the event has no such field */
 };
 
 struct event_layout {
 	const struct tracepoint *tracepoint;
-	struct field fields[FIELD_COUNT];
-	uint32_t least_bytes; /* an event this long holds every field */
+	struct field_location fields[FIELD_COUNT];
+	uint32_t min_bytes; /* an event this long holds every field */
 	bool is_plain; /* it has a device, a 64-bit sector and a length, and needs no payload */
 };
 
-/* Zeroed is empty. */
+/* A zeroed schema is empty. */
 struct schema {
 	size_t long_bytes; /* the kernel's, which may not be this program's */
 	struct event_layout layouts[MAX_LAYOUTS];

@@ -68,7 +68,7 @@ static inline uint32_t entry_delta(uint32_t word)
 					   : word % (1u << ENTRY_DELTA_BITS);
 }
 
-/* The next event's data, with its length in `length`; or NULL at the end or at damage. */
+/* Returns the next event's data and sets `length`. Returns NULL at the end or at damage. */
 static inline const uint8_t *subbuffer_next(struct subbuffer *page, size_t *length)
 {
 	while (page->end - page->next >= 8) {

@@ -1,4 +1,4 @@
-#include "capture/ftrace/tracefs.h"
+#include "capture/ftrace/instance.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -104,7 +104,7 @@ struct visit {
 	int count;
 };
 
-/* A live iocap holds files of its instance open, so the kernel refuses to remove that. */
+/* A running iocap holds files of its instance open, so the kernel refuses to remove it. */
 static int visit_instance(const char *name, void *arg)
 {
 	struct visit *visit = arg;

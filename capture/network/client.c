@@ -1,11 +1,9 @@
-#include "capture/network/client.h"
+#include "capture/network/network.h"
 
 #include <poll.h>
 #include <unistd.h>
 
-#include "capture/network/protocol.h"
-
-#define PATIENCE_S 20
+#define TIMEOUT_S 20
 
 struct client {
 	struct sink sink;
@@ -26,13 +24,13 @@ static int server_failure(const struct client *client, int result, struct error 
 static int send_header(const struct client *client, size_t cpu, size_t target, uint32_t cpu_field,
 		       uint32_t length)
 {
-	struct message message = { .cpu = cpu_field,
-				   .cpu_count = client->options.cpu_count,
-				   .length = length,
-				   .client = getpid(),
-				   .buffer_bytes = 8 * CHUNK_BYTES,
-				   .buffer_count = 4,
-				   .page_bytes = sysconf(_SC_PAGESIZE) };
+	struct network_message message = { .cpu = cpu_field,
+					   .cpu_count = client->options.cpu_count,
+					   .length = length,
+					   .client = getpid(),
+					   .buffer_bytes = 8 * CHUNK_BYTES,
+					   .buffer_count = 4,
+					   .page_bytes = sysconf(_SC_PAGESIZE) };
 	uint8_t bytes[MESSAGE_BYTES];
 
 	strcpy(message.device, client->options.targets->list[target].name);
@@ -41,12 +39,13 @@ static int send_header(const struct client *client, size_t cpu, size_t target, u
 }
 
 /* Opens or closes every target on one connection. */
-static int ask(const struct client *client, size_t cpu, enum message_kind kind, uint32_t cpu_field)
+static int send_and_await_answer(const struct client *client, size_t cpu, enum message_kind kind,
+				 uint32_t cpu_field)
 {
 	for (size_t target = 0; target < client->options.targets->count; target++) {
 		int result = send_header(client, cpu, target, cpu_field, kind);
 		uint8_t bytes[MESSAGE_BYTES];
-		struct message answer;
+		struct network_message answer;
 		ssize_t length;
 
 		if (result)
@@ -65,15 +64,16 @@ static int ask(const struct client *client, size_t cpu, enum message_kind kind, 
 static int write_chunk(struct sink *sink, const struct chunk *chunk, struct error *error)
 {
 	const struct client *client = container_of(sink, struct client, sink);
-	int result = send_header(client, chunk->cpu, chunk->target, chunk->cpu, chunk->tally.bytes);
+	int result =
+		send_header(client, chunk->cpu, chunk->target, chunk->cpu, chunk->totals.bytes);
 
 	result = result
 			 ?: write_fully(client->connections[chunk->cpu].fd, chunk->records,
-					chunk->tally.bytes);
+					chunk->totals.bytes);
 	return server_failure(client, result, error);
 }
 
-/* On an idle disk no write would ever find out that the server has gone. */
+/* With an idle disk we send nothing, so only polling notices that the server has gone. */
 static int advance(struct sink *sink, uint64_t until_ns, struct error *error)
 {
 	struct client *client = container_of(sink, struct client, sink);
@@ -89,11 +89,12 @@ static int finish(struct sink *sink, uint64_t lost_events, struct error *error)
 	int result = 0;
 
 	for (size_t cpu = 0; !result && cpu < client->count; cpu++)
-		result = ask(client, cpu, MESSAGE_CLOSE, MIN(lost_events, UINT32_MAX));
+		result = send_and_await_answer(client, cpu, MESSAGE_CLOSE,
+					       MIN(lost_events, UINT32_MAX));
 	return server_failure(client, result, error);
 }
 
-static void destroy(struct sink *sink)
+static void free_sink(struct sink *sink)
 {
 	struct client *client = container_of(sink, struct client, sink);
 
@@ -104,14 +105,14 @@ static void destroy(struct sink *sink)
 
 static int connect_to(const struct addrinfo *address)
 {
-	const struct timeval patience = { PATIENCE_S };
+	const struct timeval timeout = { TIMEOUT_S };
 	int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0), code;
 
 	if (fd < 0)
 		return -errno;
 	network_watch_peer(fd);
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	if (!connect(fd, address->ai_addr, address->ai_addrlen))
 		return fd;
 	code = errno == EINPROGRESS ? ETIMEDOUT : errno;
@@ -129,7 +130,7 @@ static int connect_all(struct client *client, const struct addrinfo *address)
 
 		if (fd >= 0) {
 			client->connections[client->count++] = (struct pollfd){ fd, POLLRDHUP };
-			result = ask(client, cpu, MESSAGE_OPEN, cpu);
+			result = send_and_await_answer(client, cpu, MESSAGE_OPEN, cpu);
 		} else if (cpu || !(address = address->ai_next)) {
 			result = fd;
 		}
@@ -139,7 +140,7 @@ static int connect_all(struct client *client, const struct addrinfo *address)
 
 int client_sink_open(struct sink **sink, const struct client_options *options, struct error *error)
 {
-	static const struct sink_type type = { write_chunk, NULL, advance, finish, destroy };
+	static const struct sink_type type = { write_chunk, NULL, advance, finish, free_sink };
 	struct addrinfo *addresses;
 	struct client *client;
 	int result = network_resolve(&addresses, options->host, options->port, error);
@@ -158,7 +159,7 @@ int client_sink_open(struct sink **sink, const struct client_options *options, s
 		return 0;
 	}
 	if (client)
-		destroy(&client->sink);
+		free_sink(&client->sink);
 	return error_set(error, -result,
 			 "cannot connect to %s port %u: %s; is `iocap -l` running there?",
 			 options->host, options->port, strerror(-result));

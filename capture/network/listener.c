@@ -1,4 +1,4 @@
-#include "capture/network/listener.h"
+#include "capture/network/network.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -6,15 +6,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/console.h"
-#include "capture/network/deposit.h"
 #include "capture/output/folder.h"
-#include "capture/process.h"
+#include "capture/system/console.h"
+#include "capture/system/process.h"
 
 #define MAX_CONNECTIONS 1024
 #define MAX_DESCRIPTORS 65536
-/* A connection that has not introduced itself by then gives up its place. */
-#define GREETING_NS (10 * NS_PER_S)
+/* A connection that sends no message within this time is closed. */
+#define FIRST_MESSAGE_TIMEOUT_NS (10 * NS_PER_S)
 #define ADDRESS_BYTES 64
 
 enum {
@@ -26,28 +25,28 @@ enum {
 struct connection {
 	char address[ADDRESS_BYTES];
 	int64_t accepted_ns;
-	/* Shared by a client's connections; NULL until the first message. */
-	struct deposit *deposit;
+	/* A client's connections share this. It is NULL until the first message. */
+	struct client_files *files;
 	uint32_t client;
 	uint8_t header[MESSAGE_BYTES];
 	size_t header_bytes;
-	struct message message;
+	struct network_message message;
 	size_t awaited_bytes; /* of that message's data */
 };
 
 struct listener {
 	const char *folder;
 	bool has_failed;
-	bool has_said_full;
+	bool has_warned_full;
 	size_t count;
 	struct connection connections[MAX_CONNECTIONS];
 	struct pollfd waits[WAIT_CONNECTIONS + MAX_CONNECTIONS];
 	uint8_t data[256 * 1024];
 };
 
-static void hang_up(struct listener *listener, size_t index)
+static void close_connection(struct listener *listener, size_t index)
 {
-	struct deposit *deposit = listener->connections[index].deposit;
+	struct client_files *files = listener->connections[index].files;
 	struct pollfd *waits = listener->waits + WAIT_CONNECTIONS;
 
 	close(waits[index].fd);
@@ -55,10 +54,10 @@ static void hang_up(struct listener *listener, size_t index)
 	waits[index] = waits[listener->count];
 	listener->waits[WAIT_SOCKET].events = POLLIN;
 	for (size_t i = 0; i < listener->count; i++)
-		if (listener->connections[i].deposit == deposit)
+		if (listener->connections[i].files == files)
 			return;
-	if (deposit)
-		deposit_free(deposit);
+	if (files)
+		client_files_free(files);
 }
 
 static int join_client(struct listener *listener, struct connection *connection,
@@ -67,27 +66,27 @@ static int join_client(struct listener *listener, struct connection *connection,
 	connection->client = connection->message.client;
 	for (const struct connection *other = listener->connections;
 	     other < listener->connections + listener->count; other++) {
-		if (other->deposit && other->client == connection->client &&
+		if (other->files && other->client == connection->client &&
 		    !strcmp(other->address, connection->address)) {
-			connection->deposit = other->deposit;
+			connection->files = other->files;
 			return 0;
 		}
 	}
-	console_say("Connection from %s.", connection->address);
-	return deposit_open(&connection->deposit, listener->folder, connection->address, error);
+	console_print("Connection from %s.", connection->address);
+	return client_files_open(&connection->files, listener->folder, connection->address, error);
 }
 
 static int take_message(struct listener *listener, struct connection *connection, int fd,
 			struct error *error)
 {
-	struct message *message = &connection->message;
+	struct network_message *message = &connection->message;
 	int result;
 
 	connection->header_bytes = 0;
 	if (!message_decode(connection->header, message))
 		return error_set(error, EPROTO, "it does not speak blktrace's protocol");
-	result = connection->deposit ? 0 : join_client(listener, connection, error);
-	result = result ?: deposit_accept(connection->deposit, message, error);
+	result = connection->files ? 0 : join_client(listener, connection, error);
+	result = result ?: client_files_accept(connection->files, message, error);
 	if (result)
 		return result;
 	if (message->length > MESSAGE_CLOSE) {
@@ -120,8 +119,8 @@ static int receive(struct listener *listener, struct connection *connection, int
 		return 0;
 	if (awaited) {
 		connection->awaited_bytes -= length;
-		return deposit_write(connection->deposit, &connection->message, listener->data,
-				     length, error)
+		return client_files_write(connection->files, &connection->message, listener->data,
+					  length, error)
 			       ?: 1;
 	}
 	connection->header_bytes += length;
@@ -140,7 +139,7 @@ static void serve(struct listener *listener, size_t index, int64_t now_ns)
 	error.message[0] = '\0';
 	if (wait->revents)
 		result = receive(listener, connection, wait->fd, &error);
-	else if (!connection->deposit && now_ns - connection->accepted_ns > GREETING_NS)
+	else if (!connection->files && now_ns - connection->accepted_ns > FIRST_MESSAGE_TIMEOUT_NS)
 		result = error_set(&error, EPROTO, "it sent no message");
 	if (result < 0) {
 		console_warn("dropped a connection from %s: %s", connection->address,
@@ -148,10 +147,10 @@ static void serve(struct listener *listener, size_t index, int64_t now_ns)
 		listener->has_failed |= result != -EPROTO;
 	}
 	if (result <= 0)
-		hang_up(listener, index);
+		close_connection(listener, index);
 }
 
-static void admit(struct listener *listener, int64_t now_ns)
+static void accept_connection(struct listener *listener, int64_t now_ns)
 {
 	struct connection connection = { .accepted_ns = now_ns };
 	struct sockaddr_storage peer;
@@ -160,15 +159,15 @@ static void admit(struct listener *listener, int64_t now_ns)
 			 SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	if (fd < 0) {
-		/* Out of descriptors, it waits for a connection to end rather than spin. */
+		/* With no descriptors left, stop polling the socket until a connection ends. */
 		if (errno == EMFILE && listener->count)
 			listener->waits[WAIT_SOCKET].events = 0;
 		return;
 	}
 	if (listener->count == MAX_CONNECTIONS) {
-		if (!listener->has_said_full)
+		if (!listener->has_warned_full)
 			console_warn("refusing connections beyond %d", MAX_CONNECTIONS);
-		listener->has_said_full = true;
+		listener->has_warned_full = true;
 		close(fd);
 		return;
 	}
@@ -190,14 +189,14 @@ static void announce(int fd)
 			    sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
 	console_warn("there is no authentication or encryption: anyone who reaches this port can "
 		     "write files here; --bind chooses the address");
-	console_say("Listening on %s port %s. Press Ctrl-C to stop.", address, port);
+	console_print("Listening on %s port %s. Press Ctrl-C to stop.", address, port);
 }
 
-static int open_socket(const struct settings *settings, struct error *error)
+static int open_socket(const struct listener_options *options, struct error *error)
 {
-	const char *host = settings->bind ?: "0.0.0.0";
+	const char *host = options->bind ?: "0.0.0.0";
 	struct addrinfo *address;
-	int fd, result = network_resolve(&address, host, settings->port, error);
+	int fd, result = network_resolve(&address, host, options->port, error);
 
 	if (result)
 		return result;
@@ -207,7 +206,7 @@ static int open_socket(const struct settings *settings, struct error *error)
 		result = error_set(
 			error, errno,
 			"cannot listen on %s port %u: %s; choose another with --bind or -p", host,
-			(unsigned)settings->port, strerror(errno));
+			options->port, strerror(errno));
 	if (result && fd >= 0)
 		close(fd);
 	freeaddrinfo(address);
@@ -218,7 +217,7 @@ static void serve_until(struct listener *listener, int64_t deadline_ns)
 {
 	for (int64_t now_ns; (now_ns = clock_ns(CLOCK_MONOTONIC)) < deadline_ns;) {
 		if (wait_until(listener->waits, WAIT_CONNECTIONS + listener->count,
-			       MIN(deadline_ns, now_ns + GREETING_NS / 2)) < 0)
+			       MIN(deadline_ns, now_ns + FIRST_MESSAGE_TIMEOUT_NS / 2)) < 0)
 			continue;
 		if (listener->waits[WAIT_SIGNALS].revents &&
 		    signal_asks_to_stop(signals_take(listener->waits[WAIT_SIGNALS].fd).ssi_signo))
@@ -227,25 +226,26 @@ static void serve_until(struct listener *listener, int64_t deadline_ns)
 		for (size_t i = listener->count; i--;)
 			serve(listener, i, now_ns);
 		if (listener->waits[WAIT_SOCKET].revents)
-			admit(listener, now_ns);
+			accept_connection(listener, now_ns);
 	}
 	while (listener->count)
-		hang_up(listener, 0);
+		close_connection(listener, 0);
 }
 
-static int run(struct listener *listener, const struct settings *settings, struct error *error)
+static int run(struct listener *listener, const struct listener_options *options,
+	       struct error *error)
 {
-	int signals = signals_open(), fd = signals < 0 ? signals : open_socket(settings, error);
-	struct folder *folder = NULL;
-	int result = fd < 0 ? fd : folder_open(&folder, settings->folder, true, error);
+	int signals = signals_open(), fd = signals < 0 ? signals : open_socket(options, error);
+	struct output_folder *folder = NULL;
+	int result = fd < 0 ? fd : output_folder_open(&folder, options->folder, true, error);
 
 	if (!result) {
-		listener->folder = settings->folder;
+		listener->folder = options->folder;
 		listener->waits[WAIT_SIGNALS] = (struct pollfd){ signals, POLLIN };
 		listener->waits[WAIT_SOCKET] = (struct pollfd){ fd, POLLIN };
 		allow_descriptors(MAX_DESCRIPTORS);
 		announce(fd);
-		serve_until(listener, deadline_after(settings->duration_ns));
+		serve_until(listener, deadline_after(options->duration_ns));
 	}
 	output_folder_free(folder);
 	if (fd >= 0)
@@ -253,11 +253,11 @@ static int run(struct listener *listener, const struct settings *settings, struc
 	return result;
 }
 
-int listener_run(const struct settings *settings)
+int listener_run(const struct listener_options *options)
 {
 	struct listener *listener = calloc(1, sizeof(*listener));
 	struct error error = { 0 };
-	int result = listener ? run(listener, settings, &error) : -ENOMEM;
+	int result = listener ? run(listener, options, &error) : -ENOMEM;
 	bool has_failed = listener && listener->has_failed;
 
 	free(listener);

@@ -1,4 +1,4 @@
-#include "capture/network/protocol.h"
+#include "capture/network/network.h"
 
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 #define NUMBERS_AT (sizeof(uint32_t) + MESSAGE_NAME_BYTES)
 
-void message_encode(uint8_t bytes[static MESSAGE_BYTES], const struct message *message)
+void message_encode(uint8_t bytes[static MESSAGE_BYTES], const struct network_message *message)
 {
 	const uint32_t magic = RECORD_MAGIC;
 	const uint32_t numbers[] = { message->cpu,          message->cpu_count,
@@ -21,7 +21,7 @@ void message_encode(uint8_t bytes[static MESSAGE_BYTES], const struct message *m
 	memcpy(bytes + NUMBERS_AT, numbers, sizeof(numbers));
 }
 
-bool message_decode(const uint8_t bytes[static MESSAGE_BYTES], struct message *message)
+bool message_decode(const uint8_t bytes[static MESSAGE_BYTES], struct network_message *message)
 {
 	uint32_t *const numbers[] = { &message->cpu,          &message->cpu_count,
 				      &message->length,       &message->client,

@@ -14,7 +14,7 @@ struct made_file {
 	struct label hidden_name; /* empty once it has been published */
 };
 
-struct folder {
+struct output_folder {
 	char *path;
 	int fd;
 	bool is_new, is_published;
@@ -23,7 +23,7 @@ struct folder {
 	size_t count, capacity;
 };
 
-/* Some file systems have no owners, which is no reason to give up the capture. */
+/* Some file systems have no owners, so callers ignore a failure. */
 static bool give_to_sudo_user(int fd)
 {
 	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
@@ -54,8 +54,8 @@ static const char *cure_for(int code)
 	}
 }
 
-int folder_failure(const struct folder *folder, int code, const char *doing, const char *name,
-		   struct error *error)
+int output_folder_failure(const struct output_folder *folder, int code, const char *doing,
+			  const char *name, struct error *error)
 {
 	bool is_here = !strcmp(folder->path, ".");
 
@@ -63,9 +63,10 @@ int folder_failure(const struct folder *folder, int code, const char *doing, con
 			 is_here ? "" : "/", name, strerror(code), cure_for(code));
 }
 
-int folder_open(struct folder **opened, const char *path, bool may_create, struct error *error)
+int output_folder_open(struct output_folder **opened, const char *path, bool may_create,
+		       struct error *error)
 {
-	struct folder *folder = calloc(1, sizeof(*folder));
+	struct output_folder *folder = calloc(1, sizeof(*folder));
 	int code;
 
 	if (!folder || !(folder->path = strdup(path))) {
@@ -88,7 +89,7 @@ int folder_open(struct folder **opened, const char *path, bool may_create, struc
 	return 0;
 }
 
-void output_folder_free(struct folder *folder)
+void output_folder_free(struct output_folder *folder)
 {
 	if (!folder)
 		return;
@@ -106,18 +107,18 @@ void output_folder_free(struct folder *folder)
 	free(folder);
 }
 
-const char *folder_path(const struct folder *folder)
+const char *output_folder_path(const struct output_folder *folder)
 {
 	return folder->path;
 }
 
-int folder_descriptor(const struct folder *folder)
+int output_folder_descriptor(const struct output_folder *folder)
 {
 	return folder->fd;
 }
 
 /* Finds out now what would make the rename fail later. */
-static int check_name(const struct folder *folder, const char *name)
+static int check_name(const struct output_folder *folder, const char *name)
 {
 	struct stat status;
 
@@ -126,7 +127,7 @@ static int check_name(const struct folder *folder, const char *name)
 	return S_ISDIR(status.st_mode) ? -EISDIR : 0;
 }
 
-static int create_hidden(struct folder *folder, struct label *name)
+static int create_hidden(struct output_folder *folder, struct label *name)
 {
 	int fd;
 
@@ -141,7 +142,7 @@ static int create_hidden(struct folder *folder, struct label *name)
 	return fd;
 }
 
-static int publish_file(const struct folder *folder, struct made_file *file)
+static int publish_file(const struct output_folder *folder, struct made_file *file)
 {
 	if (file->hidden_name.text[0] &&
 	    renameat(folder->fd, file->hidden_name.text, folder->fd, file->name))
@@ -150,7 +151,8 @@ static int publish_file(const struct folder *folder, struct made_file *file)
 	return 0;
 }
 
-static int create_with(struct folder *folder, const char *name, const char *text, size_t length)
+static int create_with(struct output_folder *folder, const char *name, const char *text,
+		       size_t length)
 {
 	struct made_file file = { strdup(name) };
 	int result = array_reserve(folder->files, folder->capacity, folder->count + 1), fd;
@@ -170,37 +172,37 @@ static int create_with(struct folder *folder, const char *name, const char *text
 	return result ?: fd;
 }
 
-int folder_create(struct folder *folder, const char *name, struct error *error)
+int output_folder_create(struct output_folder *folder, const char *name, struct error *error)
 {
 	int fd = create_with(folder, name, NULL, 0);
 
-	return fd < 0 ? folder_failure(folder, -fd, "create", name, error) : fd;
+	return fd < 0 ? output_folder_failure(folder, -fd, "create", name, error) : fd;
 }
 
-int folder_replace(struct folder *folder, const char *name, const char *text, size_t length,
-		   struct error *error)
+int output_folder_replace(struct output_folder *folder, const char *name, const char *text,
+			  size_t length, struct error *error)
 {
 	int fd = create_with(folder, name, text, length);
 
 	if (fd < 0 || close(fd))
-		return folder_failure(folder, fd < 0 ? -fd : errno, "write", name, error);
+		return output_folder_failure(folder, fd < 0 ? -fd : errno, "write", name, error);
 	return 0;
 }
 
-int folder_publish(struct folder *folder, struct error *error)
+int output_folder_publish(struct output_folder *folder, struct error *error)
 {
 	folder->is_published = true;
 	for (size_t i = 0; i < folder->count; i++) {
 		int result = publish_file(folder, &folder->files[i]);
 
 		if (result)
-			return folder_failure(folder, -result, "create", folder->files[i].name,
-					      error);
+			return output_folder_failure(folder, -result, "create",
+						     folder->files[i].name, error);
 	}
 	return 0;
 }
 
-bool folder_has_made(const struct folder *folder, const char *name)
+bool output_folder_has_made(const struct output_folder *folder, const char *name)
 {
 	for (size_t i = 0; i < folder->count; i++)
 		if (!strcmp(folder->files[i].name, name))

@@ -1,7 +1,7 @@
 /*
- * Makes files that only their owner can read, who under sudo is the user who ran it. They are made
- * under hidden names and then renamed, so that no symbolic link is followed and nothing is
- * replaced before all of them exist.
+ * An output folder creates files that only their owner can read. Under sudo, the owner is the user
+ * who ran it. Files are created under hidden names and then renamed, so that no symbolic link is
+ * followed and nothing is replaced before all of them exist.
  */
 #pragma once
 
@@ -10,26 +10,45 @@
 
 #include "base/error.h"
 
-struct folder;
+struct output_folder;
 
 /* With `may_create`, the last part of the path is made if it is missing. */
-int folder_open(struct folder **folder, const char *path, bool may_create, struct error *error);
+int output_folder_open(struct output_folder **folder, const char *path, bool may_create,
+		       struct error *error);
 /* Removes the files that were never published, and the folder too if it was made for them. */
-void output_folder_free(struct folder *folder);
+void output_folder_free(struct output_folder *folder);
 
-const char *folder_path(const struct folder *folder);
-int folder_descriptor(const struct folder *folder);
+const char *output_folder_path(const struct output_folder *folder);
+int output_folder_descriptor(const struct output_folder *folder);
 
 /* Returns a descriptor, which the caller closes, or a negative errno. */
-int folder_create(struct folder *folder, const char *name, struct error *error);
+int output_folder_create(struct output_folder *folder, const char *name, struct error *error);
 /* Gives a file this content, atomically. */
-int folder_replace(struct folder *folder, const char *name, const char *text, size_t length,
-		   struct error *error);
-/* Gives the files their names. Those made later get theirs at once. */
-int folder_publish(struct folder *folder, struct error *error);
-/* Whether a file of this name was made through `folder`. */
-bool folder_has_made(const struct folder *folder, const char *name);
+int output_folder_replace(struct output_folder *folder, const char *name, const char *text,
+			  size_t length, struct error *error);
+/* Gives the files their names. Files created later get theirs at once. */
+int output_folder_publish(struct output_folder *folder, struct error *error);
+/* Returns whether a file of this name was created through `folder`. */
+bool output_folder_has_made(const struct output_folder *folder, const char *name);
 
-/* Says that `doing` ("write") the file failed with errno `code`, and yields -code. */
-int folder_failure(const struct folder *folder, int code, const char *doing, const char *name,
-		   struct error *error);
+/* Says that `doing` ("write") the file failed with errno `code`, and returns -code. */
+int output_folder_failure(const struct output_folder *folder, int code, const char *doing,
+			  const char *name, struct error *error);
+
+/* An old capture is one that has the name that a new capture is about to take. */
+
+/* This lists its files. A zeroed list is empty. */
+struct old_capture {
+	char **names;
+	size_t count, capacity;
+};
+
+/* Adds the files of the capture `name`. Fails if an iocap is still writing them. */
+int old_capture_find(struct old_capture *old, const struct output_folder *folder, const char *name,
+		     struct error *error);
+/* Removes the old files that the new capture has not replaced. */
+void old_capture_remove(const struct old_capture *old, const struct output_folder *folder);
+void old_capture_free(struct old_capture *old);
+
+/* Shows other iocaps that the file is in use, for as long as it is open. */
+void mark_as_in_use(int fd);

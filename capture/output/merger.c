@@ -1,29 +1,30 @@
-#include "capture/output/merger.h"
+#include "capture/output/writer.h"
 
-struct lane {
+#include "base/heap.h"
+
+/* A stream is the chunks of one CPU and target. */
+struct stream {
 	struct chunk_list chunks;
-	size_t offset;    /* of the next record in the first chunk */
-	uint64_t time_ns; /* of that record */
+	size_t offset; /* of the next record in the first chunk */
 };
 
 struct merger {
 	struct merger_options options;
-	struct lane *lanes;
-	struct lane **heap; /* the lanes that have chunks, the earliest first */
-	size_t count;
+	struct stream *streams;
+	struct heap heap; /* the streams that have chunks */
 };
 
 struct merger *merger_create(const struct merger_options *options)
 {
-	size_t lane_count = options->cpu_count * options->target_count;
+	size_t stream_count = options->cpu_count * options->target_count;
 	struct merger *merger = calloc(1, sizeof(*merger));
 
 	if (!merger)
 		return NULL;
 	merger->options = *options;
-	merger->lanes = calloc(lane_count, sizeof(*merger->lanes));
-	merger->heap = calloc(lane_count, sizeof(*merger->heap));
-	if (merger->lanes && merger->heap)
+	merger->streams = calloc(stream_count, sizeof(*merger->streams));
+	merger->heap.entries = calloc(stream_count, sizeof(*merger->heap.entries));
+	if (merger->streams && merger->heap.entries)
 		return merger;
 	merger_free(merger);
 	return NULL;
@@ -33,55 +34,36 @@ void merger_free(struct merger *merger)
 {
 	if (!merger)
 		return;
-	for (size_t i = 0; merger->heap && i < merger->count; i++)
-		chunk_list_free(&merger->heap[i]->chunks);
-	free(merger->heap);
-	free(merger->lanes);
+	for (size_t i = 0; i < merger->heap.count; i++)
+		chunk_list_free(&((struct stream *)merger->heap.entries[i].item)->chunks);
+	free(merger->heap.entries);
+	free(merger->streams);
 	free(merger);
 }
 
-static bool precedes(const struct lane *a, const struct lane *b)
+static struct heap_entry next_record_of(const struct merger *merger, struct stream *stream)
 {
-	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a < b;
+	return (struct heap_entry){ raw_record_time(stream->chunks.first->records + stream->offset),
+				    stream - merger->streams, stream };
 }
 
 void merger_add(struct merger *merger, struct chunk *chunk)
 {
-	struct lane *lane =
-		&merger->lanes[chunk->cpu * merger->options.target_count + chunk->target];
-	size_t at;
+	struct stream *stream =
+		&merger->streams[chunk->cpu * merger->options.target_count + chunk->target];
 
-	chunk_list_add(&lane->chunks, chunk);
-	if (lane->chunks.first != chunk)
-		return;
-	lane->time_ns = own_record_time(chunk->records);
-	for (at = merger->count++; at && precedes(lane, merger->heap[(at - 1) / 2]);
-	     at = (at - 1) / 2)
-		merger->heap[at] = merger->heap[(at - 1) / 2];
-	merger->heap[at] = lane;
+	chunk_list_add(&stream->chunks, chunk);
+	if (stream->chunks.first == chunk)
+		heap_push(&merger->heap, next_record_of(merger, stream));
 }
 
-static void replace_earliest(struct merger *merger, struct lane *lane)
+static int pass_chunk(struct merger *merger, struct stream *stream)
 {
-	struct lane **heap = merger->heap;
-	size_t at = 0;
-
-	for (size_t child = 1; child < merger->count; at = child, child = 2 * at + 1) {
-		child += child + 1 < merger->count && precedes(heap[child + 1], heap[child]);
-		if (!precedes(heap[child], lane))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = lane;
-}
-
-static int pass_chunk(struct merger *merger, struct lane *lane)
-{
-	struct chunk *chunk = chunk_list_take(&lane->chunks);
-	int result = merger->options.take_chunk(merger->options.owner, chunk);
+	struct chunk *chunk = chunk_list_take(&stream->chunks);
+	int result = merger->options.take_chunk(merger->options.arg, chunk);
 
 	free(chunk);
-	lane->offset = 0;
+	stream->offset = 0;
 	return result;
 }
 
@@ -89,21 +71,20 @@ int merger_advance(struct merger *merger, uint64_t until_ns)
 {
 	int result = 0;
 
-	while (!result && merger->count && merger->heap[0]->time_ns <= until_ns) {
-		struct lane *lane = merger->heap[0];
-		const uint8_t *record = lane->chunks.first->records + lane->offset;
+	while (!result && merger->heap.count && merger->heap.entries[0].key <= until_ns) {
+		struct stream *stream = merger->heap.entries[0].item;
+		const uint8_t *record = stream->chunks.first->records + stream->offset;
 
-		result = merger->options.take_record(merger->options.owner, record);
+		result = merger->options.take_record(merger->options.arg, record);
 		if (result)
 			break;
-		lane->offset += own_record_bytes(record);
-		if (lane->offset == lane->chunks.first->tally.bytes)
-			result = pass_chunk(merger, lane);
-		if (lane->chunks.first)
-			lane->time_ns = own_record_time(lane->chunks.first->records + lane->offset);
+		stream->offset += raw_record_bytes(record);
+		if (stream->offset == stream->chunks.first->totals.bytes)
+			result = pass_chunk(merger, stream);
+		if (stream->chunks.first)
+			heap_replace_first(&merger->heap, next_record_of(merger, stream));
 		else
-			lane = merger->heap[--merger->count];
-		replace_earliest(merger, lane);
+			heap_pop(&merger->heap);
 	}
 	return result;
 }
@@ -112,14 +93,14 @@ int merger_cut(struct merger *merger)
 {
 	int result = 0;
 
-	while (merger->count) {
-		struct lane *lane = merger->heap[--merger->count];
+	while (merger->heap.count) {
+		struct stream *stream = merger->heap.entries[--merger->heap.count].item;
 
-		if (lane->offset && !result) {
-			chunk_cut(lane->chunks.first, lane->offset);
-			result = pass_chunk(merger, lane);
+		if (stream->offset && !result) {
+			chunk_cut(stream->chunks.first, stream->offset);
+			result = pass_chunk(merger, stream);
 		}
-		chunk_list_free(&lane->chunks);
+		chunk_list_free(&stream->chunks);
 	}
 	return result;
 }

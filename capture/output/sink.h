@@ -1,28 +1,31 @@
-/* Where records end up: files, a pipe, a server or the flight recorder. */
+/* A sink is where records end up: files, a pipe, a server or the flight recorder. */
 #pragma once
 
-#include "base/error.h"
-#include "capture/chunk.h"
+#include <sys/types.h>
 
-/* What a sink's function returns to end the capture without an error. */
-#define SINK_HAS_ENOUGH 1
+#include "base/error.h"
+#include "capture/output/chunk.h"
+#include "capture/system/process.h"
+
+/* A sink's function returns this to end the capture without an error. */
+#define SINK_AT_LIMIT 1
 
 struct sink;
 
 /*
- * A sink has `destroy`, and `write` or `record`. The others return 0, SINK_HAS_ENOUGH or a negative
- * errno.
+ * A sink must have `free`, and either `write` or `record`. The functions return 0, SINK_AT_LIMIT or
+ * a negative errno.
  */
 struct sink_type {
-	/* Each chunk. Those of one CPU and target come in order. */
+	/* This gets each chunk. The chunks of one CPU and target come in order. */
 	int (*write)(struct sink *sink, const struct chunk *chunk, struct error *error);
-	/* Each record of all CPUs in time order. */
+	/* This gets each record of all CPUs, in time order. */
 	int (*record)(struct sink *sink, const uint8_t *record, struct error *error);
-	/* Twice a second or more: `record` has had everything up to this time. */
+	/* This is called at least twice a second; `record` has had all up to this time. */
 	int (*advance)(struct sink *sink, uint64_t until_ns, struct error *error);
-	/* After the last chunk, unless something failed. */
+	/* This is called after the last chunk, unless something failed. */
 	int (*finish)(struct sink *sink, uint64_t lost_events, struct error *error);
-	void (*destroy)(struct sink *sink);
+	void (*free)(struct sink *sink);
 };
 
 struct sink {
@@ -34,8 +37,23 @@ struct sink {
 static inline void sink_free(struct sink *sink)
 {
 	if (sink)
-		sink->type->destroy(sink);
+		sink->type->free(sink);
 }
 
-/* Returns 0 or a negative errno. */
-int write_fully(int fd, const void *bytes, size_t length);
+/* The pipe sink writes the records of all CPUs and targets to one descriptor, in time order. */
+int pipe_sink_open(struct sink **sink, int fd, bool compress, struct error *error);
+
+/*
+ * The compressor makes each chunk a zstd frame of its own, so that a file is whole after every
+ * write.
+ */
+struct compressor;
+
+struct compressor *compressor_create(void);
+void compressor_free(struct compressor *compressor);
+
+/*
+ * Writes at most CHUNK_BYTES, uncompressed if `compressor` is NULL. Returns the size written, or a
+ * negative errno.
+ */
+ssize_t compressor_write(struct compressor *compressor, int fd, const void *bytes, size_t length);

@@ -3,14 +3,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "capture/output/merger.h"
-#include "capture/thread.h"
+#include "capture/system/process.h"
 
 #define MAX_QUEUED_CHUNKS (32 * 1024 * 1024 / CHUNK_BYTES)
 
 struct shard {
 	struct writer *writer;
-	struct thread thread;
+	struct worker thread;
 	struct chunk_list queue;
 	pthread_cond_t has_work;
 	struct error error;
@@ -20,7 +19,7 @@ struct writer {
 	struct writer_options options;
 	struct merger *merger; /* if order matters; there is then one shard */
 	uint64_t merged_bytes;
-	int bell;
+	int done_fd;
 
 	pthread_mutex_t lock; /* guards the queues and all that follows */
 	pthread_cond_t has_room;
@@ -30,7 +29,7 @@ struct writer {
 	enum writer_state state;
 	int failure;
 	struct error error;
-	struct tally *tallies;
+	struct chunk_totals *cpu_totals;
 	size_t busy_shards;
 	size_t shard_count;
 	struct shard shards[];
@@ -43,8 +42,8 @@ static void wake_everyone(struct writer *writer)
 		pthread_cond_signal(&writer->shards[i].has_work);
 }
 
-static void conclude(struct writer *writer, enum writer_state state, int failure,
-		     const struct error *error)
+static void set_final_state(struct writer *writer, enum writer_state state, int failure,
+			    const struct error *error)
 {
 	pthread_mutex_lock(&writer->lock);
 	if (writer->state == WRITER_RUNNING) {
@@ -52,7 +51,7 @@ static void conclude(struct writer *writer, enum writer_state state, int failure
 		writer->failure = failure;
 		if (error)
 			writer->error = *error;
-		eventfd_write(writer->bell, 1);
+		eventfd_write(writer->done_fd, 1);
 		wake_everyone(writer);
 	}
 	pthread_mutex_unlock(&writer->lock);
@@ -60,32 +59,32 @@ static void conclude(struct writer *writer, enum writer_state state, int failure
 
 void writer_fail(struct writer *writer, int result, const struct error *error)
 {
-	conclude(writer, WRITER_FAILED, result, error);
+	set_final_state(writer, WRITER_FAILED, result, error);
 }
 
-static int write_chunk(void *owner, const struct chunk *chunk)
+static int write_chunk(void *arg, const struct chunk *chunk)
 {
-	struct shard *shard = owner;
+	struct shard *shard = arg;
 	struct writer *writer = shard->writer;
 	struct sink *sink = writer->options.sink;
 	int result = sink->type->write ? sink->type->write(sink, chunk, &shard->error) : 0;
 
 	pthread_mutex_lock(&writer->lock);
 	if (result >= 0)
-		tally_add(&writer->tallies[chunk->cpu], &chunk->tally);
+		chunk_totals_add(&writer->cpu_totals[chunk->cpu], &chunk->totals);
 	pthread_mutex_unlock(&writer->lock);
 	return result;
 }
 
-static int write_record(void *owner, const uint8_t *record)
+static int write_record(void *arg, const uint8_t *record)
 {
-	struct shard *shard = owner;
+	struct shard *shard = arg;
 	struct writer *writer = shard->writer;
 	struct sink *sink = writer->options.sink;
 
-	writer->merged_bytes += own_record_bytes(record);
-	if (writer->options.most_bytes && writer->merged_bytes > writer->options.most_bytes)
-		return SINK_HAS_ENOUGH;
+	writer->merged_bytes += raw_record_bytes(record);
+	if (writer->options.max_bytes && writer->merged_bytes > writer->options.max_bytes)
+		return SINK_AT_LIMIT;
 	return sink->type->record ? sink->type->record(sink, record, &shard->error) : 0;
 }
 
@@ -117,11 +116,11 @@ static void finish(struct shard *shard, enum writer_state state)
 	int result = writer->merger ? merger_cut(writer->merger) : 0;
 
 	if (result >= 0 && sink->type->finish)
-		result = sink->type->finish(sink, writer_total(writer).lost, &shard->error);
-	conclude(writer, result < 0 ? WRITER_FAILED : state, MIN(result, 0), &shard->error);
+		result = sink->type->finish(sink, writer_totals(writer).lost, &shard->error);
+	set_final_state(writer, result < 0 ? WRITER_FAILED : state, MIN(result, 0), &shard->error);
 }
 
-/* Returns 0, with the lock held, once there is no more to do; or the sink's result, likewise. */
+/* Runs until there is no more to do. Returns 0 or the sink's result, with the lock held. */
 static int serve(struct shard *shard)
 {
 	struct writer *writer = shard->writer;
@@ -152,9 +151,9 @@ static int serve(struct shard *shard)
 	return result;
 }
 
-static void *run_shard(void *argument)
+static void *run_shard(void *arg)
 {
-	struct shard *shard = argument;
+	struct shard *shard = arg;
 	struct writer *writer = shard->writer;
 	int result = serve(shard);
 	bool finishes = !--writer->busy_shards && writer->state == WRITER_RUNNING;
@@ -163,14 +162,14 @@ static void *run_shard(void *argument)
 	if (result < 0)
 		writer_fail(writer, result, &shard->error);
 	else if (finishes)
-		finish(shard, result ? WRITER_HAS_ENOUGH : WRITER_ENDED);
+		finish(shard, result ? WRITER_AT_LIMIT : WRITER_ENDED);
 	return NULL;
 }
 
 int writer_create(struct writer **created, const struct writer_options *options)
 {
 	const struct sink *sink = options->sink;
-	bool is_ordered = options->most_bytes || sink->type->record;
+	bool is_ordered = options->max_bytes || sink->type->record;
 	size_t shard_count = is_ordered ? 1 : MAX(sink->shards, 1);
 	struct writer *writer = calloc(1, sizeof(*writer) + shard_count * sizeof(struct shard));
 
@@ -182,14 +181,14 @@ int writer_create(struct writer **created, const struct writer_options *options)
 	pthread_cond_init(&writer->has_room, NULL);
 	for (size_t i = 0; i < shard_count; i++)
 		writer->shards[i] = (struct shard){ writer, .has_work = PTHREAD_COND_INITIALIZER };
-	writer->bell = eventfd(0, EFD_CLOEXEC);
-	writer->tallies = calloc(options->cpu_count, sizeof(*writer->tallies));
+	writer->done_fd = eventfd(0, EFD_CLOEXEC);
+	writer->cpu_totals = calloc(options->cpu_count, sizeof(*writer->cpu_totals));
 	if (is_ordered)
 		writer->merger = merger_create(
 			&(struct merger_options){ options->cpu_count, options->target_count,
 						  writer->shards, write_record, write_chunk });
-	if (writer->bell < 0 || !writer->tallies || (is_ordered && !writer->merger)) {
-		int result = writer->bell < 0 ? -EMFILE : -ENOMEM;
+	if (writer->done_fd < 0 || !writer->cpu_totals || (is_ordered && !writer->merger)) {
+		int result = writer->done_fd < 0 ? -EMFILE : -ENOMEM;
 
 		writer_free(writer);
 		return result;
@@ -203,7 +202,7 @@ int writer_start(struct writer *writer)
 	int result = 0;
 
 	for (size_t i = 0; !result && i < writer->shard_count; i++)
-		result = thread_start(&writer->shards[i].thread, "iocap-writer", run_shard,
+		result = worker_start(&writer->shards[i].thread, "iocap-writer", run_shard,
 				      &writer->shards[i]);
 	return result;
 }
@@ -214,12 +213,12 @@ void writer_free(struct writer *writer)
 		return;
 	writer_fail(writer, -ECANCELED, NULL);
 	for (size_t i = 0; i < writer->shard_count; i++) {
-		thread_join(&writer->shards[i].thread);
+		worker_join(&writer->shards[i].thread);
 		chunk_list_free(&writer->shards[i].queue);
 	}
 	merger_free(writer->merger);
-	close(writer->bell);
-	free(writer->tallies);
+	close(writer->done_fd);
+	free(writer->cpu_totals);
 	free(writer);
 }
 
@@ -258,9 +257,9 @@ void writer_end(struct writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-int writer_bell(const struct writer *writer)
+int writer_done_fd(const struct writer *writer)
 {
-	return writer->bell;
+	return writer->done_fd;
 }
 
 enum writer_state writer_state(struct writer *writer)
@@ -281,23 +280,23 @@ int writer_failure(struct writer *writer, struct error *error)
 	return writer->failure;
 }
 
-struct tally writer_tally(struct writer *writer, size_t cpu)
+struct chunk_totals writer_cpu_totals(struct writer *writer, size_t cpu)
 {
-	struct tally tally;
+	struct chunk_totals totals;
 
 	pthread_mutex_lock(&writer->lock);
-	tally = writer->tallies[cpu];
+	totals = writer->cpu_totals[cpu];
 	pthread_mutex_unlock(&writer->lock);
-	return tally;
+	return totals;
 }
 
-struct tally writer_total(struct writer *writer)
+struct chunk_totals writer_totals(struct writer *writer)
 {
-	struct tally total = { 0 };
+	struct chunk_totals total = { 0 };
 
 	pthread_mutex_lock(&writer->lock);
 	for (size_t cpu = 0; cpu < writer->options.cpu_count; cpu++)
-		tally_add(&total, &writer->tallies[cpu]);
+		chunk_totals_add(&total, &writer->cpu_totals[cpu]);
 	pthread_mutex_unlock(&writer->lock);
 	return total;
 }

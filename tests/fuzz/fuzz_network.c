@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "capture/network/deposit.h"
+#include "capture/network/network.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Fewer than a client may have, or making files would take all the time. */
@@ -22,20 +22,21 @@ static int check_and_remove(const char *path, const struct stat *status, int typ
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char parent[] = "/tmp/iocap-fuzz-XXXXXX";
-	struct deposit *deposit;
-	struct message message;
+	struct client_files *files;
+	struct network_message message;
 	struct error error;
 
-	if (!mkdtemp(parent) || deposit_open(&deposit, parent, "client", &error))
+	if (!mkdtemp(parent) || client_files_open(&files, parent, "client", &error))
 		abort();
 	for (size_t i = 0; i < MIN(size / MESSAGE_BYTES, MAX_MESSAGES); i++) {
 		if (!message_decode(data + i * MESSAGE_BYTES, &message) ||
 		    (message.cpu_count > MAX_CPUS && message.cpu_count <= UINT16_MAX))
 			continue;
-		if (!deposit_accept(deposit, &message, &error) && message.length > MESSAGE_CLOSE &&
-		    deposit_write(deposit, &message, data, 1, &error))
+		if (!client_files_accept(files, &message, &error) &&
+		    message.length > MESSAGE_CLOSE &&
+		    client_files_write(files, &message, data, 1, &error))
 			abort();
 	}
-	deposit_free(deposit);
+	client_files_free(files);
 	return nftw(parent, check_and_remove, 4, FTW_DEPTH | FTW_PHYS);
 }

@@ -8,19 +8,19 @@
 
 static void check(void *owner, struct chunk *chunk)
 {
-	uint64_t events = chunk->tally.events, time_ns = 0;
+	uint64_t events = chunk->totals.events, time_ns = 0;
 	size_t at = 0;
 
 	(void)owner;
-	for (; at < chunk->tally.bytes; at += own_record_bytes(chunk->records + at)) {
-		if (own_record_time(chunk->records + at) < time_ns)
+	for (; at < chunk->totals.bytes; at += raw_record_bytes(chunk->records + at)) {
+		if (raw_record_time(chunk->records + at) < time_ns)
 			abort();
-		time_ns = own_record_time(chunk->records + at);
+		time_ns = raw_record_time(chunk->records + at);
 	}
-	if (at != chunk->tally.bytes || at > CHUNK_BYTES)
+	if (at != chunk->totals.bytes || at > CHUNK_BYTES)
 		abort();
 	chunk_cut(chunk, at);
-	if (chunk->tally.events != events)
+	if (chunk->totals.events != events)
 		abort();
 	free(chunk);
 }

@@ -5,7 +5,9 @@
 
 #define SAVED_PAGE_BYTES 4096
 
-/* The whole file and a terminator, to be freed. It aborts if the file is missing. */
+/*
+ * Returns the whole file and a terminator, which the caller frees. Aborts if the file is missing.
+ */
 uint8_t *saved_file(const char *kernel, const char *name, size_t *size);
-/* To be freed. */
+/* The caller frees the result. */
 struct schema *saved_schema(const char *kernel, bool plugs);

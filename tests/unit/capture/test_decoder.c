@@ -20,20 +20,20 @@ struct events {
 
 static void add_records(struct events *events, const uint8_t *records, size_t size)
 {
-	for (size_t at = 0; at < size; at += own_record_bytes(records + at)) {
+	for (size_t at = 0; at < size; at += raw_record_bytes(records + at)) {
 		assert_true(events->count < MAX_EVENTS);
-		events->list[events->count++] = own_record_event(records + at);
+		events->list[events->count++] = raw_record_event(records + at);
 	}
 }
 
 static void collect(void *owner, struct chunk *chunk)
 {
 	struct events *events = owner;
-	struct tally claimed = chunk->tally;
+	struct chunk_totals logged = chunk->totals;
 
-	chunk_cut(chunk, claimed.bytes);
-	assert_memory_equal(&claimed, &chunk->tally, sizeof(claimed));
-	add_records(events, chunk->records, claimed.bytes);
+	chunk_cut(chunk, logged.bytes);
+	assert_memory_equal(&logged, &chunk->totals, sizeof(logged));
+	add_records(events, chunk->records, logged.bytes);
 	chunk_list_add(&events->chunks, chunk);
 }
 
@@ -255,7 +255,7 @@ static void test_a_field_that_has_changed_size_is_refused(void **state)
 
 #define WORD(type, delta) ((delta) << ENTRY_TYPE_BITS | (type))
 
-/* From a 32-bit kernel: what the saved pages are too ordinary to hold. */
+/* This made-up page of a 32-bit kernel holds entries that the saved pages lack. */
 static void test_rare_entries_and_damage(void **state)
 {
 	uint32_t words[] = { 1000,

@@ -19,14 +19,14 @@ static int expect_next_time(void *arg, const uint8_t *record)
 {
 	uint64_t *time_ns = arg;
 
-	assert_int_equal(own_record_time(record), (*time_ns)++);
+	assert_int_equal(raw_record_time(record), (*time_ns)++);
 	return 0;
 }
 
-static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
+static void test_a_snapshot_outlasts_later_records(void **state)
 {
 	static struct ring ring = { 4 * CHUNK_BYTES };
-	static struct snapshot snapshot;
+	static struct ring_snapshot snapshot;
 	uint64_t time_ns = 0, first_ns;
 
 	(void)state;
@@ -36,19 +36,19 @@ static void test_a_snapshot_outlasts_the_turning_of_the_ring(void **state)
 				   .payload_bytes = 2 });
 	while (time_ns < 20000)
 		add(&ring, (struct event){ ++time_ns, .kind = EVENT_QUEUE });
-	ring_snapshot(&ring, &snapshot);
+	ring_take_snapshot(&ring, &snapshot);
 	while (time_ns < 40000)
 		add(&ring, (struct event){ ++time_ns, .kind = EVENT_QUEUE });
 	assert_int_equal(ring.count, 4);
 	ring_free(&ring);
 
-	time_ns = first_ns = own_record_time(snapshot.oldest->records);
-	snapshot_walk(&snapshot, expect_next_time, &time_ns);
+	time_ns = first_ns = raw_record_time(snapshot.oldest->records);
+	ring_snapshot_walk(&snapshot, expect_next_time, &time_ns);
 	assert_int_equal(time_ns, 20001);
 	assert_in_range((time_ns - first_ns) * RECORD_HEADER_BYTES, 3 * CHUNK_BYTES,
 			4 * CHUNK_BYTES);
 	assert_string_equal((const char *)snapshot.names[7].name, "db");
-	snapshot_free(&snapshot);
+	ring_snapshot_free(&snapshot);
 }
 
 static struct target disk = { 1, 1, .name = "sda" };
@@ -56,7 +56,7 @@ static const struct targets targets = { .list = &disk, .count = 1 };
 
 static void feed(struct trigger *trigger, int ms, enum event_kind action, uint64_t sector, int code)
 {
-	struct event event = { AT_MS(ms),           sector,
+	struct event event = { AT_MS(ms),           .block.sector = sector,
 			       .block.bytes = 4096, .categories = CATEGORY_READ,
 			       .device = 1,         .block.error = (int16_t)-code,
 			       .kind = action };
@@ -143,7 +143,7 @@ static void test_an_error_triggers_unless_it_says_try_again(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_a_snapshot_outlasts_the_turning_of_the_ring),
+		cmocka_unit_test(test_a_snapshot_outlasts_later_records),
 		cmocka_unit_test(test_a_slow_request_triggers_when_it_passed_the_limit),
 		cmocka_unit_test(test_a_hang_triggers_once),
 		cmocka_unit_test(test_a_lost_completion_is_no_hang),

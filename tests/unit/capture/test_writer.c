@@ -23,9 +23,9 @@ static int take_chunk(struct sink *sink, const struct chunk *chunk, struct error
 {
 	struct witness *witness = container_of(sink, struct witness, sink);
 
-	witness->disorders += own_record_time(chunk->records) <= witness->latest_ns[chunk->cpu];
+	witness->disorders += raw_record_time(chunk->records) <= witness->latest_ns[chunk->cpu];
 	witness->latest_ns[chunk->cpu] =
-		own_record_time(chunk->records + chunk->tally.bytes - RECORD_HEADER_BYTES);
+		raw_record_time(chunk->records + chunk->totals.bytes - RECORD_HEADER_BYTES);
 	return witness->answer ? error_set(error, -witness->answer, "refused") : 0;
 }
 
@@ -34,7 +34,7 @@ static int take_record(struct sink *sink, const uint8_t *record, struct error *e
 	struct witness *witness = container_of(sink, struct witness, sink);
 
 	(void)error;
-	witness->disorders += own_record_time(record) != ++witness->next_ns;
+	witness->disorders += raw_record_time(record) != ++witness->next_ns;
 	return 0;
 }
 
@@ -61,12 +61,12 @@ static struct chunk *make_chunk(uint32_t cpu, uint64_t round)
 	return chunk;
 }
 
-static struct writer *write_everything(struct witness *witness, uint64_t most_bytes)
+static struct writer *write_everything(struct witness *witness, uint64_t max_bytes)
 {
 	struct writer *writer;
 
 	assert_int_equal(writer_create(&writer, &(struct writer_options){ &witness->sink, CPUS, 1,
-									  most_bytes }),
+									  max_bytes }),
 			 0);
 	assert_int_equal(writer_start(writer), 0);
 	for (uint64_t round = 0; round < ROUNDS; round++) {
@@ -75,7 +75,7 @@ static struct writer *write_everything(struct witness *witness, uint64_t most_by
 		writer_advance(writer, (round + 1) * RECORDS_IN_CHUNK * CPUS - 50);
 	}
 	writer_end(writer);
-	assert_int_equal(poll(&(struct pollfd){ writer_bell(writer), POLLIN }, 1, -1), 1);
+	assert_int_equal(poll(&(struct pollfd){ writer_done_fd(writer), POLLIN }, 1, -1), 1);
 	assert_int_equal(witness->disorders, 0);
 	return writer;
 }
@@ -87,8 +87,8 @@ static void test_shards_keep_each_cpu_in_order_and_finish_once(void **state)
 
 	(void)state;
 	assert_int_equal(writer_state(writer), WRITER_ENDED);
-	assert_int_equal(writer_total(writer).events, RECORDS);
-	assert_int_equal(writer_tally(writer, 2).events, RECORDS / CPUS);
+	assert_int_equal(writer_totals(writer).events, RECORDS);
+	assert_int_equal(writer_cpu_totals(writer, 2).events, RECORDS / CPUS);
 	assert_int_equal(witness.finishes, 1);
 	writer_free(writer);
 }
@@ -108,8 +108,8 @@ static void test_a_limit_cuts_every_cpu_at_one_moment(void **state)
 	struct writer *writer = write_everything(&witness, 1000 * RECORD_HEADER_BYTES + 47);
 
 	(void)state;
-	assert_int_equal(writer_state(writer), WRITER_HAS_ENOUGH);
-	assert_int_equal(writer_total(writer).events, 1000);
+	assert_int_equal(writer_state(writer), WRITER_AT_LIMIT);
+	assert_int_equal(writer_totals(writer).events, 1000);
 	for (size_t cpu = 0; cpu < CPUS; cpu++)
 		assert_in_range(witness.latest_ns[cpu], 1001 - CPUS, 1000);
 	assert_int_equal(witness.finishes, 1);
@@ -125,7 +125,7 @@ static void test_a_failure_is_kept_and_ends_the_writing(void **state)
 	(void)state;
 	assert_int_equal(writer_failure(writer, &error), -ENOSPC);
 	assert_string_equal(error.message, "refused");
-	assert_int_equal(writer_total(writer).events, 0);
+	assert_int_equal(writer_totals(writer).events, 0);
 	writer_free(writer);
 	assert_int_equal(witness.finishes, 0);
 }

@@ -21,8 +21,8 @@ int fake_root_create(void **state)
 		 getenv("TMPDIR") ?: "/tmp");
 	assert_non_null(mkdtemp(root->path));
 	root->fd = open(root->path, O_PATH | O_DIRECTORY);
-	root->journal = journal_create(openat(root->fd, "journal", O_WRONLY | O_CREAT, 0600));
-	root->journal_fd = openat(root->fd, "journal", O_RDONLY);
+	root->writer = side_writer_create(openat(root->fd, "journal", O_WRONLY | O_CREAT, 0600));
+	root->side_file_fd = openat(root->fd, "journal", O_RDONLY);
 	fake_write(root, "etc/passwd", "root:x:0:0::/:/bin/sh\npostgres:x:70:70::/:/bin/sh\n");
 	*state = root;
 	return 0;
@@ -46,9 +46,9 @@ int fake_root_free(void **state)
 {
 	struct fake_root *root = *state;
 
-	journal_free(root->journal);
+	side_writer_free(root->writer);
 	json_decref(root->records);
-	close(root->journal_fd);
+	close(root->side_file_fd);
 	close(root->fd);
 	fake_remove(root, "");
 	free(root);
@@ -113,10 +113,10 @@ size_t fake_root_take(struct fake_root *root)
 {
 	json_t *record;
 
-	journal_flush(root->journal);
+	side_writer_flush(root->writer);
 	json_decref(root->records);
 	root->records = json_array();
-	while ((record = json_loadfd(root->journal_fd, JSON_DISABLE_EOF_CHECK, NULL)))
+	while ((record = json_loadfd(root->side_file_fd, JSON_DISABLE_EOF_CHECK, NULL)))
 		json_array_append_new(root->records, record);
 	return json_array_size(root->records);
 }

@@ -1,16 +1,16 @@
-/* A folder that stands in for a machine's /proc, /sys and /etc, and a journal to read back. */
+/* A fake root stands in for a machine's /proc, /sys and /etc, with a side file to read back. */
 #pragma once
 
 #include <limits.h>
 
 #include "base/util.h"
-#include "capture/context/journal.h"
+#include "capture/context/side_writer.h"
 
 struct fake_root {
 	char path[256];
 	int fd;
-	struct journal *journal;
-	int journal_fd;
+	struct side_writer *writer;
+	int side_file_fd;
 	json_t *records; /* those of the latest fake_root_take() */
 };
 
@@ -35,9 +35,9 @@ struct fake_thread {
 
 void fake_thread(const struct fake_root *root, struct fake_thread thread);
 
-/* Reads what was added to the journal since the last call. Returns how many records there are. */
+/* Reads what was added to the side file since the last call. Returns how many records there are. */
 size_t fake_root_take(struct fake_root *root);
-/* How many of those have every member of the pattern, which is JSON with ' for ". */
+/* Counts the records that have every member of the pattern, which is JSON with ' for ". */
 size_t fake_root_count(const struct fake_root *root, const char *pattern);
 bool json_matches(const json_t *value, const char *pattern);
 

@@ -163,31 +163,31 @@ static void a_dump_has_all_the_files_and_the_devices_beneath(void **state)
 	meta_free(meta);
 }
 
-static void a_journal_in_memory_keeps_its_two_latest_pages(void **state)
+static void a_side_writer_in_memory_keeps_its_two_latest_segments(void **state)
 {
-	struct journal *memory = journal_create_in_memory(100);
+	struct side_writer *memory = side_writer_create_in_memory(100);
 	struct fake_root *root = *state;
 
 	for (int i = 0; i < 1000; i++) {
-		journal_turn_page(memory);
-		journal_add(memory, json_pack("{si}", "n", i));
-		journal_flush(memory);
+		side_writer_rotate(memory);
+		side_writer_add(memory, json_pack("{si}", "n", i));
+		side_writer_flush(memory);
 	}
-	assert_int_equal(journal_copy(memory, root->journal), 0);
+	assert_int_equal(side_writer_copy(memory, root->writer), 0);
 	assert_in_range(fake_root_take(root), 11, 22);
 	assert_recorded(root, "{'n':999}");
-	journal_free(memory);
+	side_writer_free(memory);
 }
 
-static void a_full_disk_ends_a_journal(void **state)
+static void a_full_disk_ends_a_side_writer(void **state)
 {
-	struct journal *journal = journal_create(open("/dev/full", O_WRONLY));
+	struct side_writer *writer = side_writer_create(open("/dev/full", O_WRONLY));
 
 	(void)state;
-	journal_add(journal, json_object());
-	journal_flush(journal);
-	assert_int_equal(journal_failure(journal), -ENOSPC);
-	journal_free(journal);
+	side_writer_add(writer, json_object());
+	side_writer_flush(writer);
+	assert_int_equal(side_writer_failure(writer), -ENOSPC);
+	side_writer_free(writer);
 }
 
 int main(void)
@@ -195,8 +195,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		fake_root_test(a_capture_is_described_at_its_start_and_its_end),
 		fake_root_test(a_dump_has_all_the_files_and_the_devices_beneath),
-		fake_root_test(a_journal_in_memory_keeps_its_two_latest_pages),
-		cmocka_unit_test(a_full_disk_ends_a_journal),
+		fake_root_test(a_side_writer_in_memory_keeps_its_two_latest_segments),
+		cmocka_unit_test(a_full_disk_ends_a_side_writer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

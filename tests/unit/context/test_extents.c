@@ -56,7 +56,7 @@ static void check_every_sector(const struct extent_set *set, const struct claim 
 	}
 }
 
-static void a_sector_has_an_owner_only_while_one_file_alone_claims_it(void **state)
+static void a_sector_has_an_owner_only_while_one_file_alone_extent_log_it(void **state)
 {
 	(void)state;
 	for (uint32_t round = 0; round < 50; round++) {
@@ -90,7 +90,7 @@ static void a_sector_has_an_owner_only_while_one_file_alone_claims_it(void **sta
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_sector_has_an_owner_only_while_one_file_alone_claims_it),
+		cmocka_unit_test(a_sector_has_an_owner_only_while_one_file_alone_extent_log_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,7 +13,7 @@
 #include <cmocka.h>
 
 #include "base/units.h"
-#include "capture/context/holders.h"
+#include "capture/context/scanner.h"
 #include "formats/event.h"
 #include "tests/unit/context/fake_root.h"
 
@@ -46,11 +46,11 @@ static int read_layout(int fd, struct file_layout *layout)
 	return 0;
 }
 
-static void begin(struct scene *scene, struct fake_root *root, size_t most_files)
+static void begin(struct scene *scene, struct fake_root *root, size_t max_files)
 {
 	struct stat status;
 
-	assert_int_equal(fstat(root->journal_fd, &status), 0);
+	assert_int_equal(fstat(root->side_file_fd, &status), 0);
 	*scene = (struct scene){
 		root,
 		{ device_number(major(status.st_dev), minor(status.st_dev)), "sda", true, true },
@@ -58,8 +58,8 @@ static void begin(struct scene *scene, struct fake_root *root, size_t most_files
 		{ &scene->devices },
 	};
 	scene->table = file_table_create(&(struct file_table_options){
-		root->fd, &scene->mounts, root->journal, 0, most_files, read_layout });
-	scene->holders = holders_create(root->fd, scene->table, root->journal);
+		root->fd, &scene->mounts, root->writer, 0, max_files, read_layout });
+	scene->holders = holders_create(root->fd, scene->table, root->writer);
 	fake_thread(root, (struct fake_thread){ 10, 0, "postgres", 1, 70 });
 	fake_write(root, "proc/10/cmdline", "postgres%c-D%cdata%c", 0, 0, 0);
 }
@@ -208,7 +208,7 @@ static void work_and_memory_are_bounded(void **state)
 	size_t holders;
 
 	begin(&scene, root, 3);
-	for (int i = 0; i < DESCRIPTORS_IN_A_TURN + 10; i++) {
+	for (int i = 0; i < MAX_DESCRIPTORS_IN_A_ROUND + 10; i++) {
 		sprintf(link, "proc/10/fd/%d", i);
 		sprintf(file, "file%d", i % 5);
 		if (i < 5)
@@ -223,8 +223,8 @@ static void work_and_memory_are_bounded(void **state)
 	scan(&scene);
 	assert_false(scene.unfinished);
 	holders += fake_root_count(root, "{'type':'holder'}");
-	assert_in_range(holders, 3 * ((DESCRIPTORS_IN_A_TURN + 10) / 5),
-			3 * ((DESCRIPTORS_IN_A_TURN + 14) / 5));
+	assert_in_range(holders, 3 * ((MAX_DESCRIPTORS_IN_A_ROUND + 10) / 5),
+			3 * ((MAX_DESCRIPTORS_IN_A_ROUND + 14) / 5));
 	finish(&scene);
 }
 
@@ -241,7 +241,7 @@ static void a_file_system_with_addresses_of_its_own_is_named(void **state)
 		"20 1 8:1 / / rw - ext4 /dev/sda1 rw\n21 1 8:2 / /flash rw shared:2 - f2fs "
 		"/dev/sda2 rw\n"
 		"22 1 8:17 / /other rw - f2fs /dev/sdb1 rw\n23 1 0:5 / /proc rw - proc proc rw\n");
-	mounts_read(&mounts, root->fd, root->journal);
+	mounts_read(&mounts, root->fd, root->writer);
 	assert_int_equal(fake_root_take(root), 1);
 	assert_recorded(root, "{'text':'sda2 holds f2fs, whose extents are not device addresses: "
 			      "its I/O cannot be given to files.'}");

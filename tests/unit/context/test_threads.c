@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/units.h"
-#include "capture/context/threads.h"
+#include "capture/context/sampler.h"
 #include "tests/unit/context/fake_root.h"
 
 #define START_TICKS 1000
@@ -25,7 +25,7 @@ static int best_effort_two(uint32_t pid)
 static struct thread_sampler *create_sampler(const struct fake_root *root)
 {
 	return thread_sampler_create(&(struct thread_sampler_options){
-		root->fd, root->journal, START_TICKS, best_effort_two });
+		root->fd, root->writer, START_TICKS, best_effort_two });
 }
 
 static size_t sample(struct fake_root *root, struct thread_sampler *sampler)
@@ -105,7 +105,7 @@ static void a_command_between_two_samples_is_known_by_its_exit(void **state)
 	sample(root, sampler);
 	assert_int_equal(fake_root_count(root, "{'write_bytes':4096}"), 0);
 
-	/* The counters of one that is older than the capture are not all of this time. */
+	/* The counters of a thread that is older than the capture include earlier I/O. */
 	assert_int_equal(end(root, sampler,
 			     (struct thread_exit){
 				     22, 22, 0, 2 * NS_PER_S, "old", { [IO_WRITE_BYTES] = 4096 } }),
