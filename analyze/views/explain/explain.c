@@ -4,12 +4,83 @@
 #include <stdlib.h>
 
 #include "analyze/stats/json.h"
-#include "analyze/views/explain/inquest.h"
-#include "analyze/views/explain/steps.h"
-#include "analyze/views/explain/verdict.h"
-#include "analyze/views/findings/evidence/programs.h"
+#include "analyze/views/explain/detail.h"
 #include "analyze/views/findings/wording.h"
-#include "base/compare.h"
+
+struct steps {
+	struct step {
+		const char *event;
+		int64_t time_ns;
+		const char *then; /* NULL if it stays where it was */
+	} list[MAX_DETAIL_RETRIES + 10];
+	size_t count;
+};
+
+/* Steps at one moment stay in the order in which they were added. */
+static void add_step(struct steps *steps, const char *event, int64_t time_ns, const char *then)
+{
+	size_t at = steps->count;
+
+	if (time_ns == TIME_ABSENT)
+		return;
+	for (; at && steps->list[at - 1].time_ns > time_ns; at--)
+		steps->list[at] = steps->list[at - 1];
+	steps->list[at] = (struct step){ event, time_ns, then };
+	steps->count++;
+}
+
+static void add_retries(struct steps *steps, const struct request_detail *detail)
+{
+	int64_t issued_ns = detail->request.issued_ns;
+
+	for (size_t i = 0; i < detail->around.retry_step_count; i++) {
+		const struct retry_step *step = &detail->around.retry_steps[i];
+
+		add_step(steps, step->is_issue ? "reissued" : "requeued", step->time_ns,
+			 step->is_issue ? "device" : "queue");
+		if (step->is_issue)
+			issued_ns = step->time_ns;
+	}
+	if (issued_ns != detail->request.last_issued_ns)
+		add_step(steps, "reissued", detail->request.last_issued_ns, "device");
+}
+
+static void add_steps(struct steps *steps, const struct request_detail *detail)
+{
+	const struct request *request = &detail->request;
+	bool knows_issues = device_saw(request->device, EVENT_ISSUE);
+	bool preflushes = request->preflushed_ns != TIME_ABSENT;
+
+	add_step(steps, "queued", request->queued_ns, knows_issues ? "queue" : "unknown");
+	add_step(steps, "allocated", request->allocated_ns, preflushes ? "flush" : NULL);
+	if (request->sectors)
+		add_step(steps, "preflushed", request->preflushed_ns, "queue");
+	add_step(steps, "inserted", request->inserted_ns, NULL);
+	add_step(steps, "merged", detail->last_merge_ns, NULL);
+	add_step(steps, "issued", request->issued_ns, "device");
+	add_retries(steps, detail);
+	if (request->stage == STAGE_FLUSHING)
+		add_step(steps, "written", request->data_done_ns, "flush");
+	add_step(steps, outcome_names[request->outcome], request->ended_ns, NULL);
+}
+
+static json_t *describe_timeline(const struct request_detail *detail)
+{
+	struct steps steps = { .count = 0 };
+	json_t *array = json_array();
+	const char *then = "queue";
+
+	add_steps(&steps, detail);
+	for (size_t i = 0; i < steps.count; i++) {
+		const struct step *step = &steps.list[i];
+
+		then = step->then ? step->then : then;
+		json_append(&array, json_pack("{ss so ss?}", "event", step->event, "time_ns",
+					      json_measure(step->time_ns), "then",
+					      i + 1 < steps.count ? then : NULL));
+	}
+	return array;
+}
 
 static json_t *describe_program(const struct process *program)
 {
@@ -17,7 +88,7 @@ static json_t *describe_program(const struct process *program)
 						    : json_null();
 }
 
-static json_t *describe_bio(const struct member *member)
+static json_t *describe_bio(const struct member_bio *member)
 {
 	static const char *const joined_names[] = { "first", "back", "front", "silent" };
 	const struct json_member members[] = {
@@ -34,29 +105,30 @@ static json_t *describe_bio(const struct member *member)
 	return json_object_of(members);
 }
 
-static json_t *describe_bios(const struct dossier *dossier)
+static json_t *describe_bios(const struct request_detail *detail)
 {
 	json_t *bios = json_array();
 
-	for (size_t i = 0; i < dossier->member_count; i++)
-		json_append(&bios, describe_bio(&dossier->members[i]));
+	for (size_t i = 0; i < detail->member_count; i++)
+		json_append(&bios, describe_bio(&detail->members[i]));
 	return bios;
 }
 
-/* `passage` is NULL for a device that the request passed but that was not traced. */
-static json_t *describe_layer(const struct device *device, int level, const struct passage *passage)
+/* `summary` is NULL for a device that the request passed but that was not traced. */
+static json_t *describe_layer(const struct device *device, int level,
+			      const struct request_summary *summary)
 {
 	const struct json_member members[] = {
 		{ "level", json_integer(level) },
 		{ "device", json_string(device->label) },
 		{ "device_name", json_name(device->name) },
-		{ "id", passage ? json_count(passage->id) : json_null() },
-		{ "sector", passage ? json_count(passage->sector) : json_null() },
-		{ "total_ns", json_measure(passage && passage->kind != PASSAGE_UNFINISHED
-						   ? passage->ended_ns - passage->began_ns
+		{ "id", summary ? json_count(summary->id) : json_null() },
+		{ "sector", summary ? json_count(summary->sector) : json_null() },
+		{ "total_ns", json_measure(summary && summary->kind != SUMMARY_UNFINISHED
+						   ? summary->ended_ns - summary->began_ns
 						   : TIME_ABSENT) },
-		{ "queue_ns", json_measure(passage ? passage->queue_ns : TIME_ABSENT) },
-		{ "service_ns", json_measure(passage ? passage->service_ns : TIME_ABSENT) },
+		{ "queue_ns", json_measure(summary ? summary->queue_ns : TIME_ABSENT) },
+		{ "service_ns", json_measure(summary ? summary->service_ns : TIME_ABSENT) },
 	};
 
 	return json_object_of(members);
@@ -64,54 +136,55 @@ static json_t *describe_layer(const struct device *device, int level, const stru
 
 static json_t *describe_own_layer(const struct request *request, int level)
 {
-	struct passage own = {
+	struct request_summary own = {
 		.id = request->id,
 		.sector = request->sector,
 		.began_ns = request_began(request),
 		.ended_ns = request->ended_ns,
 		.queue_ns = request->queue_ns,
 		.service_ns = request->service_ns,
-		.kind = request_latency(request) == TIME_ABSENT ? PASSAGE_UNFINISHED
-								: PASSAGE_COMPLETED,
+		.kind = request_latency(request) == TIME_ABSENT ? SUMMARY_UNFINISHED
+								: SUMMARY_COMPLETED,
 	};
 
 	return describe_layer(request->device, level, &own);
 }
 
-static json_t *describe_stack(const struct dossier *dossier)
+static json_t *describe_stack(const struct request_detail *detail)
 {
-	const struct origin *origin = &dossier->request.origin;
-	const struct layer *layer = dossier->layers, *end = layer + dossier->layer_count;
+	const struct origin *origin = &detail->request.origin;
+	const struct stack_layer *layer = detail->layers, *end = layer + detail->layer_count;
 	json_t *stack = json_array();
 	int level = 0;
 
 	for (; layer < end && layer->level < 0; layer++)
 		json_append(&stack,
-			    describe_layer(layer->passage.device, level++, &layer->passage));
+			    describe_layer(layer->summary.device, level++, &layer->summary));
 	if (!level && origin->upper)
 		json_append(&stack, describe_layer(origin->upper, level++, NULL));
 	if (origin->partition)
 		json_append(&stack, describe_layer(origin->partition, level++, NULL));
-	json_append(&stack, describe_own_layer(&dossier->request, level));
+	json_append(&stack, describe_own_layer(&detail->request, level));
 	for (; layer < end; layer++)
-		json_append(&stack, describe_layer(layer->passage.device, level + layer->level,
-						   &layer->passage));
+		json_append(&stack, describe_layer(layer->summary.device, level + layer->level,
+						   &layer->summary));
 	return stack;
 }
 
-static json_t *describe_party(const struct dossier *dossier, const struct party *party,
-			      const char *kind)
+static json_t *describe_competitor(const struct request_detail *detail,
+				   const struct competitor *competitor, const char *kind)
 {
-	const struct request *request = &dossier->request;
+	const struct request *request = &detail->request;
 	bool wait_is_known =
 		request->outcome != OUTCOME_COMPLETED || request->queue_ns != TIME_ABSENT;
 	const struct json_member members[] = {
 		{ "kind", json_string(kind) },
-		{ "process", describe_program(party->program) },
-		{ "ahead", json_count(party->ahead) },
-		{ "overtook", json_count(party->overtook) },
-		{ "wait_ns", json_measure(wait_is_known ? whole(dossier_wait_behind(dossier, party))
-							: TIME_ABSENT) },
+		{ "process", describe_program(competitor->program) },
+		{ "ahead", json_count(competitor->ahead) },
+		{ "overtook", json_count(competitor->overtook) },
+		{ "wait_ns",
+		  json_measure(wait_is_known ? whole(detail_wait_behind(detail, competitor))
+					     : TIME_ABSENT) },
 	};
 
 	return json_object_of(members);
@@ -119,32 +192,34 @@ static json_t *describe_party(const struct dossier *dossier, const struct party 
 
 static int by_importance(const void *first, const void *second)
 {
-	const struct party *one = first, *other = second;
+	const struct competitor *one = first, *other = second;
 
 	if (one->while_queued_ns != other->while_queued_ns)
 		return COMPARE(other->while_queued_ns, one->while_queued_ns);
 	return COMPARE(other->while_served_ns, one->while_served_ns);
 }
 
-static bool went_first(const struct party *party)
+static bool went_first(const struct competitor *competitor)
 {
-	return party->ahead || party->overtook;
+	return competitor->ahead || competitor->overtook;
 }
 
-static json_t *describe_neighbours(const struct dossier *dossier)
+static json_t *describe_neighbours(const struct request_detail *detail)
 {
-	struct surroundings around = dossier->around;
+	struct surroundings around = detail->around;
 	json_t *neighbours = json_array();
 
-	qsort(around.parties, around.party_count, sizeof(*around.parties), by_importance);
-	for (const struct party *party = around.parties;
-	     party < around.parties + around.party_count; party++)
-		if (went_first(party))
-			json_append(&neighbours,
-				    describe_party(dossier, party,
-						   party->program ? "process" : "flushes"));
+	qsort(around.competitors, around.competitor_count, sizeof(*around.competitors),
+	      by_importance);
+	for (const struct competitor *competitor = around.competitors;
+	     competitor < around.competitors + around.competitor_count; competitor++)
+		if (went_first(competitor))
+			json_append(
+				&neighbours,
+				describe_competitor(detail, competitor,
+						    competitor->program ? "process" : "flushes"));
 	if (went_first(&around.others))
-		json_append(&neighbours, describe_party(dossier, &around.others, "others"));
+		json_append(&neighbours, describe_competitor(detail, &around.others, "others"));
 	return neighbours;
 }
 
@@ -154,8 +229,8 @@ static json_t *describe_overlaps(const struct surroundings *around)
 	json_t *overlaps = json_array();
 
 	for (int kind = 0; kind < OVERLAP_KINDS; kind++) {
-		const struct overlap *overlap = &around->overlaps[kind];
-		const struct passage *longest = &overlap->longest;
+		const struct overlapping *overlap = &around->overlaps[kind];
+		const struct request_summary *longest = &overlap->longest;
 
 		if (overlap->count)
 			json_append(&overlaps, json_pack("{ss so so so so}", "kind", kinds[kind],
@@ -167,13 +242,13 @@ static json_t *describe_overlaps(const struct surroundings *around)
 	return overlaps;
 }
 
-static json_t *describe_dossier(const struct dossier *dossier)
+static json_t *describe_detail(const struct request_detail *detail)
 {
-	const struct request *request = &dossier->request;
-	struct verdict verdict = verdict_reach(dossier);
+	const struct request *request = &detail->request;
+	struct request_verdict verdict = detail_verdict(detail);
 	const struct json_member members[] = {
 		{ "id", json_count(request->id) },
-		{ "merged_id", dossier->asked_id ? json_count(dossier->asked_id) : json_null() },
+		{ "merged_id", detail->asked_id ? json_count(detail->asked_id) : json_null() },
 		{ "device", json_string(request->device->label) },
 		{ "device_name", json_name(request->device->name) },
 		{ "op", json_string(op_names[request->op]) },
@@ -181,7 +256,7 @@ static json_t *describe_dossier(const struct dossier *dossier)
 		{ "sectors", json_count(request->sectors) },
 		{ "pid", json_count(request->process->pid) },
 		{ "process", json_name(request->process->name) },
-		{ "file", json_name(dossier->file) },
+		{ "file", json_name(detail->file) },
 		{ "description", json_string(say_request(request).text) },
 		{ "state", json_string(outcome_names[request->outcome]) },
 		{ "errno", json_name(request->error ? say_errno(request->error).text : NULL) },
@@ -191,8 +266,8 @@ static json_t *describe_dossier(const struct dossier *dossier)
 		{ "queue_ns", json_measure(request->queue_ns) },
 		{ "service_ns", json_measure(request->service_ns) },
 		{ "flush_ns", json_measure(request->flush_ns) },
-		{ "median_ns", json_measure(dossier->median_ns) },
-		{ "process_median_ns", json_measure(dossier->program_median_ns) },
+		{ "median_ns", json_measure(detail->median_ns) },
+		{ "process_median_ns", json_measure(detail->program_median_ns) },
 		{ "verdict", json_string(verdict.sentence) },
 		{ "where", json_name(verdict.where) },
 		{ "culprit", describe_program(verdict.culprit) },
@@ -204,25 +279,25 @@ static json_t *describe_dossier(const struct dossier *dossier)
 		{ "in_device_on_arrival", request->device->has_requests
 						  ? json_count(request->in_device_on_arrival)
 						  : json_null() },
-		{ "timeline", steps_describe(dossier) },
+		{ "timeline", describe_timeline(detail) },
 		{ "bio_count", json_count(request->bios) },
-		{ "bios", describe_bios(dossier) },
-		{ "stack", describe_stack(dossier) },
-		{ "neighbours", describe_neighbours(dossier) },
-		{ "overlaps", describe_overlaps(&dossier->around) },
-		{ "partial", json_boolean(dossier->around.is_partial) },
+		{ "bios", describe_bios(detail) },
+		{ "stack", describe_stack(detail) },
+		{ "neighbours", describe_neighbours(detail) },
+		{ "overlaps", describe_overlaps(&detail->around) },
+		{ "partial", json_boolean(detail->around.is_partial) },
 	};
 
 	return json_object_of(members);
 }
 
-static json_t *describe_all(const struct analysis *analysis, const struct inquest *inquest,
-			    size_t count)
+static json_t *describe_all(const struct analysis *analysis,
+			    const struct explain_collector *collector, size_t count)
 {
 	json_t *requests = json_array();
 
 	for (size_t i = 0; i < count; i++)
-		json_append(&requests, describe_dossier(inquest_dossier(inquest, i)));
+		json_append(&requests, describe_detail(collector_detail(collector, i)));
 	return json_pack("{si s{so si} so so}", "schema", EXPLAIN_SCHEMA, "trace", "wall_zero_ns",
 			 json_measure(tracker_totals(analysis->tracker)->wall_zero_ns),
 			 "utc_offset_s", analysis_utc_offset(analysis), "requests", requests,
@@ -232,9 +307,9 @@ static json_t *describe_all(const struct analysis *analysis, const struct inques
 int explain_build(json_t **root, struct analysis *analysis, uint64_t id, size_t slowest,
 		  struct error *error)
 {
-	struct inquest *inquest = inquest_open(analysis, id, slowest);
-	int result = inquest ? analysis_run(analysis, error) : -ENOMEM;
-	size_t count = result ? 0 : inquest_finish(inquest);
+	struct explain_collector *collector = collector_open(analysis, id, slowest);
+	int result = collector ? analysis_run(analysis, error) : -ENOMEM;
+	size_t count = result ? 0 : collector_finish(collector);
 
 	*root = NULL;
 	if (!result && id && !count)
@@ -242,8 +317,8 @@ int explain_build(json_t **root, struct analysis *analysis, uint64_t id, size_t 
 				   "the trace has no request %" PRIu64 ": take an ID from `ioparse "
 				   "requests` on the same trace, or use --slowest 1",
 				   id);
-	if (!result && !(*root = describe_all(analysis, inquest, count)))
+	if (!result && !(*root = describe_all(analysis, collector, count)))
 		result = -ENOMEM;
-	inquest_free(inquest);
+	collector_free(collector);
 	return result;
 }

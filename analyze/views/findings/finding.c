@@ -5,32 +5,106 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analyze/views/findings/command.h"
-#include "analyze/views/findings/kind.h"
 #include "base/array.h"
+#include "formats/context/meta.h"
 
 #define INTERVALS_SHOWN 30
+#define KIND_ADDRESS(kind) &kind,
+
+const struct finding_kind *const finding_kinds[] = { FINDING_KINDS(KIND_ADDRESS) };
 
 static const char *const severity_names[] = { "info", "warning", "critical" };
 
-struct finding *findings_add(struct findings *findings, const struct finding *finding)
+static size_t kind_rank(const struct finding_kind *kind)
 {
-	struct finding *added;
+	size_t rank = 0;
+
+	while (finding_kinds[rank] != kind)
+		rank++;
+	return rank;
+}
+
+const char *input_missing_completions(const struct finding_input *input)
+{
+	const struct warnings *warnings = &input->analysis->warnings;
+
+	if (warnings_have(warnings, "missing-cpu") || warnings_have(warnings, "truncated") ||
+	    warnings_have(warnings, "damaged"))
+		return "Part of the capture is missing, and the completions may be in that part.";
+	if (!device_saw(input->device, EVENT_QUEUE) && !device_saw(input->device, EVENT_REQUEUE))
+		return "The capture left out some kinds of event. Without R, a request that was "
+		       "sent twice looks just like this.";
+	return NULL;
+}
+
+const char *advice_without_service_time(const struct finding_input *input)
+{
+	if (input->traced_beneath)
+		return "See in the report's stack how much of the time this layer added. If most, "
+		       "look at its own work (encryption, parity, metadata); if little, at the "
+		       "devices beneath.";
+	if (!device_is_bio_based(input->device))
+		return "Without D events the trace cannot tell queue from device: record again "
+		       "with no mask (-a).";
+	return "The trace cannot tell queue from device at this layer: trace any disks beneath it "
+	       "too.";
+}
+
+static const struct device *find_device(struct finding_input *input, uint32_t number)
+{
+	const struct analysis *analysis = input->analysis;
+	struct device *device;
+
+	for (size_t i = 0; i < tracker_device_count(analysis->tracker); i++)
+		if (tracker_device(analysis->tracker, i)->number == number)
+			return tracker_device(analysis->tracker, i);
+	device = map_get_or_add(&input->findings->silent_devices, number, sizeof(*device));
+	if (!device)
+		return NULL;
+	device->number = number;
+	device->index = UINT32_MAX;
+	snprintf(device->label, sizeof(device->label), "%u,%u", device_major(number),
+		 device_minor(number));
+	snprintf(device->name, sizeof(device->name), "%s",
+		 meta_device_name(analysis->meta, number) ?: "");
+	snprintf(device->kernel_name, sizeof(device->kernel_name), "%s",
+		 meta_device_kernel_name(analysis->meta, number) ?: "");
+	return device;
+}
+
+int input_choose_device(struct finding_input *input, uint32_t number)
+{
+	input->device = find_device(input, number);
+	if (!input->device)
+		return -ENOMEM;
+	return filter_selects_device(&input->analysis->filter, input->device);
+}
+
+struct finding *finding_add(struct finding_input *input, enum severity severity, int64_t start_ns,
+			    int64_t end_ns)
+{
+	struct findings *findings = input->findings;
 
 	if (array_reserve(findings->list, findings->capacity, findings->count + 1))
 		return NULL;
-	added = &findings->list[findings->count++];
-	*added = *finding;
-	added->words = json_pack("{sn s[] sn sn s[] s[]}", "summary", "evidence", "advice",
-				 "command", "also", "other_devices");
-	return added;
+	findings->list[findings->count] = (struct finding){
+		.kind = input->kind,
+		.device = input->device,
+		.severity = severity,
+		.start_ns = start_ns,
+		.end_ns = end_ns,
+		.keys = json_pack("{sn s[] sn sn s[] s[]}", "summary", "evidence", "advice",
+				  "command", "also", "other_devices"),
+	};
+	return &findings->list[findings->count++];
 }
 
 void findings_free(struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++)
-		json_decref(findings->list[i].words);
+		json_decref(findings->list[i].keys);
 	free(findings->list);
+	map_free(&findings->silent_devices, free);
 }
 
 bool finding_outranks(const struct finding *finding, const struct finding *other)
@@ -66,7 +140,7 @@ static json_t *describe(const struct finding *finding)
 			  "device_name", json_name(finding->device->name), "start_ns",
 			  json_measure(finding->start_ns), "end_ns", json_measure(finding->end_ns));
 
-	if (json_object_update(object, finding->words)) {
+	if (json_object_update(object, finding->keys)) {
 		json_decref(object);
 		return NULL;
 	}
@@ -86,12 +160,12 @@ json_t *findings_describe(struct findings *findings)
 
 void finding_set(struct finding *finding, const char *key, json_t *value)
 {
-	json_add(&finding->words, key, value);
+	json_add(&finding->keys, key, value);
 }
 
 void finding_list(struct finding *finding, const char *key, json_t *value)
 {
-	json_t *list = json_object_get(finding->words, key), *member;
+	json_t *list = json_object_get(finding->keys, key), *member;
 	size_t i;
 
 	json_array_foreach(list, i, member) {
@@ -101,8 +175,8 @@ void finding_list(struct finding *finding, const char *key, json_t *value)
 		}
 	}
 	if (json_array_append_new(list, value)) {
-		json_decref(finding->words);
-		finding->words = NULL;
+		json_decref(finding->keys);
+		finding->keys = NULL;
 	}
 }
 
@@ -146,7 +220,7 @@ void finding_show_window(struct finding *finding, const struct analysis *analysi
 	     flags);
 }
 
-/* A screenful of rows, from a little before the finding to a little after. */
+/* Picks an interval that gives a screenful of rows, from just before the finding to just after. */
 void finding_show_intervals(struct finding *finding, const struct analysis *analysis)
 {
 	static const int steps[] = { 1, 2, 5 };

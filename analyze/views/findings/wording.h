@@ -1,7 +1,9 @@
-/* Figures as they read within a sentence. */
+/* Figures, requests and command lines as they appear in the sentences of findings. */
 #pragma once
 
-#include "analyze/track/block/lifecycle.h"
+#include <jansson.h>
+
+#include "analyze/analysis.h"
 #include "base/units.h"
 
 struct phrase {
@@ -29,3 +31,17 @@ struct label say_errno(int error); /* "EIO" */
 
 /* "a read of 4 KiB at sector 15312 by fio" */
 struct phrase say_request(const struct request *request);
+
+/*
+ * "ioparse VIEW TRACE ARGUMENTS" as a JSON string, or NULL without memory. A trace that came from
+ * standard input is called TRACE.
+ */
+json_t *command_line(const struct analysis *analysis, const char *view, const char *arguments);
+
+struct selection {
+	char text[96];
+};
+
+/* "--device 8,0 --start 1.165s --end 3.222s", rounded outwards, and open at the trace's ends. */
+struct selection command_selection(const struct analysis *analysis, const struct device *device,
+				   int64_t start_ns, int64_t end_ns);

@@ -5,7 +5,6 @@
 
 extern const struct report_section capture_section;
 extern const struct report_section reconciliation_section; /* after capture_section */
-extern const struct report_section hung_section;           /* after the findings and the verdict */
 extern const struct report_section dirtiers_section;
 extern const struct report_section files_section;
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/stats/json.h"
-#include "analyze/views/findings/command.h"
+#include "analyze/views/findings/wording.h"
 #include "analyze/views/report/statistic.h"
 #include "base/ranking.h"
 

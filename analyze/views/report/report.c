@@ -3,15 +3,17 @@
 #include <stdlib.h>
 
 #include "analyze/views/charts/section.h"
-#include "analyze/views/findings/section.h"
+#include "analyze/views/findings/findings.h"
 #include "analyze/views/report/context_sections.h"
 #include "analyze/views/report/sections.h"
 
 static const struct report_section *const sections[] = {
-	&frame_section,   &statistics_section, &load_section,    &stack_section,
-	&verdict_section, &findings_section,   &capture_section, &reconciliation_section,
-	&hung_section,    &dirtiers_section,   &files_section,   &charts_section,
-	&trust_section, /* last, since any other may warn */
+	&frame_section,    &statistics_section,
+	&load_section,     &stack_section,
+	&verdict_section,  &findings_section,
+	&capture_section,  &reconciliation_section,
+	&dirtiers_section, &files_section,
+	&charts_section,   &trust_section, /* last, since any other may warn */
 };
 
 static bool is_wanted(const struct report_section *section, bool with_charts)

@@ -22,7 +22,7 @@ const struct process *programs_enter(struct programs *programs, const struct pro
 	uint64_t key;
 	const struct process *first;
 
-	/* Not remembered, because the trace may yet say its name. */
+	/* A nameless process is not cached, because the trace may yet give its name. */
 	if (!process->name[0])
 		return process;
 	if (array_reserve(programs->by_index, programs->capacity, (size_t)process->index + 1))

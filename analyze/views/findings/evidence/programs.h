@@ -1,6 +1,6 @@
 /*
- * Blame goes to programs, not threads: a database's hundred backends are one victim. A program is
- * all the processes of one name, and the first of them stands for it.
+ * Findings name programs, not threads, so that a database's hundred backends are one victim. A
+ * program is all the processes of one name, and is represented by the first of them.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct programs {
 
 const struct process *programs_enter(struct programs *programs, const struct process *process);
 
-/* The process that stands for this one's program, or NULL without memory. */
+/* Returns the process that represents this one's program, or NULL without memory. */
 static inline const struct process *program_of(struct programs *programs,
 					       const struct process *process)
 {
@@ -38,7 +38,7 @@ static inline bool process_is_known(const struct process *process)
 struct label program_title(const struct process *process);
 bool program_is_kernel_worker(const struct process *process);
 
-/* Finds, in constant space, the program that has most of some weight. Zeroed is empty. */
+/* A Boyer-Moore vote for the program that has most of some weight. Zeroed is empty. */
 struct majority {
 	const struct process *program;
 	uint64_t lead; /* at most its true weight */

@@ -1,11 +1,11 @@
 /* Most requests are pieces of bios that were too large for the device. */
-#include "analyze/views/findings/kind.h"
+#include "analyze/views/findings/finding.h"
 
 #define MIN_BIOS 8
 #define MANY_PIECES 4
 #define SMALL_PIECE_SECTORS 64 /* 32 KiB */
 
-struct splitting_notes {
+struct splitting_state {
 	struct occurrences pieces;
 	double piece_sectors;
 	uint32_t largest_sectors;
@@ -13,21 +13,21 @@ struct splitting_notes {
 	uint64_t example_id;
 };
 
-static void observe(void *arg, const struct sighting *sighting)
+static void observe(void *arg, const struct classified_request *classified)
 {
-	struct splitting_notes *notes = arg;
-	const struct request *request = sighting->request;
+	struct splitting_state *state = arg;
+	const struct request *request = classified->request;
 	const struct part *part = request->parts;
 
-	occurrences_add(&notes->pieces, request);
-	notes->piece_sectors += request->sectors;
-	notes->largest_sectors = MAX(notes->largest_sectors, request->sectors);
+	occurrences_add(&state->pieces, request);
+	state->piece_sectors += request->sectors;
+	state->largest_sectors = MAX(state->largest_sectors, request->sectors);
 	if (part->sector != part->bio->sector)
 		return;
-	notes->bios++;
-	notes->bio_sectors += part->bio->sectors;
-	if (!notes->example_id)
-		notes->example_id = request->id;
+	state->bios++;
+	state->bio_sectors += part->bio->sectors;
+	if (!state->example_id)
+		state->example_id = request->id;
 }
 
 static const char *advise(bool is_layer)
@@ -39,37 +39,36 @@ static const char *advise(bool is_layer)
 	       "Otherwise look at max_segments.";
 }
 
-static int find(struct inquiry *inquiry, void *arg)
+static int find(struct finding_input *input, const void *arg)
 {
-	const struct splitting_notes *notes = arg;
-	double pieces = notes->pieces.count;
-	bool many = pieces >= MANY_PIECES * notes->bios;
-	bool small = notes->piece_sectors <= SMALL_PIECE_SECTORS * pieces;
-	bool is_layer = device_is_bio_based(inquiry->device);
+	const struct splitting_state *state = arg;
+	double pieces = state->pieces.count;
+	bool many = pieces >= MANY_PIECES * state->bios;
+	bool small = state->piece_sectors <= SMALL_PIECE_SECTORS * pieces;
+	bool is_layer = device_is_bio_based(input->device);
 	struct finding *finding;
 
-	if (notes->bios < MIN_BIOS || pieces < inquiry->completed / 2.0 || !(many || small))
+	if (state->bios < MIN_BIOS || pieces < input->completed / 2.0 || !(many || small))
 		return 0;
-	finding =
-		inquiry_add(inquiry, many && small && !is_layer ? SEVERITY_WARNING : SEVERITY_INFO,
-			    notes->pieces.start_ns, notes->pieces.end_ns);
+	finding = finding_add(input, many && small && !is_layer ? SEVERITY_WARNING : SEVERITY_INFO,
+			      state->pieces.start_ns, state->pieces.end_ns);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding, "On %s, %s of %s on average were split into %s of at most %s.",
-			device_title(inquiry->device), say_count(notes->bios, "bio").text,
-			say_size(notes->bio_sectors / notes->bios).text,
-			say_count(pieces, "request").text, say_size(notes->largest_sectors).text);
+			device_title(input->device), say_count(state->bios, "bio").text,
+			say_size(state->bio_sectors / state->bios).text,
+			say_count(pieces, "request").text, say_size(state->largest_sectors).text);
 	finding_evidence(finding, "These pieces were %s of its requests.",
-			 say_share(pieces, inquiry->completed).text);
+			 say_share(pieces, input->completed).text);
 	finding_advice(finding, advise(is_layer));
-	finding_show_request(finding, inquiry->analysis, notes->example_id);
+	finding_show_request(finding, input->analysis, state->example_id);
 	return 0;
 }
 
 const struct finding_kind heavy_splitting_kind = {
 	.name = "heavy-splitting",
 	.traits = TRAIT_PIECE,
-	.notes_bytes = sizeof(struct splitting_notes),
+	.state_bytes = sizeof(struct splitting_state),
 	.observe = observe,
 	.find = find,
 };

@@ -1,12 +1,12 @@
 /* A disk that hung before the capture began leaves no event. Only the kernel's counters show it. */
-#include "analyze/stats/json.h"
-#include "analyze/views/findings/command.h"
-#include "analyze/views/report/context_sections.h"
+
+#include "analyze/views/findings/finding.h"
+
 #include "formats/context/fields.h"
 #include "formats/context/samples.h"
 
 /* No working disk holds requests this long and finishes none. */
-#define MIN_HANG_NS (900 * NS_PER_MS)
+#define MIN_SILENCE_NS (900 * NS_PER_MS)
 #define MAX_HUNG_DEVICES 64
 
 /* The time, from the capture's start, in which a device had requests and completed none. */
@@ -95,86 +95,53 @@ static void find_hangs(struct hangs *hangs, struct meta *meta)
 	}
 }
 
-static json_t *summarize(const struct hang *hang, const char *title)
+static int report(struct finding_input *input, const struct hang *hang)
 {
-	return json_sprintf(
-		"%s had hung before the capture began: %s in flight, and none completed in %s %s.",
-		title, format_count(hang->in_flight).text, hang->over ? "the first" : "the whole",
-		format_duration((int64_t)MIN(hang->to_ns - hang->from_ns, INT64_MAX)).text);
-}
+	const struct trace_totals *totals = tracker_totals(input->analysis->tracker);
+	int64_t length_ns = MIN(hang->to_ns - hang->from_ns, INT64_MAX);
+	int64_t end_ns = MIN(hang->to_ns - MIN(hang->to_ns, totals->zero_ns), INT64_MAX);
+	struct finding *finding =
+		finding_add(input, SEVERITY_CRITICAL, 0, totals->events ? end_ns : length_ns);
 
-static json_t *describe_hang(const struct hang *hang, const struct analysis *analysis)
-{
-	const struct trace_totals *totals = tracker_totals(analysis->tracker);
-	const char *name = meta_device_name(analysis->meta, hang->device);
-	uint64_t end_ns = totals->events ? hang->to_ns - MIN(hang->to_ns, totals->zero_ns)
-					 : hang->to_ns - hang->from_ns;
-	const struct json_member members[] = {
-		{ "kind", json_string("hung") },
-		{ "severity", json_string("critical") },
-		{ "device", device_to_json(hang->device) },
-		{ "device_name", json_name(name) },
-		{ "start_ns", json_count(0) },
-		{ "end_ns", json_count(end_ns) },
-		{ "summary", summarize(hang, name ?: "A device") },
-		{ "evidence", json_pack("[s]", "This comes from /proc/diskstats: requests older "
-					       "than the capture leave no event until they end.") },
-		{ "advice", json_string("Look in the kernel's log for timeouts and resets, and "
-					"check the device and the path to it.") },
-		{ "command", command_line(analysis, "requests", "--unfinished") },
-		{ "also", json_array() },
-		{ "other_devices", json_array() },
-		{ "in_flight", json_count(hang->in_flight) },
-	};
-
-	return json_object_of(members);
-}
-
-static bool is_selected(const struct analysis *analysis, const struct hang *hang)
-{
-	struct device device = { 0 };
-	const char *name = meta_device_name(analysis->meta, hang->device);
-	const char *kernel_name = meta_device_kernel_name(analysis->meta, hang->device);
-
-	snprintf(device.label, sizeof(device.label), "%u,%u", device_major(hang->device),
-		 device_minor(hang->device));
-	snprintf(device.name, sizeof(device.name), "%s", name ?: "");
-	snprintf(device.kernel_name, sizeof(device.kernel_name), "%s", kernel_name ?: "");
-	return filter_selects_device(&analysis->filter, &device) &&
-	       (!analysis->filter.start_ns ||
-		tracker_totals(analysis->tracker)->zero_ns + analysis->filter.start_ns <
-			hang->to_ns);
-}
-
-/* With no request to time, the hang is the answer to "queue or device?". */
-static int add_hang(json_t *root, json_t *finding)
-{
-	if (json_array_insert_new(json_at(root, "findings"), 0, finding))
+	if (!finding)
 		return -ENOMEM;
-	if (json_at(root, "verdict.where"))
-		return 0;
-	return json_put(
-		root, "verdict",
-		json_pack("{sO ss so}", "device", json_at(finding, "device"), "where", "device",
-			  "summary",
-			  json_sprintf("The device: %s", json_string_at(finding, "summary"))));
+	finding_summary(
+		finding,
+		"%s had hung before the capture began: %s in flight, and none completed in %s %s.",
+		input->device->name[0] ? input->device->name : "A device",
+		format_count(hang->in_flight).text, hang->over ? "the first" : "the whole",
+		format_duration(length_ns).text);
+	finding_evidence(finding, "This comes from /proc/diskstats: requests older than the "
+				  "capture leave no event until they end.");
+	finding_advice(finding, "Look in the kernel's log for timeouts and resets, and check the "
+				"device and the path to it.");
+	finding_set(finding, "command", command_line(input->analysis, "requests", "--unfinished"));
+	finding_set(finding, "in_flight", json_count(hang->in_flight));
+	return 0;
 }
 
-static int describe_hung(void *state, struct report_document *document)
+static int find(struct finding_input *input)
 {
-	const struct analysis *analysis = document->analysis;
+	const struct analysis *analysis = input->analysis;
+	uint64_t start_ns = analysis->filter.start_ns;
 	struct hangs hangs = { 0 };
-	int result = 0;
 
-	(void)state;
 	find_hangs(&hangs, analysis->meta);
-	while (!result && hangs.count) {
-		const struct hang *hang = &hangs.list[--hangs.count];
+	for (const struct hang *hang = hangs.list; hang < hangs.list + hangs.count; hang++) {
+		int selected;
 
-		if (hang->to_ns - hang->from_ns >= MIN_HANG_NS && is_selected(analysis, hang))
-			result = add_hang(document->root, describe_hang(hang, analysis));
+		if (hang->to_ns - hang->from_ns < MIN_SILENCE_NS ||
+		    (start_ns &&
+		     tracker_totals(analysis->tracker)->zero_ns + start_ns >= hang->to_ns))
+			continue;
+		selected = input_choose_device(input, hang->device);
+		if (selected < 0 || (selected && report(input, hang)))
+			return -ENOMEM;
 	}
-	return result;
+	return 0;
 }
 
-const struct report_section hung_section = { .describe = describe_hung };
+const struct finding_kind hung_kind = {
+	.name = "hung",
+	.find_in_context = find,
+};

@@ -2,14 +2,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyze/views/findings/kind.h"
+#include "analyze/views/findings/finding.h"
 
 #define MAX_ERRNOS 16 /* the block layer has about as many */
 #define MAX_RANGES 8
 
 struct failures {
 	struct occurrences failed;
-	struct request first; /* its parts are gone */
+	struct request first; /* a copy, whose `parts` must not be read */
 	bool mixed_ops;
 	struct range {
 		uint64_t sector, sectors;
@@ -18,7 +18,7 @@ struct failures {
 	bool has_more_ranges;
 };
 
-struct error_notes {
+struct error_state {
 	struct failures by_errno[MAX_ERRNOS];
 };
 
@@ -79,17 +79,17 @@ static void add_range(struct failures *failures, const struct request *request)
 			(struct range){ request->sector, request->sectors };
 }
 
-static void observe(void *arg, const struct sighting *sighting)
+static void observe(void *arg, const struct classified_request *classified)
 {
-	struct error_notes *notes = arg;
-	const struct request *request = sighting->request;
-	struct failures *failures = notes->by_errno;
+	struct error_state *state = arg;
+	const struct request *request = classified->request;
+	struct failures *failures = state->by_errno;
 
 	/* Tools probe for features with commands that are expected to fail. */
 	if (request->op == OP_PASSTHROUGH)
 		return;
 	while (failures->failed.count && failures->first.error != request->error)
-		if (++failures == notes->by_errno + MAX_ERRNOS)
+		if (++failures == state->by_errno + MAX_ERRNOS)
 			return;
 	if (!failures->failed.count)
 		failures->first = *request;
@@ -99,7 +99,7 @@ static void observe(void *arg, const struct sighting *sighting)
 		add_range(failures, request);
 }
 
-static void tell_of_ranges(struct finding *finding, const struct failures *failures)
+static void describe_ranges(struct finding *finding, const struct failures *failures)
 {
 	char list[MAX_RANGES * 48], *at = list;
 	json_t *ranges = json_array();
@@ -118,13 +118,13 @@ static void tell_of_ranges(struct finding *finding, const struct failures *failu
 				 failures->has_more_ranges ? " and more" : "");
 }
 
-static int report(struct inquiry *inquiry, const struct failures *failures)
+static int report(struct finding_input *input, const struct failures *failures)
 {
 	const struct request *first = &failures->first;
 	const struct meaning *meaning = meaning_of(first->error);
 	const struct occurrences *failed = &failures->failed;
 	struct finding *finding =
-		inquiry_add(inquiry, meaning->severity, failed->start_ns, failed->end_ns);
+		finding_add(input, meaning->severity, failed->start_ns, failed->end_ns);
 
 	if (!finding)
 		return -ENOMEM;
@@ -132,23 +132,23 @@ static int report(struct inquiry *inquiry, const struct failures *failures)
 		finding, "%s on %s failed with %s (%s).",
 		say_count(failed->count, failures->mixed_ops ? "request" : request_noun(first))
 			.text,
-		device_title(inquiry->device), say_errno(first->error).text, meaning->words);
+		device_title(input->device), say_errno(first->error).text, meaning->words);
 	finding_evidence(finding, "%s %s.", failed->count > 1 ? "The first was" : "It was",
 			 say_request(first).text);
 	finding_advice(finding, meaning->advice);
-	finding_show_request(finding, inquiry->analysis, first->id);
+	finding_show_request(finding, input->analysis, first->id);
 	finding_set(finding, "errno", json_string(say_errno(first->error).text));
 	finding_set(finding, "requests", json_count(failed->count));
-	tell_of_ranges(finding, failures);
+	describe_ranges(finding, failures);
 	return 0;
 }
 
-static int find(struct inquiry *inquiry, void *arg)
+static int find(struct finding_input *input, const void *arg)
 {
-	const struct error_notes *notes = arg;
+	const struct error_state *state = arg;
 
-	for (size_t i = 0; i < MAX_ERRNOS && notes->by_errno[i].failed.count; i++)
-		if (report(inquiry, &notes->by_errno[i]))
+	for (size_t i = 0; i < MAX_ERRNOS && state->by_errno[i].failed.count; i++)
+		if (report(input, &state->by_errno[i]))
 			return -ENOMEM;
 	return 0;
 }
@@ -156,7 +156,7 @@ static int find(struct inquiry *inquiry, void *arg)
 const struct finding_kind io_errors_kind = {
 	.name = "io-errors",
 	.traits = TRAIT_FAILED,
-	.notes_bytes = sizeof(struct error_notes),
+	.state_bytes = sizeof(struct error_state),
 	.observe = observe,
 	.find = find,
 };

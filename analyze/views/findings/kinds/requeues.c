@@ -1,11 +1,11 @@
 /* The driver handed requests back to the queue. */
-#include "analyze/views/findings/kind.h"
+#include "analyze/views/findings/finding.h"
 
 #define MIN_REQUESTS 5
 #define MIN_SHARE 0.01
 #define WARNING_SHARE 0.1
 
-struct requeue_notes {
+struct requeue_state {
 	struct occurrences requeued;
 	uint64_t requeues;
 	double latency_ns, sectors;
@@ -13,60 +13,60 @@ struct requeue_notes {
 	int64_t slowest_ns;
 };
 
-static void observe(void *arg, const struct sighting *sighting)
+static void observe(void *arg, const struct classified_request *classified)
 {
-	struct requeue_notes *notes = arg;
-	const struct request *request = sighting->request;
+	struct requeue_state *state = arg;
+	const struct request *request = classified->request;
 
 	if (!op_has_bios(request->op))
 		return;
-	occurrences_add(&notes->requeued, request);
-	notes->requeues += request->requeues;
-	notes->latency_ns += MAX(sighting->latency_ns, 0);
-	notes->sectors += request->sectors;
-	if (!notes->slowest_id || sighting->latency_ns > notes->slowest_ns) {
-		notes->slowest_id = request->id;
-		notes->slowest_ns = sighting->latency_ns;
+	occurrences_add(&state->requeued, request);
+	state->requeues += request->requeues;
+	state->latency_ns += MAX(classified->latency_ns, 0);
+	state->sectors += request->sectors;
+	if (!state->slowest_id || classified->latency_ns > state->slowest_ns) {
+		state->slowest_id = request->id;
+		state->slowest_ns = classified->latency_ns;
 	}
 }
 
-static int find(struct inquiry *inquiry, void *arg)
+static int find(struct finding_input *input, const void *arg)
 {
-	const struct requeue_notes *notes = arg;
-	struct load all = phase_total(&inquiry->whole);
-	double count = notes->requeued.count, mean_ns;
+	const struct requeue_state *state = arg;
+	struct load all = segment_total(&input->whole);
+	double count = state->requeued.count, mean_ns;
 	struct finding *finding;
 	bool hurts;
 
-	if (count < MIN_REQUESTS || count < MIN_SHARE * inquiry->completed)
+	if (count < MIN_REQUESTS || count < MIN_SHARE * input->completed)
 		return 0;
-	mean_ns = notes->latency_ns / count;
-	hurts = count >= WARNING_SHARE * inquiry->completed ||
-		is_slower_than(HURTFUL_NS, mean_ns, notes->sectors / count);
-	finding = inquiry_add(inquiry, hurts ? SEVERITY_WARNING : SEVERITY_INFO,
-			      notes->requeued.start_ns, notes->requeued.end_ns);
+	mean_ns = state->latency_ns / count;
+	hurts = count >= WARNING_SHARE * input->completed ||
+		is_slower_than(HURTFUL_NS, mean_ns, state->sectors / count);
+	finding = finding_add(input, hurts ? SEVERITY_WARNING : SEVERITY_INFO,
+			      state->requeued.start_ns, state->requeued.end_ns);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding, "The driver of %s handed back %s (%s of all) to be sent again.",
-			device_title(inquiry->device), say_count(count, "request").text,
-			say_share(count, inquiry->completed).text);
-	if (notes->requeues > notes->requeued.count)
+			device_title(input->device), say_count(count, "request").text,
+			say_share(count, input->completed).text);
+	if (state->requeues > state->requeued.count)
 		finding_evidence(finding, "Some came back more than once: %s in all.",
-				 say_count(notes->requeues, "requeue").text);
+				 say_count(state->requeues, "requeue").text);
 	if (mean_ns && all.count)
 		finding_evidence(finding, "They took %s on average, and all requests together %s.",
 				 say_time(mean_ns).text, say_time(all.latency_ns / all.count).text);
 	finding_advice(finding, "The device or its adapter was probably busy or full. Lower "
 				"/sys/block/DEVICE/device/queue_depth, and read the kernel log "
 				"for resets and path changes.");
-	finding_show_request(finding, inquiry->analysis, notes->slowest_id);
+	finding_show_request(finding, input->analysis, state->slowest_id);
 	return 0;
 }
 
 const struct finding_kind requeues_kind = {
 	.name = "requeues",
 	.traits = TRAIT_REQUEUED,
-	.notes_bytes = sizeof(struct requeue_notes),
+	.state_bytes = sizeof(struct requeue_state),
 	.observe = observe,
 	.find = find,
 };

@@ -1,124 +1,123 @@
 /* The device completed nothing though it had work, or a request took far longer than its peers. */
-#include "analyze/views/findings/evidence/pace.h"
-#include "analyze/views/findings/kind.h"
+#include "analyze/views/findings/finding.h"
 
 #define MAX_STALLS 16
-/* Signs of loss come when recording resumes, which is a little after a false stall has ended. */
-#define DOUBT_REACH_NS (100 * NS_PER_MS)
+/* Signs of loss appear when recording resumes, which is a little after a false stall has ended. */
+#define LOSS_REACH_NS (100 * NS_PER_MS)
 
 /* Stalled requests that overlap in time. */
 struct stall {
 	struct occurrences stalled;
 	uint64_t unfinished;
 	uint64_t held;        /* those that were in the device while it was silent */
-	struct request worst; /* its parts are gone */
+	struct request worst; /* a copy, whose `parts` must not be read */
 	int64_t worst_ns, peers_ns;
 	int64_t silence_ns; /* the longest */
 	bool silent_to_the_end;
 	bool behind_discard;
-	bool doubted;
+	bool near_loss;
 };
 
-struct stall_notes {
+struct stall_state {
 	struct stall latest;
 	struct stall longest[MAX_STALLS];
 	size_t count;
 	uint64_t unlisted;
-	int64_t last_doubt_ns; /* 0 if there was none */
+	int64_t last_loss_ns; /* 0 if there was none */
 };
 
-/* A requeue is the kernel's own word that it waited in vain. */
+/* A requeue proves that the kernel really waited, whatever events were lost. */
 static bool is_credible(const struct stall *stall)
 {
-	return !stall->doubted || stall->worst.requeues ||
-	       (stall->worst_ns >= BEYOND_DOUBT_NS && !stall->unfinished);
+	return !stall->near_loss || stall->worst.requeues ||
+	       (stall->worst_ns >= MAX_FALSE_STALL_NS && !stall->unfinished);
 }
 
-static void close_latest(struct stall_notes *notes)
+static void close_latest(struct stall_state *state)
 {
-	struct stall *shortest = notes->longest;
+	struct stall *shortest = state->longest;
 
-	if (!notes->latest.stalled.count || !is_credible(&notes->latest))
+	if (!state->latest.stalled.count || !is_credible(&state->latest))
 		return;
-	if (notes->count < MAX_STALLS) {
-		notes->longest[notes->count++] = notes->latest;
+	if (state->count < MAX_STALLS) {
+		state->longest[state->count++] = state->latest;
 		return;
 	}
 	for (size_t i = 1; i < MAX_STALLS; i++)
-		if (notes->longest[i].worst_ns < shortest->worst_ns)
-			shortest = &notes->longest[i];
-	if (shortest->worst_ns < notes->latest.worst_ns)
-		*shortest = notes->latest;
-	notes->unlisted++;
+		if (state->longest[i].worst_ns < shortest->worst_ns)
+			shortest = &state->longest[i];
+	if (shortest->worst_ns < state->latest.worst_ns)
+		*shortest = state->latest;
+	state->unlisted++;
 }
 
-static bool was_held_by_device(const struct sighting *sighting)
+static bool was_held_by_device(const struct classified_request *classified)
 {
-	int64_t issued_ns = sighting->request->issued_ns;
+	int64_t issued_ns = classified->request->issued_ns;
 
 	return issued_ns != TIME_ABSENT &&
-	       issued_ns < (sighting->silence_start_ns + sighting->silence_end_ns) / 2;
+	       issued_ns < (classified->silence_start_ns + classified->silence_end_ns) / 2;
 }
 
-static void add_request(struct stall *stall, const struct sighting *sighting)
+static void add_request(struct stall *stall, const struct classified_request *classified)
 {
-	bool unfinished = sighting->traits & TRAIT_UNFINISHED;
+	bool unfinished = classified->traits & TRAIT_UNFINISHED;
 
-	occurrences_add(&stall->stalled, sighting->request);
+	occurrences_add(&stall->stalled, classified->request);
 	stall->unfinished += unfinished;
-	if (sighting->traits & TRAIT_SILENCED) {
+	if (classified->traits & TRAIT_SILENCED) {
 		stall->silence_ns = MAX(stall->silence_ns,
-					sighting->silence_end_ns - sighting->silence_start_ns);
+					classified->silence_end_ns - classified->silence_start_ns);
 		stall->silent_to_the_end |= unfinished;
-		stall->behind_discard |= sighting->behind_discard;
-		stall->held += was_held_by_device(sighting);
+		stall->behind_discard |= classified->behind_discard;
+		stall->held += was_held_by_device(classified);
 	}
-	if (sighting->stalled_ns > stall->worst_ns) {
-		stall->worst = *sighting->request;
-		stall->worst_ns = sighting->stalled_ns;
-		stall->peers_ns = sighting->peers_ns;
+	if (classified->stalled_ns > stall->worst_ns) {
+		stall->worst = *classified->request;
+		stall->worst_ns = classified->stalled_ns;
+		stall->peers_ns = classified->peers_ns;
 	}
 }
 
-static void cast_doubt(struct stall *stall, const struct occurrences *doubts)
+static void mark_if_near_loss(struct stall *stall, const struct occurrences *loss_signs)
 {
-	stall->doubted |= doubts->start_ns <= stall->stalled.end_ns + DOUBT_REACH_NS &&
-			  doubts->end_ns >= stall->stalled.start_ns;
+	stall->near_loss |= loss_signs->start_ns <= stall->stalled.end_ns + LOSS_REACH_NS &&
+			    loss_signs->end_ns >= stall->stalled.start_ns;
 }
 
-static void observe(void *arg, const struct sighting *sighting)
+static void observe(void *arg, const struct classified_request *classified)
 {
-	struct stall_notes *notes = arg;
-	struct stall *latest = &notes->latest;
+	struct stall_state *state = arg;
+	struct stall *latest = &state->latest;
 
-	if (sighting->traits & TRAIT_DOUBT) {
-		notes->last_doubt_ns = MAX(notes->last_doubt_ns, sighting->doubts.end_ns);
-		cast_doubt(latest, &sighting->doubts);
-		for (size_t i = 0; i < notes->count; i++)
-			cast_doubt(&notes->longest[i], &sighting->doubts);
+	if (classified->traits & TRAIT_LOSS) {
+		state->last_loss_ns = MAX(state->last_loss_ns, classified->loss_signs.end_ns);
+		mark_if_near_loss(latest, &classified->loss_signs);
+		for (size_t i = 0; i < state->count; i++)
+			mark_if_near_loss(&state->longest[i], &classified->loss_signs);
 		return;
 	}
-	/* One that hangs while the device goes on is for the kind `unfinished`. */
-	if (sighting->traits & TRAIT_UNFINISHED && !(sighting->traits & TRAIT_SILENCED))
+	/* A request that hangs while the device goes on is reported by the kind `unfinished`. */
+	if (classified->traits & TRAIT_UNFINISHED && !(classified->traits & TRAIT_SILENCED))
 		return;
-	if (request_began(sighting->request) > latest->stalled.end_ns) {
-		close_latest(notes);
+	if (request_began(classified->request) > latest->stalled.end_ns) {
+		close_latest(state);
 		*latest = (struct stall){ 0 };
 	}
-	add_request(latest, sighting);
-	latest->doubted |= notes->last_doubt_ns > latest->stalled.start_ns;
+	add_request(latest, classified);
+	latest->near_loss |= state->last_loss_ns > latest->stalled.start_ns;
 }
 
-static enum seat find_seat(const struct request *request)
+static enum bottleneck find_bottleneck(const struct request *request)
 {
 	if (request->outcome == OUTCOME_UNFINISHED)
-		return SEAT_NOWHERE_YET;
+		return BOTTLENECK_UNFINISHED;
 	if (request->flush_ns > MAX(request->queue_ns, request->service_ns) ||
 	    request->op == OP_FLUSH)
-		return SEAT_FLUSH;
+		return BOTTLENECK_FLUSH;
 	if (request->queue_ns > request->service_ns)
-		return SEAT_QUEUE;
-	return request->service_ns != TIME_ABSENT ? SEAT_DEVICE : SEAT_UNKNOWN;
+		return BOTTLENECK_QUEUE;
+	return request->service_ns != TIME_ABSENT ? BOTTLENECK_DEVICE : BOTTLENECK_UNKNOWN;
 }
 
 static bool is_silence(const struct stall *stall)
@@ -150,48 +149,49 @@ static void summarize(struct finding *finding, const struct stall *stall)
 				say_count(stall->stalled.count, "request").text, title, took.text);
 }
 
-static void tell_of_worst(struct finding *finding, const struct stall *stall)
+static void describe_worst(struct finding *finding, const struct stall *stall)
 {
 	const struct request *worst = &stall->worst;
 	const char *lead = stall->stalled.count > 1 ? "The worst was" : "It was";
 	struct phrase what = say_request(worst);
 	struct label took = format_duration(request_waited(worst));
 
-	if (finding->seat == SEAT_NOWHERE_YET)
+	if (finding->bottleneck == BOTTLENECK_UNFINISHED)
 		finding_evidence(finding, "%s %s, still %s after %s.", lead, what.text,
 				 request_whereabouts(worst), took.text);
-	else if (finding->seat == SEAT_UNKNOWN || !op_has_bios(worst->op))
+	else if (finding->bottleneck == BOTTLENECK_UNKNOWN || !op_has_bios(worst->op))
 		finding_evidence(finding, "%s %s, which took %s.", lead, what.text, took.text);
 	else
 		finding_evidence(finding, "%s %s, which spent %s %s.", lead, what.text,
 				 format_duration(MAX(worst->flush_ns,
 						     MAX(worst->queue_ns, worst->service_ns)))
 					 .text,
-				 finding->seat == SEAT_QUEUE   ? "in the queue"
-				 : finding->seat == SEAT_FLUSH ? "waiting for a cache flush"
-							       : "in the device");
+				 finding->bottleneck == BOTTLENECK_QUEUE ? "in the queue"
+				 : finding->bottleneck == BOTTLENECK_FLUSH
+					 ? "waiting for a cache flush"
+					 : "in the device");
 	if (stall->peers_ns)
 		finding_evidence(finding, "Just before, such requests took %s.",
 				 format_duration(stall->peers_ns).text);
 }
 
-static const char *advise(const struct inquiry *inquiry, const struct finding *finding,
+static const char *advise(const struct finding_input *input, const struct finding *finding,
 			  const struct stall *stall)
 {
 	if (stall->behind_discard && !stall->held)
 		return "Some devices serve nothing else during a discard. Run fstrim at a quiet "
 		       "time, mount without `discard`, or lower queue/discard_max_bytes.";
-	if (finding->seat == SEAT_QUEUE && !is_silence(stall))
+	if (finding->bottleneck == BOTTLENECK_QUEUE && !is_silence(stall))
 		return "The device served others meanwhile. Look at the I/O scheduler, I/O "
 		       "priorities and cgroup limits (io.max, io.latency).";
-	if (finding->seat == SEAT_QUEUE && !stall->held)
+	if (finding->bottleneck == BOTTLENECK_QUEUE && !stall->held)
 		return "The kernel held the I/O back. Look for a cgroup limit (io.max), a frozen "
 		       "or suspended queue, or error recovery in the kernel log.";
-	if (finding->seat == SEAT_FLUSH)
+	if (finding->bottleneck == BOTTLENECK_FLUSH)
 		return "The device was slow to empty its write cache. Look for a burst of writes "
 		       "just before, and check the state of the cache and its battery.";
-	if (finding->seat == SEAT_UNKNOWN)
-		return inquiry_advice_without_service(inquiry);
+	if (finding->bottleneck == BOTTLENECK_UNKNOWN)
+		return advice_without_service_time(input);
 	return "Read the kernel log for timeouts and resets at this time, and check the device's "
 	       "health (smartctl) and its path. On a virtual machine, ask what the host was doing.";
 }
@@ -202,69 +202,69 @@ static bool none_completed(const struct stall *stall)
 }
 
 /*
- * One lost event can make each later request for that sector end with the next one's events. And a
- * loss that runs to the trace's end leaves no sign of itself, but looks like a hang.
+ * One lost event can pair each later request for that sector with its successor's events. A loss
+ * that runs to the end of the trace leaves no mark, and looks like a hang.
  */
-static bool may_come_from_loss(const struct inquiry *inquiry, const struct stall *stall)
+static bool may_come_from_loss(const struct finding_input *input, const struct stall *stall)
 {
-	return inquiry_lost_events(inquiry) && (!is_silence(stall) || none_completed(stall)) &&
-	       !stall->worst.requeues && stall->worst_ns < BEYOND_DOUBT_NS;
+	return input_lost_events(input) && (!is_silence(stall) || none_completed(stall)) &&
+	       !stall->worst.requeues && stall->worst_ns < MAX_FALSE_STALL_NS;
 }
 
-static enum severity judge(const struct inquiry *inquiry, const struct stall *stall)
+static enum severity judge(const struct finding_input *input, const struct stall *stall)
 {
-	if (may_come_from_loss(inquiry, stall) ||
-	    (none_completed(stall) && stall->worst_ns < HANG_MIN_NS))
+	if (may_come_from_loss(input, stall) ||
+	    (none_completed(stall) && stall->worst_ns < MIN_HANG_NS))
 		return SEVERITY_INFO;
-	if (stall->worst_ns >= STALL_CRITICAL_NS && !stall->doubted)
+	if (stall->worst_ns >= STALL_CRITICAL_NS && !stall->near_loss)
 		return SEVERITY_CRITICAL;
 	return stall->worst_ns >= STALL_WARNING_NS ? SEVERITY_WARNING : SEVERITY_INFO;
 }
 
-static int report(struct inquiry *inquiry, const struct stall *stall, uint64_t unlisted)
+static int report(struct finding_input *input, const struct stall *stall, uint64_t unlisted)
 {
-	struct finding *finding = inquiry_add(inquiry, judge(inquiry, stall),
-					      stall->stalled.start_ns, stall->stalled.end_ns);
+	struct finding *finding = finding_add(input, judge(input, stall), stall->stalled.start_ns,
+					      stall->stalled.end_ns);
 
 	if (!finding)
 		return -ENOMEM;
 	finding->latency_ns = stall->worst_ns;
 	finding->silence_ns = stall->silence_ns;
-	finding->seat = find_seat(&stall->worst);
+	finding->bottleneck = find_bottleneck(&stall->worst);
 	finding->unlisted = unlisted;
 	summarize(finding, stall);
-	tell_of_worst(finding, stall);
+	describe_worst(finding, stall);
 	if (stall->behind_discard)
 		finding_evidence(finding, "A discard was in the device during the silence.");
-	if (stall->held && finding->seat == SEAT_QUEUE)
+	if (stall->held && finding->bottleneck == BOTTLENECK_QUEUE)
 		finding_evidence(finding, "The device was holding %s while it was silent.",
 				 say_count(stall->held, "request").text);
-	if (stall->worst.requeues && finding->seat == SEAT_DEVICE)
+	if (stall->worst.requeues && finding->bottleneck == BOTTLENECK_DEVICE)
 		finding_evidence(finding, "The kernel took it back and sent it again, as it does "
 					  "after a timeout or a reset.");
-	if (stall->doubted || may_come_from_loss(inquiry, stall))
+	if (stall->near_loss || may_come_from_loss(input, stall))
 		finding_evidence(finding,
 				 "The capture lost events, and that alone may explain this.");
-	finding_advice(finding, advise(inquiry, finding, stall));
-	finding_show_request(finding, inquiry->analysis, stall->worst.id);
+	finding_advice(finding, advise(input, finding, stall));
+	finding_show_request(finding, input->analysis, stall->worst.id);
 	return 0;
 }
 
-static int find(struct inquiry *inquiry, void *arg)
+static int find(struct finding_input *input, const void *arg)
 {
-	struct stall_notes *notes = arg;
+	/* The latest stall is closed in a copy, since more requests may yet join it. */
+	struct stall_state copy = *(const struct stall_state *)arg, *state = &copy;
 
-	/* With no C at all, a mask may have left them out. */
-	if (!device_saw(inquiry->device, EVENT_COMPLETE))
+	/* If there is no completion at all, the capture's mask may have left them out. */
+	if (!device_saw(input->device, EVENT_COMPLETE))
 		return 0;
-	close_latest(notes);
-	for (size_t i = 0; i < notes->count; i++) {
-		const struct stall *stall = &notes->longest[i];
+	close_latest(state);
+	for (size_t i = 0; i < state->count; i++) {
+		const struct stall *stall = &state->longest[i];
 
-		if (!is_credible(stall) ||
-		    (stall->unfinished && inquiry_excuse_for_unfinished(inquiry)))
+		if (!is_credible(stall) || (stall->unfinished && input_missing_completions(input)))
 			continue;
-		if (report(inquiry, stall, notes->unlisted))
+		if (report(input, stall, state->unlisted))
 			return -ENOMEM;
 	}
 	return 0;
@@ -274,8 +274,8 @@ const struct finding_kind stall_kind = {
 	.name = "stall",
 	.about_time = true,
 	.comes_in_episodes = true,
-	.traits = TRAITS_STALLED | TRAIT_DOUBT,
-	.notes_bytes = sizeof(struct stall_notes),
+	.traits = TRAITS_STALLED | TRAIT_LOSS,
+	.state_bytes = sizeof(struct stall_state),
 	.observe = observe,
 	.find = find,
 };

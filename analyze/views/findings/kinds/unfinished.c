@@ -1,97 +1,96 @@
 /* Requests that were long overdue when the trace ended. Young ones are no cause for alarm. */
-#include "analyze/views/findings/evidence/pace.h"
-#include "analyze/views/findings/kind.h"
+#include "analyze/views/findings/finding.h"
 
-/* More than a queue holds: then the completions were not recorded. */
+/* No queue holds more than this, so beyond it the completions were simply not recorded. */
 #define MAX_HUNG 4096
 
-struct unfinished_notes {
+struct unfinished_state {
 	struct occurrences overdue;
 	uint64_t in_device;
-	struct request oldest; /* its parts are gone */
+	struct request oldest; /* a copy, whose `parts` must not be read */
 	int64_t oldest_ns, peers_ns;
 };
 
-static void observe(void *arg, const struct sighting *sighting)
+static void observe(void *arg, const struct classified_request *classified)
 {
-	struct unfinished_notes *notes = arg;
+	struct unfinished_state *state = arg;
 
-	occurrences_add(&notes->overdue, sighting->request);
-	notes->in_device += sighting->request->stage == STAGE_IN_DEVICE;
-	if (sighting->stalled_ns > notes->oldest_ns) {
-		notes->oldest = *sighting->request;
-		notes->oldest_ns = sighting->stalled_ns;
-		notes->peers_ns = sighting->peers_ns;
+	occurrences_add(&state->overdue, classified->request);
+	state->in_device += classified->request->stage == STAGE_IN_DEVICE;
+	if (classified->stalled_ns > state->oldest_ns) {
+		state->oldest = *classified->request;
+		state->oldest_ns = classified->stalled_ns;
+		state->peers_ns = classified->peers_ns;
 	}
 }
 
-static bool could_have_completed(const struct device *device, const struct unfinished_notes *notes)
+static bool could_have_completed(const struct device *device, const struct unfinished_state *state)
 {
 	return device_saw(device, EVENT_COMPLETE) ||
 	       (device_saw(device, EVENT_QUEUE) && device_saw(device, EVENT_ISSUE) &&
-		notes->overdue.count <= MAX_HUNG);
+		state->overdue.count <= MAX_HUNG);
 }
 
 /*
  * A bio that never got a request may have been refused, as with RWF_NOWAIT, which leaves no event.
  */
-static enum severity judge(const struct inquiry *inquiry, const struct unfinished_notes *notes)
+static enum severity judge(const struct finding_input *input, const struct unfinished_state *state)
 {
-	if (notes->oldest_ns < (inquiry_lost_events(inquiry) ? BEYOND_DOUBT_NS : HANG_MIN_NS) ||
-	    inquiry_excuse_for_unfinished(inquiry) ||
-	    (notes->oldest.stage == STAGE_SUBMITTED && inquiry->device->has_requests))
+	if (state->oldest_ns < (input_lost_events(input) ? MAX_FALSE_STALL_NS : MIN_HANG_NS) ||
+	    input_missing_completions(input) ||
+	    (state->oldest.stage == STAGE_SUBMITTED && input->device->has_requests))
 		return SEVERITY_INFO;
-	if (!inquiry->completed || inquiry_lost_events(inquiry))
+	if (!input->completed || input_lost_events(input))
 		return SEVERITY_WARNING;
 	return SEVERITY_CRITICAL;
 }
 
-static int find(struct inquiry *inquiry, void *arg)
+static int find(struct finding_input *input, const void *arg)
 {
-	const struct unfinished_notes *notes = arg;
-	const struct request *oldest = &notes->oldest;
-	const char *excuse = inquiry_excuse_for_unfinished(inquiry);
+	const struct unfinished_state *state = arg;
+	const struct request *oldest = &state->oldest;
+	const char *caveat = input_missing_completions(input);
 	struct finding *finding;
 
-	if (!could_have_completed(inquiry->device, notes))
+	if (!could_have_completed(input->device, state))
 		return 0;
-	finding = inquiry_add(inquiry, judge(inquiry, notes), notes->overdue.start_ns,
-			      notes->overdue.end_ns);
+	finding = finding_add(input, judge(input, state), state->overdue.start_ns,
+			      state->overdue.end_ns);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding, "%s on %s had not completed when the trace ended, after %s%s.",
-			say_count(notes->overdue.count, "request").text,
-			device_title(inquiry->device), notes->overdue.count > 1 ? "up to " : "",
+			say_count(state->overdue.count, "request").text,
+			device_title(input->device), state->overdue.count > 1 ? "up to " : "",
 			format_duration(request_waited(oldest)).text);
 	finding_evidence(finding, "%s %s, last seen %s.",
-			 notes->overdue.count > 1 ? "The oldest is" : "It is",
+			 state->overdue.count > 1 ? "The oldest is" : "It is",
 			 say_request(oldest).text, request_whereabouts(oldest));
-	if (notes->peers_ns)
+	if (state->peers_ns)
 		finding_evidence(finding, "Such requests otherwise took %s.",
-				 format_duration(notes->peers_ns).text);
-	if (!device_saw(inquiry->device, EVENT_COMPLETE))
+				 format_duration(state->peers_ns).text);
+	if (!device_saw(input->device, EVENT_COMPLETE))
 		finding_evidence(finding, "The trace has no completion at all: either the device "
 					  "hung, or the capture's mask (-a) left them out.");
-	else if (excuse)
-		finding_evidence(finding, "%s", excuse);
-	else if (inquiry_lost_events(inquiry))
+	else if (caveat)
+		finding_evidence(finding, "%s", caveat);
+	else if (input_lost_events(input))
 		finding_evidence(finding,
 				 "The capture lost events, perhaps these completions too.");
 	finding_advice(finding,
-		       notes->in_device
+		       state->in_device
 			       ? "See whether /sys/block/DEVICE/inflight still counts them, and "
 				 "read the kernel log for timeouts and hung tasks."
 			       : "Look for a frozen or suspended device, a lost path or a cgroup "
 				 "limit (io.max), and read the kernel log for hung tasks.");
 	finding_set(finding, "request_id", json_count(oldest->id));
-	finding_show_window(finding, inquiry->analysis, "requests", "--unfinished");
+	finding_show_window(finding, input->analysis, "requests", "--unfinished");
 	return 0;
 }
 
 const struct finding_kind unfinished_kind = {
 	.name = "unfinished",
 	.traits = TRAIT_UNFINISHED,
-	.notes_bytes = sizeof(struct unfinished_notes),
+	.state_bytes = sizeof(struct unfinished_state),
 	.observe = observe,
 	.find = find,
 };

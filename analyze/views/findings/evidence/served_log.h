@@ -1,6 +1,6 @@
 /*
- * Whose requests a device served lately. Each ring keeps a sixteenth of what the one before it
- * does, so a wait behind a million requests costs no more to look into than one behind ten.
+ * A log of whose requests a device served recently. Each ring samples a sixteenth of the ring
+ * before it, so examining a wait behind a million requests costs no more than one behind ten.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #define SERVED_RINGS 4
 #define SERVED_RING_LENGTH 256
 #define SERVED_THINNING_BITS 4
-#define SERVED_MAX_SAMPLES 16
+#define MAX_SERVED_SAMPLES 16
 
 struct served {
 	int64_t issued_ns, ended_ns;
@@ -31,13 +31,13 @@ struct shares {
 		const struct process *program;
 		double service_ns;
 		unsigned samples;
-	} list[SERVED_MAX_SAMPLES];
+	} list[MAX_SERVED_SAMPLES];
 	unsigned count;
 	bool is_estimate;
 	double service_ns;
 };
 
-/* Stands in for a random number, so that a sample cannot fall in step with a workload's rhythm. */
+/* This hash replaces a random number, so that sampling cannot fall in step with a workload. */
 static inline uint32_t scatter(uint64_t number)
 {
 	number *= 0x9e3779b97f4a7c15;
@@ -62,14 +62,14 @@ static inline int served_add(struct served_log *log, const struct served *served
 	return 0;
 }
 
-/* Whether all that has ended since then was this program's. */
+/* Whether every request that ended after `since_ns` was this program's. */
 static inline bool served_only(const struct served_log *log, const struct process *program,
 			       int64_t since_ns)
 {
 	return log->last_program == program && log->last_other_ns <= since_ns;
 }
 
-/* Exact if at most SERVED_MAX_SAMPLES requests have ended since `from_ns`, else an estimate. */
+/* The result is exact if at most MAX_SERVED_SAMPLES requests have ended since `from_ns`. */
 void served_between(const struct served_log *log, int64_t from_ns, int64_t to_ns,
 		    struct shares *shares);
 void served_free(struct served_log *log);

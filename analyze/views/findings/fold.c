@@ -1,12 +1,37 @@
-#include "analyze/views/findings/incidents.h"
+#include "analyze/views/findings/fold.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/views/findings/evidence/pace.h"
-#include "analyze/views/findings/kind.h"
+#define MAX_STACK_DEPTH 16
 
-#define SLACK_NS (2 * SLICE_NS) /* how exactly a phase's edges are known */
+static void mark(const struct layers *layers, const struct device *lower, bool *above, int height)
+{
+	for (size_t i = 0; i < layers->links.capacity && height < MAX_STACK_DEPTH; i++) {
+		const struct map_slot *slot = &layers->links.slots[i];
+		const struct device *upper = slot->value;
+
+		if (!upper || (uint32_t)slot->key != lower->index || above[upper->index])
+			continue;
+		above[upper->index] = true;
+		mark(layers, upper, above, height + 1);
+	}
+}
+
+void layers_mark_above(const struct layers *layers, const struct device *lower, bool *above)
+{
+	mark(layers, lower, above, 0);
+}
+
+bool layers_has_lower(const struct layers *layers, const struct device *upper)
+{
+	for (size_t i = 0; i < layers->links.capacity; i++)
+		if (layers->links.slots[i].value == upper)
+			return true;
+	return false;
+}
+
+#define SLACK_NS (2 * SLICE_NS) /* how exactly a segment's edges are known */
 #define MAX_SEPARATE 3
 
 /* The part of `finding`'s window that `other`'s covers, from 0 to 1. */
@@ -24,7 +49,7 @@ static bool covers_it(const struct finding *leader, const struct finding *follow
 }
 
 /* The backlog that a stall leaves can take a while to drain. */
-static bool is_aftermath(const struct finding *stall, const struct finding *follower)
+static bool is_backlog(const struct finding *stall, const struct finding *follower)
 {
 	return covered(follower, stall) >= 1.0 / 3 && follower->latency_ns < stall->latency_ns;
 }
@@ -34,27 +59,27 @@ static bool stood_still(const struct finding *period, const struct finding *stal
 	return stall->silence_ns >= MAX(STALL_CRITICAL_NS, 4 * period->latency_ns);
 }
 
-/* The first requests of a slow period are far beyond their peers, but not beyond what follows. */
+/* The first requests of a slow period look like a stall, since the baseline is still low. */
 static bool is_onset(const struct finding *period, const struct finding *stall)
 {
-	return covers_it(period, stall) && stall->seat != SEAT_NOWHERE_YET &&
+	return covers_it(period, stall) && stall->bottleneck != BOTTLENECK_UNFINISHED &&
 	       !stood_still(period, stall) && stall->latency_ns < STALL_FACTOR * period->latency_ns;
 }
 
 static bool was_crowded_out(const struct finding *noisy, const struct finding *stall)
 {
 	return covers_it(noisy, stall) && !stood_still(noisy, stall) &&
-	       (stall->seat == SEAT_QUEUE || is_onset(noisy, stall));
+	       (stall->bottleneck == BOTTLENECK_QUEUE || is_onset(noisy, stall));
 }
 
 static bool device_came_first(const struct finding *spike, const struct finding *noisy)
 {
-	return spike->seat == SEAT_DEVICE && covers_it(spike, noisy);
+	return spike->bottleneck == BOTTLENECK_DEVICE && covers_it(spike, noisy);
 }
 
 static bool is_same_flood(const struct finding *noisy, const struct finding *spike)
 {
-	return spike->seat != SEAT_DEVICE && covered(spike, noisy) > 0 &&
+	return spike->bottleneck != BOTTLENECK_DEVICE && covered(spike, noisy) > 0 &&
 	       (spike->program == noisy->program || covers_it(noisy, spike));
 }
 
@@ -69,33 +94,37 @@ static bool is_same_spike(const struct finding *spike, const struct finding *oth
 	       finding_outranks(spike, other);
 }
 
-/* Where it is slow most of the time, some stretch is bound to be a little slower than the rest. */
-static bool is_a_ripple(const struct finding *lasting, const struct finding *spike)
+/*
+ * On a device that is slow most of the time, some stretch is always a little slower than the rest.
+ */
+static bool is_minor_rise(const struct finding *lasting, const struct finding *spike)
 {
 	return covers_it(lasting, spike) && !covers_it(spike, lasting) &&
 	       spike->latency_ns < 2 * lasting->latency_ns;
 }
 
-/* Earlier rules go first. `retold` repeats the follower's summary among the leader's evidence. */
+/*
+ * Rules apply in this order. `keeps_summary` adds the follower's summary to the leader's evidence.
+ */
 static const struct rule {
 	const struct finding_kind *leader, *follower;
 	bool (*applies)(const struct finding *leader, const struct finding *follower);
-	bool retold;
+	bool keeps_summary;
 } rules[] = {
 	{ &latency_spike_kind, &latency_spike_kind, is_same_spike, true },
 	{ &noisy_neighbour_kind, &noisy_neighbour_kind, has_same_culprit, true },
 	{ &stall_kind, &requeues_kind, covers_it, false },
 	{ &noisy_neighbour_kind, &stall_kind, was_crowded_out, false },
-	{ &stall_kind, &latency_spike_kind, is_aftermath, false },
-	{ &stall_kind, &noisy_neighbour_kind, is_aftermath, false },
+	{ &stall_kind, &latency_spike_kind, is_backlog, false },
+	{ &stall_kind, &noisy_neighbour_kind, is_backlog, false },
 	{ &latency_spike_kind, &noisy_neighbour_kind, device_came_first, false },
 	{ &noisy_neighbour_kind, &latency_spike_kind, is_same_flood, false },
 	{ &latency_spike_kind, &stall_kind, is_onset, false },
 	{ &latency_spike_kind, &flush_bound_kind, covers_it, true },
 	{ &latency_spike_kind, &requeues_kind, covers_it, true },
-	{ &flush_bound_kind, &latency_spike_kind, is_a_ripple, false },
-	{ &queue_bound_kind, &latency_spike_kind, is_a_ripple, false },
-	{ &device_bound_kind, &latency_spike_kind, is_a_ripple, false },
+	{ &flush_bound_kind, &latency_spike_kind, is_minor_rise, false },
+	{ &queue_bound_kind, &latency_spike_kind, is_minor_rise, false },
+	{ &device_bound_kind, &latency_spike_kind, is_minor_rise, false },
 	{ &flush_bound_kind, &stall_kind, is_onset, false },
 	{ &queue_bound_kind, &stall_kind, is_onset, false },
 	{ &device_bound_kind, &stall_kind, is_onset, false },
@@ -106,7 +135,7 @@ static void inherit(struct finding *leader, const struct finding *follower, cons
 	json_t *value;
 	size_t i;
 
-	json_array_foreach(json_object_get(follower->words, key), i, value)
+	json_array_foreach(json_object_get(follower->keys, key), i, value)
 		finding_list(leader, key, json_incref(value));
 }
 
@@ -119,7 +148,7 @@ static void fold(struct finding *leader, struct finding *follower)
 	inherit(leader, follower, "other_devices");
 }
 
-/* A mere remark must not hide an alarm. */
+/* An info finding must not absorb a warning. */
 static bool may_lead(const struct finding *leader, const struct finding *follower)
 {
 	return leader != follower && !leader->folded && !follower->folded &&
@@ -132,11 +161,11 @@ static void apply(const struct rule *rule, struct finding *leader, struct findin
 	    !rule->applies(leader, follower))
 		return;
 	fold(leader, follower);
-	if (rule->retold)
-		finding_list(leader, "evidence", json_incref(json_at(follower->words, "summary")));
+	if (rule->keeps_summary)
+		finding_list(leader, "evidence", json_incref(json_at(follower->keys, "summary")));
 }
 
-void incidents_join(struct findings *findings, size_t first)
+void fold_device(struct findings *findings, size_t first)
 {
 	findings_sort(findings, first);
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
@@ -146,7 +175,7 @@ void incidents_join(struct findings *findings, size_t first)
 				apply(rule, &findings->list[i], &findings->list[j]);
 }
 
-/* Where the upper layer is far slower than the lower, it has a story of its own. */
+/* An upper layer that is far slower than the lower one has a problem of its own. */
 static bool passes_on(const struct finding *lower, const struct finding *upper)
 {
 	if (!lower->kind->about_time || !upper->kind->about_time)
@@ -154,7 +183,7 @@ static bool passes_on(const struct finding *lower, const struct finding *upper)
 	return covered(upper, lower) >= 1.0 / 3 && upper->latency_ns <= 4 * lower->latency_ns;
 }
 
-static void join_above(struct findings *findings, struct finding *lower, const bool *above)
+static void fold_above(struct findings *findings, struct finding *lower, const bool *above)
 {
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *upper = &findings->list[i];
@@ -167,8 +196,7 @@ static void join_above(struct findings *findings, struct finding *lower, const b
 	}
 }
 
-int incidents_join_layers(struct findings *findings, const struct layers *layers,
-			  size_t device_count)
+int fold_layers(struct findings *findings, const struct layers *layers, size_t device_count)
 {
 	const struct device *marked = NULL;
 	bool *above;
@@ -185,7 +213,7 @@ int incidents_join_layers(struct findings *findings, const struct layers *layers
 			layers_mark_above(layers, marked, above);
 			above[marked->index] = false;
 		}
-		join_above(findings, &findings->list[i], above);
+		fold_above(findings, &findings->list[i], above);
 	}
 	free(above);
 	return 0;
@@ -202,7 +230,7 @@ static json_t *describe_episode(const struct finding *finding)
 			 json_measure(finding->end_ns));
 }
 
-static void join_repeats_of(struct finding *worst, const struct finding *end)
+static void fold_repeats_of(struct finding *worst, const struct finding *end)
 {
 	struct occurrences all = { 1, worst->start_ns, worst->end_ns };
 	uint64_t unlisted = worst->unlisted;
@@ -229,12 +257,12 @@ static void join_repeats_of(struct finding *worst, const struct finding *end)
 	finding_set(worst, "episodes", episodes);
 }
 
-void incidents_join_repeats(struct findings *findings)
+void fold_repeats(struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *finding = &findings->list[i];
 
 		if (!finding->folded && finding->kind->comes_in_episodes)
-			join_repeats_of(finding, findings->list + findings->count);
+			fold_repeats_of(finding, findings->list + findings->count);
 	}
 }

@@ -1,11 +1,11 @@
-#include "analyze/views/findings/blame/served_log.h"
+#include "analyze/views/findings/evidence/served_log.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 int served_add_to_rings(struct served_log *log, const struct served *served)
 {
-	uint32_t luck = scatter(log->counts[0] + 1);
+	uint32_t draw = scatter(log->counts[0] + 1);
 
 	for (unsigned ring = 0; ring < SERVED_RINGS; ring++) {
 		if (!log->rings[ring])
@@ -13,9 +13,9 @@ int served_add_to_rings(struct served_log *log, const struct served *served)
 		if (!log->rings[ring])
 			return -ENOMEM;
 		log->rings[ring][log->counts[ring]++ % SERVED_RING_LENGTH] = *served;
-		if (luck % (1 << SERVED_THINNING_BITS))
+		if (draw % (1 << SERVED_THINNING_BITS))
 			break;
-		luck >>= SERVED_THINNING_BITS;
+		draw >>= SERVED_THINNING_BITS;
 	}
 	return 0;
 }
@@ -75,7 +75,7 @@ void served_between(const struct served_log *log, int64_t from_ns, int64_t to_ns
 {
 	unsigned ring = finest_ring_since(log, from_ns);
 	uint64_t first = first_ended_after(log, ring, from_ns);
-	uint32_t count = log->counts[ring] - first, samples = MIN(count, SERVED_MAX_SAMPLES);
+	uint32_t count = log->counts[ring] - first, samples = MIN(count, MAX_SERVED_SAMPLES);
 
 	shares->count = 0;
 	shares->is_estimate = ring || samples < count;

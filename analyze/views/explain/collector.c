@@ -1,0 +1,335 @@
+/*
+ * Collects the details in one pass and bounded memory, although the slowest requests are not known
+ * until the end. It logs a summary of each recent request. Before older summaries are dropped, they
+ * are applied to the slowest requests so far, and to the oldest in flight, which may yet be slower.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/histogram.h"
+#include "analyze/views/explain/detail.h"
+#include "analyze/views/files/request_file.h"
+#include "base/ranking.h"
+
+/* Latency by device and operation, over all programs and for each of the first few. */
+struct medians {
+	struct map histograms;
+};
+
+#define MAX_HISTOGRAMS 512 /* beyond this, only devices get new ones */
+#define MIN_REQUESTS 3
+
+static uint64_t median_key(const struct request *request, const struct process *program)
+{
+	uint64_t who = program ? program->index + 1 : 0;
+
+	return (who << 32) + (uint64_t)request->device->index * OP_COUNT + request->op;
+}
+
+static int add_latency(struct medians *medians, const struct request *request,
+		       const struct process *program)
+{
+	uint64_t key = median_key(request, program);
+	struct histogram *histogram = map_get(&medians->histograms, key);
+
+	if (!histogram && program && medians->histograms.count >= MAX_HISTOGRAMS)
+		return 0;
+	if (!histogram)
+		histogram = map_get_or_add(&medians->histograms, key, sizeof(*histogram));
+	return histogram ? histogram_add(histogram, request_latency(request)) : -ENOMEM;
+}
+
+static int medians_add(struct medians *medians, const struct request *request,
+		       const struct process *program)
+{
+	return add_latency(medians, request, NULL) | add_latency(medians, request, program);
+}
+
+/* The median of similar requests, by `program` unless that is NULL. Absent if there are too few. */
+static int64_t medians_get(const struct medians *medians, const struct request *request,
+			   const struct process *program)
+{
+	const struct histogram *histogram =
+		map_get(&medians->histograms, median_key(request, program));
+
+	return histogram && histogram->count >= MIN_REQUESTS ? histogram_percentile(histogram, 50)
+							     : TIME_ABSENT;
+}
+
+static void free_histogram(void *histogram)
+{
+	histogram_free(histogram);
+	free(histogram);
+}
+
+static void medians_free(struct medians *medians)
+{
+	map_free(&medians->histograms, free_histogram);
+}
+
+#define LOG_LENGTH 65536
+#define SPARE_CANDIDATES 32 /* on each device, beyond the number of details wanted */
+
+/* A request that was still in flight when older summaries were dropped. */
+struct candidate {
+	struct surroundings around;
+	uint64_t round; /* the latest in which it was still among the oldest */
+};
+
+struct explain_collector {
+	struct analysis *analysis;
+	uint64_t asked_id;
+	uint64_t id; /* the same, or the request that it was merged into */
+	struct ranking details;
+	struct map candidates; /* by id */
+	struct programs programs;
+	struct medians medians;
+	uint64_t round;
+	int64_t forgotten_ns; /* when the last dropped summary ended */
+	size_t logged;
+	struct request_summary log[LOG_LENGTH];
+};
+
+static struct request_detail *detail_at(const struct explain_collector *collector, size_t index)
+{
+	return collector->details.places[index].item;
+}
+
+static bool is_wanted(const struct explain_collector *collector, const struct request *request)
+{
+	if (collector->id)
+		return request->id == collector->id;
+	return filter_selects_request(&collector->analysis->filter, request);
+}
+
+static bool may_be_wanted(const struct explain_collector *collector, const struct request *request)
+{
+	if (collector->id)
+		return request->id == collector->id;
+	return filter_selects_io(&collector->analysis->filter, request->device, &request->origin,
+				 request->process, request->op);
+}
+
+static void apply_to_details(struct explain_collector *collector, struct summary_range leaving)
+{
+	struct summary_range all = { collector->log, collector->log + collector->logged };
+	int64_t earliest_ns = INT64_MAX;
+
+	for (const struct request_summary *summary = leaving.first; summary < leaving.end;
+	     summary++)
+		earliest_ns = MIN(earliest_ns, summary->began_ns);
+	for (size_t i = 0; i < collector->details.count; i++) {
+		struct request_detail *detail = detail_at(collector, i);
+
+		if (!detail->has_looked_below)
+			detail_look_below(detail, all);
+		if (detail->request.ended_ns < earliest_ns)
+			continue;
+		surroundings_absorb(&detail->around, &detail->request, leaving);
+		detail_look_above(detail, leaving);
+	}
+}
+
+static int apply_to_candidates(struct explain_collector *collector, const struct device *device,
+			       struct summary_range leaving)
+{
+	size_t room = collector->details.limit + SPARE_CANDIDATES;
+
+	for (const struct request *request = tracker_oldest(device);
+	     request && room && request_began(request) <= leaving.end[-1].ended_ns;
+	     request = tracker_next_oldest(request)) {
+		struct candidate *candidate;
+
+		if (!may_be_wanted(collector, request))
+			continue;
+		candidate = map_get_or_add(&collector->candidates, request->id, sizeof(*candidate));
+		if (!candidate)
+			return -ENOMEM;
+		if (!candidate->round)
+			candidate->around.is_partial =
+				request_began(request) < collector->forgotten_ns;
+		candidate->round = collector->round;
+		surroundings_absorb(&candidate->around, request, leaving);
+		room--;
+	}
+	return 0;
+}
+
+static bool is_still_candidate(void *collector, void *candidate)
+{
+	return ((struct candidate *)candidate)->round ==
+	       ((struct explain_collector *)collector)->round;
+}
+
+static int drop_older_half(struct explain_collector *collector)
+{
+	const struct tracker *tracker = collector->analysis->tracker;
+	struct summary_range leaving = { collector->log, collector->log + LOG_LENGTH / 2 };
+
+	collector->round++;
+	apply_to_details(collector, leaving);
+	for (size_t i = 0; i < tracker_device_count(tracker); i++)
+		if (apply_to_candidates(collector, tracker_device(tracker, i), leaving))
+			return -ENOMEM;
+	map_sweep(&collector->candidates, is_still_candidate, free, collector);
+	collector->forgotten_ns = leaving.end[-1].ended_ns;
+	collector->logged -= LOG_LENGTH / 2;
+	memcpy(collector->log, leaving.end, collector->logged * sizeof(*collector->log));
+	return 0;
+}
+
+static int log_summary(struct explain_collector *collector, const struct request *request,
+		       enum summary_kind kind, uint64_t upper_id)
+{
+	const struct process *program = program_of(&collector->programs, request->process);
+
+	if (!program || (collector->logged == LOG_LENGTH && drop_older_half(collector)))
+		return -ENOMEM;
+	collector->log[collector->logged++] = (struct request_summary){
+		.id = request->id,
+		.upper_id = upper_id,
+		.sector = request->sector,
+		.began_ns = request_began(request),
+		.ended_ns = tracker_totals(collector->analysis->tracker)->duration_ns,
+		.issued_ns = request->last_issued_ns,
+		.queue_ns = request->queue_ns,
+		.service_ns = request->service_ns,
+		.device = request->device,
+		.program = program,
+		.sectors = request->sectors,
+		.op = request->op,
+		.kind = kind,
+	};
+	return 0;
+}
+
+static int log_ending(struct explain_collector *collector, const struct request *request)
+{
+	uint64_t upper_id = request->origin.upper_id;
+
+	if (log_summary(collector, request,
+			request->outcome == OUTCOME_COMPLETED ? SUMMARY_COMPLETED
+							      : SUMMARY_UNFINISHED,
+			upper_id))
+		return -ENOMEM;
+	for (const struct part *part = request->parts; part; part = part->next) {
+		uint64_t next_id = part->bio->origin.upper_id;
+
+		if (next_id != upper_id && next_id != request->origin.upper_id &&
+		    log_summary(collector, request, SUMMARY_LINK, next_id))
+			return -ENOMEM;
+		upper_id = next_id;
+	}
+	return 0;
+}
+
+static int consider(struct explain_collector *collector, const struct request *request,
+		    const struct process *program)
+{
+	int64_t waited_ns = request_waited(request);
+	const struct candidate *candidate;
+	struct request_detail *detail;
+
+	if (!ranking_admits(&collector->details, waited_ns) || !is_wanted(collector, request) ||
+	    (waited_ns == TIME_ABSENT && !collector->id))
+		return 0;
+	detail = ranking_add(&collector->details, waited_ns);
+	if (!detail)
+		return -ENOMEM;
+	candidate = map_get(&collector->candidates, request->id);
+	detail_open(detail, request, candidate ? &candidate->around : NULL);
+	if (!candidate)
+		detail->around.is_partial = request_began(request) < collector->forgotten_ns;
+	detail->asked_id = collector->asked_id != collector->id ? collector->asked_id : 0;
+	detail->file = request_file_path(collector->analysis, request);
+	detail->program = program;
+	return 0;
+}
+
+static int request_ended(void *arg, const struct request *request)
+{
+	struct explain_collector *collector = arg;
+	const struct process *program = program_of(&collector->programs, request->process);
+
+	if (!program || medians_add(&collector->medians, request, program))
+		return -ENOMEM;
+	/* A lost request has no known end, so it cannot be counted as a competitor. */
+	if (request->outcome != OUTCOME_LOST && log_ending(collector, request))
+		return -ENOMEM;
+	return consider(collector, request, program);
+}
+
+static int request_requeued(void *collector, const struct request *request)
+{
+	return log_summary(collector, request, SUMMARY_REQUEUE, 0);
+}
+
+static int request_issued(void *collector, const struct request *request)
+{
+	if (request->issued_ns == request->last_issued_ns)
+		return 0;
+	return log_summary(collector, request, SUMMARY_REISSUE, 0);
+}
+
+static int request_merged(void *arg, const struct request *absorbed, const struct request *into)
+{
+	struct explain_collector *collector = arg;
+
+	if (absorbed->id == collector->id)
+		collector->id = into->id;
+	return 0;
+}
+
+struct explain_collector *collector_open(struct analysis *analysis, uint64_t id, size_t slowest)
+{
+	struct explain_collector *collector = calloc(1, sizeof(*collector));
+	struct tracker_listener listener = {
+		.arg = collector,
+		.request_issued = request_issued,
+		.request_requeued = request_requeued,
+		.request_ended = request_ended,
+		.request_merged = request_merged,
+	};
+
+	if (!collector || tracker_listen(analysis->tracker, &listener)) {
+		free(collector);
+		return NULL;
+	}
+	collector->analysis = analysis;
+	collector->asked_id = collector->id = id;
+	collector->details = (struct ranking){ .limit = id ? 1 : slowest,
+					       .item_bytes = sizeof(struct request_detail) };
+	return collector;
+}
+
+size_t collector_finish(struct explain_collector *collector)
+{
+	apply_to_details(collector, (struct summary_range){ collector->log,
+							    collector->log + collector->logged });
+	ranking_sort(&collector->details);
+	for (size_t i = 0; i < collector->details.count; i++) {
+		struct request_detail *detail = detail_at(collector, i);
+
+		detail->median_ns = medians_get(&collector->medians, &detail->request, NULL);
+		detail->program_median_ns =
+			medians_get(&collector->medians, &detail->request, detail->program);
+	}
+	return collector->details.count;
+}
+
+const struct request_detail *collector_detail(const struct explain_collector *collector,
+					      size_t index)
+{
+	return detail_at(collector, index);
+}
+
+void collector_free(struct explain_collector *collector)
+{
+	if (!collector)
+		return;
+	ranking_free(&collector->details);
+	map_free(&collector->candidates, free);
+	programs_free(&collector->programs);
+	medians_free(&collector->medians);
+	free(collector);
+}
