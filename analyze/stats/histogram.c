@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/json.h"
-
 #define GROWTH_STEP 16u
 
 static int64_t bucket_middle(uint32_t bucket)
@@ -55,12 +53,10 @@ static void add_to_sum(struct histogram *histogram, uint64_t addend)
 	histogram->sum_high += histogram->sum_low < addend;
 }
 
-int repeating_histogram_settle(struct repeating_histogram *repeating)
+static int add_repeats(struct histogram *histogram, const struct repeating_histogram *repeating)
 {
-	struct histogram *histogram = &repeating->histogram;
 	uint64_t times = repeating->times;
 
-	repeating->times = 0;
 	if (!times)
 		return 0;
 	if (histogram_add(histogram, repeating->value))
@@ -70,6 +66,21 @@ int repeating_histogram_settle(struct repeating_histogram *repeating)
 	histogram->count += times - 1;
 	add_to_sum(histogram, repeating->value * (times - 1));
 	return 0;
+}
+
+int repeating_histogram_flush(struct repeating_histogram *repeating)
+{
+	int result = add_repeats(&repeating->histogram, repeating);
+
+	repeating->times = 0;
+	return result;
+}
+
+int histogram_merge_repeating(struct histogram *histogram,
+			      const struct repeating_histogram *repeating)
+{
+	return histogram_merge(histogram, &repeating->histogram)
+		       ?: add_repeats(histogram, repeating);
 }
 
 int histogram_merge(struct histogram *histogram, const struct histogram *other)
@@ -109,7 +120,7 @@ double histogram_sum(const struct histogram *histogram)
 	return ldexp(histogram->sum_high, 64) + histogram->sum_low;
 }
 
-/* Long division, since 32-bit hosts have no 128-bit integers. */
+/* This is long division, because 32-bit hosts have no 128-bit integers. */
 int64_t histogram_mean(const struct histogram *histogram)
 {
 	uint64_t remainder = histogram->sum_high, mean = 0;
@@ -156,35 +167,4 @@ uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit
 	     at++)
 		count += histogram->buckets[at];
 	return count;
-}
-
-json_t *histogram_summary(const struct histogram *histogram)
-{
-	const struct json_member members[] = {
-		{ "count", json_count(histogram->count) },
-		{ "min", json_measure(histogram_percentile(histogram, 0)) },
-		{ "mean", json_measure(histogram_mean(histogram)) },
-		{ "p50", json_measure(histogram_percentile(histogram, 50)) },
-		{ "p90", json_measure(histogram_percentile(histogram, 90)) },
-		{ "p99", json_measure(histogram_percentile(histogram, 99)) },
-		{ "p999", json_measure(histogram_percentile(histogram, 99.9)) },
-		{ "max", json_measure(histogram->count ? histogram->max : -1) },
-	};
-
-	return json_object_of(members);
-}
-
-json_t *histogram_octaves(const struct histogram *histogram)
-{
-	uint64_t from = histogram->min ? UINT64_C(1) << (63 - __builtin_clzll(histogram->min)) : 0;
-	json_t *rows = json_array();
-
-	for (uint64_t counted = 0; rows && counted < histogram->count; from = MAX(from * 2, 1)) {
-		uint64_t to = MAX(from * 2, 1), below = histogram_count_below(histogram, to);
-
-		json_append(&rows, json_pack("{so so so}", "from", json_count(from), "to",
-					     json_count(to), "count", json_count(below - counted)));
-		counted = below;
-	}
-	return rows;
 }

@@ -1,18 +1,18 @@
 /*
- * A distribution of non-negative integers: exact count, minimum, mean and maximum, and percentiles
- * within 0.8%. Values of at most seven significant bits, such as the usual I/O sizes, come back
- * exactly. Zeroed is empty, and buckets are allocated only for the range of values seen.
+ * Holds a distribution of non-negative integers. The count, minimum, mean and maximum are exact,
+ * and percentiles are within 0.8%. Values of at most seven significant bits, such as the usual I/O
+ * sizes, come back exactly. A zeroed histogram is empty, and buckets are allocated only for the
+ * range of values seen.
  */
 #pragma once
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/util.h"
 
-/* Values are rounded to the nearest step, but never into the next power of two: hence the 1. */
+/* The extra bucket keeps a value from being rounded up into the next power of two. */
 #define HISTOGRAM_PRECISION_BITS 6
 #define HISTOGRAM_OCTAVE_BUCKETS ((1 << HISTOGRAM_PRECISION_BITS) + 1)
 
@@ -35,7 +35,7 @@ static inline uint32_t histogram_bucket_of(uint64_t value)
 	return shift * HISTOGRAM_OCTAVE_BUCKETS + ((uint32_t)(value * 2 >> shift) + 1) / 2;
 }
 
-/* For histogram_add(): makes `value` lie between the minimum and the maximum. */
+/* This is the slow path of histogram_add(). It extends the minimum or maximum to `value`. */
 int histogram_widen(struct histogram *histogram, int64_t value);
 
 /*
@@ -58,21 +58,25 @@ static inline int histogram_add(struct histogram *histogram, int64_t value)
 	return 0;
 }
 
-/* For values under 2^48 that mostly repeat, as sizes do: it counts them until another comes. */
+/* This is faster for values under 2^48 that mostly repeat, as sizes do. */
 struct repeating_histogram {
-	struct histogram histogram; /* complete after repeating_histogram_settle() */
+	struct histogram histogram; /* lacks the latest repeats */
 	int64_t value;
 	uint16_t times;
 };
 
-int repeating_histogram_settle(struct repeating_histogram *repeating);
+/* This is the slow path of repeating_histogram_add(). It moves the repeats into the histogram. */
+int repeating_histogram_flush(struct repeating_histogram *repeating);
+/* Adds all the values of `repeating` to `histogram`. */
+int histogram_merge_repeating(struct histogram *histogram,
+			      const struct repeating_histogram *repeating);
 
 static inline int repeating_histogram_add(struct repeating_histogram *repeating, int64_t value)
 {
 	int result = 0;
 
 	if (unlikely(value != repeating->value || repeating->times == UINT16_MAX)) {
-		result = repeating_histogram_settle(repeating);
+		result = repeating_histogram_flush(repeating);
 		repeating->value = value;
 	}
 	repeating->times++;
@@ -86,14 +90,10 @@ void histogram_reset(struct histogram *histogram);
 void histogram_free(struct histogram *histogram);
 
 double histogram_sum(const struct histogram *histogram);
-/* Rounded to the nearest integer, or -1 if it is empty. */
+/* Returns the mean rounded to the nearest integer, or -1 if the histogram is empty. */
 int64_t histogram_mean(const struct histogram *histogram);
-/* The least value that `percent` of the values do not exceed, or -1 if it is empty. */
+/* Returns the least value that `percent` of the values do not exceed, or -1 if it is empty. */
 int64_t histogram_percentile(const struct histogram *histogram, double percent);
-/* How many values are under `limit`: exact at a power of two, else to the nearest bucket below. */
+/* Counts the values under `limit`, which is rounded down to a bucket unless it is a power of two.
+ */
 uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit);
-
-/* { count, min, mean, p50, p90, p99, p999, max }, or NULL without memory. */
-json_t *histogram_summary(const struct histogram *histogram);
-/* [{ from, to, count }], a row for each power of two from the minimum to the maximum. */
-json_t *histogram_octaves(const struct histogram *histogram);

@@ -1,4 +1,4 @@
-/* The mean of spans of time, where their distribution is not needed. Zeroed is empty. */
+/* Holds the mean of spans of time whose distribution is not needed. A zeroed one is empty. */
 #pragma once
 
 #include <math.h>
@@ -24,7 +24,7 @@ static inline void mean_time_merge(struct mean_time *mean, const struct mean_tim
 	mean->count += other->count;
 }
 
-/* NAN if it is empty. */
+/* Returns NAN if the mean is empty. */
 static inline double mean_time_ns(const struct mean_time *mean)
 {
 	return mean->count ? mean->sum_ns / mean->count : NAN;

@@ -1,8 +1,6 @@
 #include "analyze/stats/regions.h"
 
-#include <stdlib.h>
-
-#include "base/compare.h"
+#include <stdbool.h>
 
 void regions_coarsen(struct regions *regions)
 {
@@ -22,14 +20,21 @@ void regions_coarsen(struct regions *regions)
 	*regions = coarser;
 }
 
-static int compare_heat(const void *left, const void *right)
+static bool is_hotter(const struct region *a, const struct region *b)
 {
-	const struct region *a = left, *b = right;
-
-	return a->ios != b->ios ? COMPARE(b->ios, a->ios) : COMPARE(a->number, b->number);
+	return a->ios != b->ios ? a->ios > b->ios : a->number < b->number;
 }
 
-void regions_rank(struct regions *regions)
+size_t regions_hottest(const struct regions *regions, struct region *hottest, size_t max)
 {
-	qsort(regions->slots, REGIONS_SLOTS, sizeof(*regions->slots), compare_heat);
+	size_t count = MIN(regions->count, max);
+
+	for (size_t place = 0; place < count; place++) {
+		hottest[place] = (struct region){ 0 };
+		for (size_t i = 0; i < REGIONS_SLOTS; i++)
+			if (is_hotter(&regions->slots[i], &hottest[place]) &&
+			    (!place || is_hotter(&hottest[place - 1], &regions->slots[i])))
+				hottest[place] = regions->slots[i];
+	}
+	return count;
 }

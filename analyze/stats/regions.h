@@ -1,6 +1,6 @@
 /*
- * Where on a device I/O starts: exact counts in fixed memory. Regions begin at 1 MiB, and double
- * whenever more than MAX_REGIONS of them have been touched.
+ * Counts exactly, in fixed memory, how many I/Os start in each region of a device. Regions are
+ * 1 MiB at first, and double in size whenever more than MAX_REGIONS of them have been touched.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct region {
 	uint64_t ios;    /* 0 in a free slot */
 };
 
-/* Zeroed is empty. */
+/* This is a hash table, which is empty when zeroed. */
 struct regions {
 	unsigned doublings;
 	unsigned count;
@@ -31,7 +31,7 @@ static inline uint64_t regions_sectors(const struct regions *regions)
 	return UINT64_C(1) << (REGIONS_FINEST_SHIFT + regions->doublings);
 }
 
-/* Fibonacci hashing, which spreads neighbouring regions without collisions. */
+/* Fibonacci hashing spreads neighbouring regions without collisions. */
 static inline struct region *regions_slot(struct regions *regions, uint64_t number)
 {
 	size_t at = number * 0x9e3779b97f4a7c15 >> (64 - REGIONS_SLOT_BITS);
@@ -56,5 +56,5 @@ static inline void regions_add(struct regions *regions, uint64_t sector)
 		regions_coarsen(regions);
 }
 
-/* Puts the `count` regions at the start of `slots`, hottest first. Nothing may be added later. */
-void regions_rank(struct regions *regions);
+/* Copies up to `max` regions to `hottest`, the one with most I/Os first, and returns how many. */
+size_t regions_hottest(const struct regions *regions, struct region *hottest, size_t max);

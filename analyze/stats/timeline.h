@@ -1,7 +1,7 @@
 /*
- * A series of equal time buckets in bounded memory. The width is a power of two, and doubles,
- * merging neighbours, whenever the trace outgrows the series. The caller defines the cell; a zeroed
- * cell must mean that nothing happened.
+ * Holds a series of equal time buckets in bounded memory. Their width is a power of two. Whenever
+ * the trace outgrows the series, the width doubles and neighbours are merged. The caller defines
+ * the cell, and a zeroed cell must mean that nothing happened.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct timeline {
 
 /* Allocates all that it will ever need. Returns 0 or -ENOMEM. */
 int timeline_init(struct timeline *timeline, const struct timeline_shape *shape, int64_t start_ns);
-/* A zeroed timeline is fine. */
+/* Accepts a zeroed timeline. */
 void timeline_free(struct timeline *timeline);
 
 /* Extends the series to hold `time_ns`, widening the buckets if it must. Returns its index. */
@@ -56,8 +56,8 @@ static inline void *timeline_cell(const struct timeline *timeline, size_t index)
 }
 
 /*
- * The cell that holds `time_ns`; a time before the start counts as the start. Asking for a later
- * time than ever before may merge cells, after which earlier pointers and indexes mean other times.
+ * Returns the cell that holds `time_ns`; a time before the start counts as the start. Asking for a
+ * later time than ever before may merge cells, which invalidates earlier pointers and indexes.
  */
 static inline void *timeline_at(struct timeline *timeline, int64_t time_ns)
 {
@@ -68,7 +68,7 @@ static inline void *timeline_at(struct timeline *timeline, int64_t time_ns)
 	return timeline_cell(timeline, index);
 }
 
-/* What timeline_spread() does for a span of several buckets. */
+/* This is the slow path of timeline_spread(), for a span of several buckets. */
 void timeline_spread_far(struct timeline *timeline, size_t offset, int64_t from_ns, int64_t to_ns);
 
 /*

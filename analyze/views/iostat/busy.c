@@ -19,7 +19,7 @@ static int fold(struct busy_time *busy, const struct device *device)
 		}
 		starts_ns[count++] = request_accounted_from(request);
 	}
-	coverage_fold(&busy->coverage, starts_ns, count);
+	interval_union_fold(&busy->coverage, starts_ns, count);
 	busy->fold_at = busy->coverage.count + count;
 	free(starts_ns);
 	return 0;
@@ -28,7 +28,7 @@ static int fold(struct busy_time *busy, const struct device *device)
 int busy_time_add(struct busy_time *busy, const struct device *device, int64_t from_ns,
 		  int64_t to_ns)
 {
-	if (coverage_add(&busy->coverage, from_ns, to_ns))
+	if (interval_union_add(&busy->coverage, from_ns, to_ns))
 		return -ENOMEM;
 	return unlikely(busy->coverage.count > busy->fold_at + SPARE_SPANS) ? fold(busy, device)
 									    : 0;
@@ -36,7 +36,7 @@ int busy_time_add(struct busy_time *busy, const struct device *device, int64_t f
 
 int64_t busy_time_take(struct busy_time *busy)
 {
-	int64_t total_ns = coverage_total(&busy->coverage);
+	int64_t total_ns = interval_union_total(&busy->coverage);
 
 	busy->coverage.count = busy->fold_at = 0;
 	return total_ns;
@@ -44,5 +44,5 @@ int64_t busy_time_take(struct busy_time *busy)
 
 void busy_time_free(struct busy_time *busy)
 {
-	coverage_free(&busy->coverage);
+	interval_union_free(&busy->coverage);
 }

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "analyze/stats/coverage.h"
+#include "analyze/stats/interval_union.h"
 #include "analyze/track/block/tracker.h"
 
 /* Zeroed is empty. */
 struct busy_time {
-	struct coverage coverage;
+	struct interval_union coverage;
 	size_t fold_at; /* the number of spans that is worth a walk over the requests in flight */
 };
 

@@ -1,4 +1,4 @@
-/* What /proc/diskstats would have counted, rates, and what became of each bio and request. */
+/* Counts what /proc/diskstats would have counted, and what became of each bio and request. */
 #include "analyze/stats/json.h"
 #include "analyze/views/report/statistic.h"
 #include "base/units.h"
@@ -116,7 +116,7 @@ static struct operation_counts sum_operations(const struct operation_counts *ope
 	return sum;
 }
 
-/* The device's own tally has the events that matched nothing too, but knows of no filter. */
+/* The device's own count includes unmatched events, but cannot be used under a filter. */
 static uint64_t count_events(const struct device_report *report, enum event_kind action,
 			     uint64_t selected)
 {
@@ -143,7 +143,7 @@ static json_t *describe_accounting(const struct counters *counters,
 	return json_object_of(members);
 }
 
-static int describe_counters(void *record, const struct device_report *report)
+static int describe_counters(const void *record, const struct device_report *report)
 {
 	const struct counters *counters = record;
 	const struct operation_counts *operations = counters->operations;

@@ -1,4 +1,4 @@
-/* Total, queue, service and flush time, and the stages between events, by operation. */
+/* Measures total, queue, service and flush time, and the stages between events, by operation. */
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
 #include "analyze/views/report/statistic.h"
@@ -26,7 +26,7 @@ static const char *const span_keys[SPAN_COUNT] = {
 
 struct latency {
 	struct histogram spans[OP_COUNT][SPAN_COUNT];
-	double unsplit_service_ns; /* of requests with no queue time, which the shares leave out */
+	double unsplit_service_ns; /* of requests with no queue time; the shares leave these out */
 	double unsplit_flush_ns;
 };
 
@@ -146,13 +146,13 @@ static json_t *describe_shares(const struct latency *latency, const struct histo
 	return json_object_of(members);
 }
 
-static void clear_spans(struct histogram *spans)
+static void spans_free(struct histogram *spans)
 {
 	for (int span = 0; span < SPAN_COUNT; span++)
 		histogram_free(&spans[span]);
 }
 
-static int describe_latency(void *record, const struct device_report *report)
+static int describe_latency(const void *record, const struct device_report *report)
 {
 	const struct latency *latency = record;
 	struct histogram overall[SPAN_COUNT] = { 0 };
@@ -168,17 +168,17 @@ static int describe_latency(void *record, const struct device_report *report)
 	result |= json_put(report->object, "time_shares", describe_shares(latency, overall));
 	result |= json_put(report->object, "latency_ns", describe_spans(overall, known));
 	result |= json_put(report->object, "histograms_ns", describe_histograms(overall));
-	clear_spans(overall);
+	spans_free(overall);
 	json_decref(known);
 	return result;
 }
 
-static void release_latency(void *record)
+static void latency_free(void *record)
 {
 	struct latency *latency = record;
 
 	for (int op = 0; op < OP_COUNT; op++)
-		clear_spans(latency->spans[op]);
+		spans_free(latency->spans[op]);
 }
 
 const struct device_statistic latency_statistic = {
@@ -186,5 +186,5 @@ const struct device_statistic latency_statistic = {
 	.bio_ended = time_bio,
 	.request_ended = time_request,
 	.describe = describe_latency,
-	.release = release_latency,
+	.free = latency_free,
 };

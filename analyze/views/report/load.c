@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "analyze/stats/coverage.h"
+#include "analyze/stats/interval_union.h"
 #include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/array.h"
@@ -19,7 +19,7 @@ struct device_load {
 	double flushes_in_device_ns; /* the part of that which is not in outstanding_ns */
 	uint32_t most_queued;
 	uint32_t most_in_device;
-	struct coverage busy;
+	struct interval_union busy;
 	size_t spans_after_folding;
 };
 
@@ -44,7 +44,7 @@ static int fold_busy_time(struct load *load, struct device_load *record,
 		load->moments_ns[count++] = request->last_issued_ns;
 		load->moments_ns[count++] = request->data_done_ns;
 	}
-	coverage_fold(&record->busy, load->moments_ns, count);
+	interval_union_fold(&record->busy, load->moments_ns, count);
 	record->spans_after_folding = record->busy.count + count;
 	return 0;
 }
@@ -69,7 +69,7 @@ static int add_service(struct load *load, struct device_load *record, const stru
 	if (!op_has_bios(request->op))
 		record->flushes_in_device_ns += span_ns;
 	record->most_in_device = MAX(record->most_in_device, request->in_device_on_issue);
-	return coverage_add(&record->busy, from_ns, to_ns);
+	return interval_union_add(&record->busy, from_ns, to_ns);
 }
 
 /* Where there is no D, a device is taken to be busy whenever it has I/O outstanding. */
@@ -85,7 +85,7 @@ static int add_outstanding(struct load *load, struct device_load *record,
 	record->most_queued = MAX(record->most_queued, request->queued_on_arrival + 1);
 	if (device_saw(request->device, EVENT_ISSUE))
 		return 0;
-	return coverage_add(&record->busy, from_ns, to_ns);
+	return interval_union_add(&record->busy, from_ns, to_ns);
 }
 
 static bool is_selected(const struct filter *filter, const struct request *request)
@@ -162,7 +162,7 @@ static json_t *describe_device(const struct device_load *record, const struct de
 	bool peaks = !partial && !device->tally.lost;
 	int64_t known_ns =
 		device_saw(device, EVENT_COMPLETE) && (submits || issues) ? window_ns : 0;
-	int64_t busy_ns = coverage_total(&record->busy);
+	int64_t busy_ns = interval_union_total(&record->busy);
 	double queued_ns =
 		record->outstanding_ns - record->in_device_ns + record->flushes_in_device_ns;
 	const struct json_member depths[] = {
@@ -206,7 +206,7 @@ static int describe_load(void *state, struct report_document *document)
 
 static void release_device(void *record)
 {
-	coverage_free(&((struct device_load *)record)->busy);
+	interval_union_free(&((struct device_load *)record)->busy);
 }
 
 static void destroy_load(void *state)

@@ -1,4 +1,4 @@
-/* How bios became requests: merges of each kind, and sizes before and after. */
+/* Counts the merges of each kind, and the sizes of bios and of the requests that they became. */
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
 #include "analyze/views/report/statistic.h"
@@ -14,7 +14,7 @@ struct merges {
 	struct repeating_histogram request_bytes[OPS_WITH_BIOS];
 };
 
-static int size_bio(void *record, const struct bio *bio)
+static int add_bio(void *record, const struct bio *bio)
 {
 	struct merges *merges = record;
 
@@ -24,7 +24,7 @@ static int size_bio(void *record, const struct bio *bio)
 				       (int64_t)bio->sectors * SECTOR_BYTES);
 }
 
-static int size_request(void *record, const struct request *request)
+static int add_request(void *record, const struct request *request)
 {
 	struct merges *merges = record;
 
@@ -40,19 +40,21 @@ static int size_request(void *record, const struct request *request)
 				       (int64_t)request->sectors * SECTOR_BYTES);
 }
 
-/* The overall size is of reads and writes: a discard moves no data, and would swamp the mean. */
-static int describe_sizes(struct repeating_histogram *sizes, const char *key,
+/* The overall size leaves out discards, which move no data and would swamp the mean. */
+static int describe_sizes(const struct repeating_histogram *sizes, const char *key,
 			  const struct device_report *report, json_t *histograms)
 {
 	struct histogram overall = { 0 };
 	int result = 0;
 
 	for (int op = 0; op < OPS_WITH_BIOS; op++) {
-		result |= repeating_histogram_settle(&sizes[op]);
-		result |= json_put(report->operations[op], key,
-				   histogram_summary(&sizes[op].histogram));
+		struct histogram own = { 0 };
+
+		result |= histogram_merge_repeating(&own, &sizes[op]);
+		result |= json_put(report->operations[op], key, histogram_summary(&own));
 		if (op != OP_DISCARD)
-			result |= histogram_merge(&overall, &sizes[op].histogram);
+			result |= histogram_merge(&overall, &own);
+		histogram_free(&own);
 	}
 	result |= json_put(report->object, key, histogram_summary(&overall));
 	result |= json_put(histograms, key, histogram_octaves(&overall));
@@ -60,9 +62,8 @@ static int describe_sizes(struct repeating_histogram *sizes, const char *key,
 	return result;
 }
 
-static json_t *describe_kinds(const struct merges *merges)
+static json_t *describe_kinds(const struct merges *merges, const struct histogram *bios)
 {
-	const struct histogram *bios = &merges->bios_per_request.histogram;
 	const struct json_member members[] = {
 		{ "back", json_count(merges->back) },
 		{ "front", json_count(merges->front) },
@@ -75,19 +76,21 @@ static json_t *describe_kinds(const struct merges *merges)
 	return json_object_of(members);
 }
 
-static int describe_merges(void *record, const struct device_report *report)
+static int describe_merges(const void *record, const struct device_report *report)
 {
-	struct merges *merges = record;
+	const struct merges *merges = record;
+	struct histogram bios = { 0 };
 	json_t *histograms = json_object();
-	int result = repeating_histogram_settle(&merges->bios_per_request);
+	int result = histogram_merge_repeating(&bios, &merges->bios_per_request);
 
-	result |= json_put(report->object, "merges", describe_kinds(merges));
+	result |= json_put(report->object, "merges", describe_kinds(merges, &bios));
+	histogram_free(&bios);
 	result |= describe_sizes(merges->bio_bytes, "bio_bytes", report, histograms);
 	result |= describe_sizes(merges->request_bytes, "request_bytes", report, histograms);
 	return result | json_put(report->object, "size_histograms", histograms);
 }
 
-static void release_merges(void *record)
+static void merges_free(void *record)
 {
 	struct merges *merges = record;
 
@@ -100,8 +103,8 @@ static void release_merges(void *record)
 
 const struct device_statistic merges_statistic = {
 	.record_bytes = sizeof(struct merges),
-	.bio_ended = size_bio,
-	.request_ended = size_request,
+	.bio_ended = add_bio,
+	.request_ended = add_request,
 	.describe = describe_merges,
-	.release = release_merges,
+	.free = merges_free,
 };

@@ -1,4 +1,4 @@
-/* Requests worth a look of their own: the slowest, and the oldest of those that never finished. */
+/* Lists the slowest requests, and the oldest of those that never finished. */
 #include <inttypes.h>
 
 #include "analyze/stats/json.h"
@@ -9,7 +9,7 @@
 #define MAX_SLOWEST 10
 #define MAX_UNFINISHED 100
 
-/* Of copies of requests, whose parts are gone. */
+/* The items are copies of requests, whose parts must not be followed. */
 struct outliers {
 	struct ranking slowest;
 	struct ranking unfinished;
@@ -91,12 +91,23 @@ static json_t *describe_request(const struct request *request)
 	return json_object_of(members);
 }
 
-static int describe_ranking(json_t *object, const char *key, struct ranking *ranking)
+/* Sorts a copy of the heap, so that the ranking can go on. `places` must have room for it. */
+static struct ranking sorted_copy(const struct ranking *ranking, struct heap_entry *places)
+{
+	struct ranking copy = *ranking;
+
+	for (size_t i = 0; i < ranking->count; i++)
+		places[i] = ranking->places[i];
+	copy.places = places;
+	ranking_sort(&copy);
+	return copy;
+}
+
+static int describe_ranking(json_t *object, const char *key, const struct ranking *ranking)
 {
 	json_t *rows = json_array();
 	int result = 0;
 
-	ranking_sort(ranking);
 	for (size_t i = 0; rows && i < ranking->count; i++) {
 		const struct request *request = ranking->places[i].item;
 		json_t *row = describe_request(request);
@@ -120,18 +131,21 @@ static json_t *describe_command(const struct ranking *slowest, const struct anal
 	return command_line(analysis, "explain", id);
 }
 
-static int describe_outliers(void *record, const struct device_report *report)
+static int describe_outliers(const void *record, const struct device_report *report)
 {
-	struct outliers *outliers = record;
+	const struct outliers *outliers = record;
+	struct heap_entry slowest_places[MAX_SLOWEST], unfinished_places[MAX_UNFINISHED];
+	struct ranking slowest = sorted_copy(&outliers->slowest, slowest_places);
+	struct ranking unfinished = sorted_copy(&outliers->unfinished, unfinished_places);
 
-	if (describe_ranking(report->object, "slowest", &outliers->slowest) ||
+	if (describe_ranking(report->object, "slowest", &slowest) ||
 	    json_put(report->object, "explain_command",
-		     describe_command(&outliers->slowest, report->analysis)))
+		     describe_command(&slowest, report->analysis)))
 		return -ENOMEM;
-	return describe_ranking(report->object, "unfinished", &outliers->unfinished);
+	return describe_ranking(report->object, "unfinished", &unfinished);
 }
 
-static void release_outliers(void *record)
+static void outliers_free(void *record)
 {
 	struct outliers *outliers = record;
 
@@ -143,5 +157,5 @@ const struct device_statistic outliers_statistic = {
 	.record_bytes = sizeof(struct outliers),
 	.request_ended = offer_request,
 	.describe = describe_outliers,
-	.release = release_outliers,
+	.free = outliers_free,
 };

@@ -1,4 +1,4 @@
-/* Who used the device most. Threads of one name are taken together, as a user thinks of them. */
+/* Ranks the processes that used a device max_weight. Threads of one name count as one process. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,13 +11,13 @@
 #define TOP_PROCESSES 10
 
 struct usage {
-	const struct process *process; /* of a group, its busiest thread */
+	const struct process *process; /* in a group, the busiest thread */
 	uint64_t threads;
 	uint64_t requests;
 	uint64_t sectors[OP_DISCARD + 1];
 	uint64_t timed;
 	double latency_ns;
-	int64_t longest_ns;
+	int64_t max_ns;
 };
 
 struct processes {
@@ -36,11 +36,11 @@ static struct usage *usage_of(struct processes *processes, const struct process 
 		free(usage);
 		return NULL;
 	}
-	*usage = (struct usage){ .process = process, .threads = 1, .longest_ns = TIME_ABSENT };
+	*usage = (struct usage){ .process = process, .threads = 1, .max_ns = TIME_ABSENT };
 	return usage;
 }
 
-static int charge_request(void *record, const struct request *request)
+static int add_request(void *record, const struct request *request)
 {
 	struct processes *processes = record;
 	struct usage *usage = processes->latest;
@@ -58,7 +58,7 @@ static int charge_request(void *record, const struct request *request)
 	if (latency_ns != TIME_ABSENT) {
 		usage->timed++;
 		usage->latency_ns += latency_ns;
-		usage->longest_ns = MAX(usage->longest_ns, latency_ns);
+		usage->max_ns = MAX(usage->max_ns, latency_ns);
 	}
 	return 0;
 }
@@ -79,7 +79,7 @@ static int compare_names(const void *left, const void *right)
 	return order ? order : compare_requests(a, b);
 }
 
-static void absorb(struct usage *group, const struct usage *thread)
+static void usage_merge(struct usage *group, const struct usage *thread)
 {
 	group->threads++;
 	group->requests += thread->requests;
@@ -87,7 +87,7 @@ static void absorb(struct usage *group, const struct usage *thread)
 		group->sectors[op] += thread->sectors[op];
 	group->timed += thread->timed;
 	group->latency_ns += thread->latency_ns;
-	group->longest_ns = MAX(group->longest_ns, thread->longest_ns);
+	group->max_ns = MAX(group->max_ns, thread->max_ns);
 }
 
 /* Returns how many groups there are. Threads with no name stay apart. */
@@ -100,7 +100,7 @@ static size_t group_by_name(struct usage *usages, size_t count)
 		const char *name = usages[i].process->name;
 
 		if (groups && name[0] && !strcmp(name, usages[groups - 1].process->name))
-			absorb(&usages[groups - 1], &usages[i]);
+			usage_merge(&usages[groups - 1], &usages[i]);
 		else
 			usages[groups++] = usages[i];
 	}
@@ -112,12 +112,13 @@ static uint64_t moved_sectors(const struct usage *usage)
 	return usage->sectors[OP_READ] + usage->sectors[OP_WRITE];
 }
 
-/* A few huge requests weigh as much as many small ones, so rank by the larger of both shares. */
+/* Ranks by the share of requests or of sectors, whichever is larger, so that huge requests count.
+ */
 static void rank(struct usage *usages, size_t count, const struct usage *all)
 {
 	for (size_t first = 0; first < MIN(count, TOP_PROCESSES); first++) {
 		struct usage heaviest;
-		double most = -1;
+		double max_weight = -1;
 		size_t at = first;
 
 		for (size_t i = first; i < count; i++) {
@@ -125,8 +126,8 @@ static void rank(struct usage *usages, size_t count, const struct usage *all)
 				MAX((double)usages[i].requests / all->requests,
 				    (double)moved_sectors(&usages[i]) / MAX(moved_sectors(all), 1));
 
-			if (weight > most) {
-				most = weight;
+			if (weight > max_weight) {
+				max_weight = weight;
 				at = i;
 			}
 		}
@@ -149,15 +150,15 @@ static json_t *describe_usage(const struct usage *usage, const struct usage *all
 		{ "sectors_discarded", json_count(usage->sectors[OP_DISCARD]) },
 		{ "mean_ns", usage->timed ? json_count(round(usage->latency_ns / usage->timed))
 					  : json_null() },
-		{ "max_ns", json_measure(usage->longest_ns) },
+		{ "max_ns", json_measure(usage->max_ns) },
 	};
 
 	return json_object_of(members);
 }
 
-static int describe_processes(void *record, const struct device_report *report)
+static int describe_processes(const void *record, const struct device_report *report)
 {
-	const struct map *threads = &((struct processes *)record)->threads;
+	const struct map *threads = &((const struct processes *)record)->threads;
 	struct usage *usages = calloc(threads->count + 1, sizeof(*usages)), all = { 0 };
 	size_t count = 0;
 	json_t *rows;
@@ -169,7 +170,7 @@ static int describe_processes(void *record, const struct device_report *report)
 
 		if (thread) {
 			usages[count++] = *thread;
-			absorb(&all, thread);
+			usage_merge(&all, thread);
 		}
 	}
 	count = group_by_name(usages, count);
@@ -182,7 +183,7 @@ static int describe_processes(void *record, const struct device_report *report)
 						      "processes", rows));
 }
 
-static void release_processes(void *record)
+static void processes_free(void *record)
 {
 	struct processes *processes = record;
 
@@ -191,7 +192,7 @@ static void release_processes(void *record)
 
 const struct device_statistic processes_statistic = {
 	.record_bytes = sizeof(struct processes),
-	.request_ended = charge_request,
+	.request_ended = add_request,
 	.describe = describe_processes,
-	.release = release_processes,
+	.free = processes_free,
 };

@@ -1,21 +1,31 @@
-/* Where reads and writes went, in the order submitted (Q) and in the order issued (D). */
+/* Describes where reads and writes went, in the order submitted (Q) and in the order issued (D). */
 #include "analyze/stats/json.h"
 #include "analyze/stats/regions.h"
-#include "analyze/stats/streams.h"
+#include "analyze/stats/sequential.h"
 #include "analyze/views/report/statistic.h"
 
 #define HOTTEST_REGIONS 5
-#define MOSTLY 0.8
+#define MIN_PATTERN_SHARE 0.8
+/* Random I/O resumes a run by chance now and then, but seldom this often in a row. */
+#define MIN_RESUMED_RUN_IOS 4
 
 enum direction {
 	FORWARD,
 	BACKWARD,
 };
 
+struct run_totals {
+	uint64_t sequential;         /* I/Os that continued a run */
+	struct histogram ios, bytes; /* of each run of two I/Os or more */
+};
+
 struct series {
 	uint64_t ios;
 	struct histogram distances[2]; /* by enum direction; from the last I/O's end, never 0 */
-	struct streams streams;
+	struct run_totals forgotten;   /* the runs that the detector no longer holds */
+	int64_t resumptions;           /* a run's tag is this count when the run was suspended */
+	struct histogram concurrent;   /* at each resumption, how many runs were under way */
+	struct run_detector runs;
 	struct regions regions;
 };
 
@@ -25,41 +35,63 @@ struct seeks {
 	struct series completed; /* only where the trace has neither Q nor D */
 };
 
+static int count_run(struct run_totals *totals, const struct run *run)
+{
+	if (run->ios < (run->resumed ? MIN_RESUMED_RUN_IOS : 2))
+		return 0;
+	totals->sequential += run->ios - 1;
+	return histogram_add(&totals->ios, run->ios) |
+	       histogram_add(&totals->bytes, run->sectors * SECTOR_BYTES);
+}
+
+static void run_totals_free(struct run_totals *totals)
+{
+	histogram_free(&totals->ios);
+	histogram_free(&totals->bytes);
+}
+
 static int seek(struct series *series, uint64_t sector)
 {
-	uint64_t from = series->streams.current.end_sector;
+	struct run *current = &series->runs.current, *oldest = run_detector_oldest(&series->runs);
+	uint64_t from = current->end_sector;
 	enum direction direction = sector < from ? BACKWARD : FORWARD;
 	uint64_t distance = direction == BACKWARD ? from - sector : sector - from;
 
-	if (series->ios && histogram_add(&series->distances[direction], MIN(distance, INT64_MAX)))
+	if (oldest->ios > 1 && count_run(&series->forgotten, oldest))
 		return -ENOMEM;
-	return streams_jump(&series->streams, sector);
+	current->tag = series->resumptions;
+	run_detector_jump(&series->runs, sector);
+	if (current->ios + 1 >= MIN_RESUMED_RUN_IOS &&
+	    histogram_add(&series->concurrent, ++series->resumptions - current->tag))
+		return -ENOMEM;
+	return series->ios ? histogram_add(&series->distances[direction], MIN(distance, INT64_MAX))
+			   : 0;
 }
 
-static int follow(struct series *series, enum op op, uint64_t sector, uint32_t sectors)
+static int add_io(struct series *series, enum op op, uint64_t sector, uint32_t sectors)
 {
 	if (!sectors || (op != OP_READ && op != OP_WRITE))
 		return 0;
-	if (sector != series->streams.current.end_sector && seek(series, sector))
+	if (sector != series->runs.current.end_sector && seek(series, sector))
 		return -ENOMEM;
 	series->ios++;
-	streams_extend(&series->streams, sectors);
+	run_detector_extend(&series->runs, sectors);
 	regions_add(&series->regions, sector);
 	return 0;
 }
 
-static int follow_queued(void *record, const struct bio *bio)
+static int add_queued(void *record, const struct bio *bio)
 {
 	struct seeks *seeks = record;
 
-	return follow(&seeks->queued, bio->op, bio->sector, bio->sectors);
+	return add_io(&seeks->queued, bio->op, bio->sector, bio->sectors);
 }
 
-static int follow_issued(void *record, const struct request *request)
+static int add_issued(void *record, const struct request *request)
 {
 	struct seeks *seeks = record;
 
-	return follow(&seeks->issued, request->op, request->sector, request->sectors);
+	return add_io(&seeks->issued, request->op, request->sector, request->sectors);
 }
 
 static bool has_only_completions(const struct device *device)
@@ -67,23 +99,23 @@ static bool has_only_completions(const struct device *device)
 	return !device_saw(device, EVENT_QUEUE) && !device_saw(device, EVENT_ISSUE);
 }
 
-static int follow_completed(void *record, const struct request *request)
+static int add_completed(void *record, const struct request *request)
 {
 	struct seeks *seeks = record;
 
 	if (!has_only_completions(request->device))
 		return 0;
-	return follow(&seeks->completed, request->op, request->sector, request->sectors);
+	return add_io(&seeks->completed, request->op, request->sector, request->sectors);
 }
 
-static json_t *describe_hottest(struct series *series)
+static json_t *describe_hottest(const struct series *series)
 {
-	struct regions *regions = &series->regions;
+	const struct regions *regions = &series->regions;
+	struct region hottest[HOTTEST_REGIONS];
+	size_t count = regions_hottest(regions, hottest, HOTTEST_REGIONS);
 	json_t *rows = json_array();
 
-	regions_rank(regions);
-	for (size_t i = 0; i < MIN(regions->count, HOTTEST_REGIONS); i++) {
-		const struct region *region = &regions->slots[i];
+	for (const struct region *region = hottest; region < hottest + count; region++) {
 		const struct json_member members[] = {
 			{ "sector", json_count(region->number * regions_sectors(regions)) },
 			{ "sectors", json_count(regions_sectors(regions)) },
@@ -100,68 +132,82 @@ static const char *name_pattern(uint64_t steps, uint64_t contiguous, uint64_t se
 {
 	if (!steps)
 		return NULL;
-	if (contiguous >= MOSTLY * steps)
+	if (contiguous >= MIN_PATTERN_SHARE * steps)
 		return "sequential";
-	if (sequential >= MOSTLY * steps)
+	if (sequential >= MIN_PATTERN_SHARE * steps)
 		return "interleaved";
-	return steps - sequential >= MOSTLY * steps ? "random" : "mixed";
+	return steps - sequential >= MIN_PATTERN_SHARE * steps ? "random" : "mixed";
 }
 
-static json_t *describe_pattern(const struct series *series, uint64_t seeks)
+static json_t *describe_pattern(const struct series *series, const struct run_totals *runs,
+				uint64_t seeks)
 {
-	const struct streams *streams = &series->streams;
 	uint64_t steps = series->ios - 1, contiguous = steps - seeks;
-	uint64_t sequential = MAX(streams->sequential, contiguous);
-	int64_t turns = histogram_percentile(&streams->taking_turns, 50);
+	uint64_t sequential = MAX(runs->sequential, contiguous);
+	int64_t streams = histogram_percentile(&series->concurrent, 50);
 	const struct json_member members[] = {
 		{ "ios", json_count(series->ios) },
 		{ "pattern", json_name(name_pattern(steps, contiguous, sequential)) },
 		{ "contiguous_share", json_ratio(contiguous, steps) },
 		{ "sequential_share", json_ratio(sequential, steps) },
-		{ "streams", json_count(MAX(turns, sequential ? 1 : 0)) },
+		{ "streams", json_count(MAX(streams, sequential ? 1 : 0)) },
 		{ "regions_touched", json_count(series->regions.count) },
 	};
 
 	return json_object_of(members);
 }
 
-static json_t *describe_distances(const struct series *series, const struct histogram *both)
+static json_t *describe_distances(const struct series *series, const struct run_totals *runs,
+				  const struct histogram *both)
 {
 	const struct json_member members[] = {
 		{ "distance_sectors", histogram_summary(both) },
 		{ "forward_sectors", histogram_summary(&series->distances[FORWARD]) },
 		{ "backward_sectors", histogram_summary(&series->distances[BACKWARD]) },
 		{ "distance_histogram", histogram_octaves(both) },
-		{ "run_ios", histogram_summary(&series->streams.run_ios) },
-		{ "run_bytes", histogram_summary(&series->streams.run_bytes) },
+		{ "run_ios", histogram_summary(&runs->ios) },
+		{ "run_bytes", histogram_summary(&runs->bytes) },
 	};
 
 	return json_object_of(members);
 }
 
-static json_t *describe_series(struct series *series)
+static int count_all_runs(struct run_totals *totals, const struct series *series)
 {
+	int result = count_run(totals, &series->runs.current);
+
+	for (size_t i = 0; i < MAX_SUSPENDED_RUNS; i++)
+		result |= count_run(totals, &series->runs.suspended[i]);
+	totals->sequential += series->forgotten.sequential;
+	return result | histogram_merge(&totals->ios, &series->forgotten.ios) |
+	       histogram_merge(&totals->bytes, &series->forgotten.bytes);
+}
+
+static json_t *describe_series(const struct series *series)
+{
+	struct run_totals runs = { 0 };
 	struct histogram both = { 0 };
 	json_t *object = NULL;
 
 	if (!series->ios)
 		return json_null();
-	if (!streams_finish(&series->streams) &&
+	if (!count_all_runs(&runs, series) &&
 	    !histogram_merge(&both, &series->distances[FORWARD]) &&
 	    !histogram_merge(&both, &series->distances[BACKWARD]))
-		object = describe_pattern(series, both.count);
-	if (json_put_all(object, describe_distances(series, &both))) {
+		object = describe_pattern(series, &runs, both.count);
+	if (json_put_all(object, describe_distances(series, &runs, &both))) {
 		json_decref(object);
 		object = NULL;
 	}
 	json_add(&object, "hottest", describe_hottest(series));
 	histogram_free(&both);
+	run_totals_free(&runs);
 	return object;
 }
 
-static int describe_seeks(void *record, const struct device_report *report)
+static int describe_seeks(const void *record, const struct device_report *report)
 {
-	struct seeks *seeks = record;
+	const struct seeks *seeks = record;
 
 	return json_put(report->object, "seeks",
 			json_pack("{so so so}", "queued", describe_series(&seeks->queued), "issued",
@@ -171,27 +217,28 @@ static int describe_seeks(void *record, const struct device_report *report)
 					  : json_null()));
 }
 
-static void clear_series(struct series *series)
+static void series_free(struct series *series)
 {
 	histogram_free(&series->distances[FORWARD]);
 	histogram_free(&series->distances[BACKWARD]);
-	streams_free(&series->streams);
+	histogram_free(&series->concurrent);
+	run_totals_free(&series->forgotten);
 }
 
-static void release_seeks(void *record)
+static void seeks_free(void *record)
 {
 	struct seeks *seeks = record;
 
-	clear_series(&seeks->queued);
-	clear_series(&seeks->issued);
-	clear_series(&seeks->completed);
+	series_free(&seeks->queued);
+	series_free(&seeks->issued);
+	series_free(&seeks->completed);
 }
 
 const struct device_statistic seeks_statistic = {
 	.record_bytes = sizeof(struct seeks),
-	.bio_queued = follow_queued,
-	.request_issued = follow_issued,
-	.request_ended = follow_completed,
+	.bio_queued = add_queued,
+	.request_issued = add_issued,
+	.request_ended = add_completed,
 	.describe = describe_seeks,
-	.release = release_seeks,
+	.free = seeks_free,
 };

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #include "analyze/analysis.h"
+#include "analyze/views/report/sections.h"
 
 struct device_report {
 	json_t *object;               /* the device's own */
@@ -23,8 +24,8 @@ struct device_statistic {
 	int (*bio_ended)(void *record, const struct bio *bio);
 	int (*request_issued)(void *record, const struct request *request); /* its first D only */
 	int (*request_ended)(void *record, const struct request *request);
-	int (*describe)(void *record, const struct device_report *report);
-	void (*release)(void *record); /* frees what the record points to */
+	int (*describe)(const void *record, const struct device_report *report);
+	void (*free)(void *record); /* frees what the record points to */
 };
 
 extern const struct device_statistic counters_statistic;

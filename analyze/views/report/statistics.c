@@ -16,13 +16,13 @@ struct statistics {
 	struct index_array devices; /* each an array of records, in the order of the table */
 };
 
-static void release_records(void *device_records)
+static void records_free(void *device_records)
 {
 	void **records = device_records;
 
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
-		if (records[i] && table[i]->release)
-			table[i]->release(records[i]);
+		if (records[i] && table[i]->free)
+			table[i]->free(records[i]);
 		free(records[i]);
 		records[i] = NULL;
 	}
@@ -103,7 +103,7 @@ static void destroy_statistics(void *state)
 {
 	struct statistics *statistics = state;
 
-	index_array_free(&statistics->devices, release_records);
+	index_array_free(&statistics->devices, records_free);
 	free(statistics);
 }
 
@@ -140,9 +140,6 @@ static int describe_device(struct statistics *statistics, struct device_report *
 		result = -ENOMEM;
 	for (size_t i = 0; !result && i < ARRAY_SIZE(table); i++)
 		result = table[i]->describe(records[i], report);
-	/* The next device's part of the document reuses this memory. */
-	if (records)
-		release_records(records);
 	return json_put(report->object, "operations", operations) | result;
 }
 

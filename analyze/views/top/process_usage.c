@@ -289,7 +289,7 @@ static void settle(const struct process_ledger *ledger, struct account *account)
 
 	usage->sampled = ledger->sampled;
 	usage->wait_ns =
-		ledger->waits_known ? coverage_total(&account->waiting.spans) : TIME_ABSENT;
+		ledger->waits_known ? interval_union_total(&account->waiting.spans) : TIME_ABSENT;
 	usage->device_share = share_of(account->device_ns, ledger->device_ns);
 	usage->sequential_share = share_of((double)account->sequential_bios, (double)account->bios);
 	usage->cache_share =
@@ -311,7 +311,7 @@ static void reset_account(struct account *account)
 	struct process_group group = account->usage.group;
 
 	histogram_free(&account->usage.tally.latency);
-	coverage_free(&account->waiting.spans);
+	interval_union_free(&account->waiting.spans);
 	memset(account, 0, offsetof(struct account, oldest_end));
 	account->usage.group = group;
 }

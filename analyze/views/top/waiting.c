@@ -27,7 +27,7 @@ static int fold(struct waiting *waiting, const struct tracker *tracker)
 			moments_ns[count++] = waiting_since(request);
 		}
 	}
-	coverage_fold(&waiting->spans, moments_ns, count);
+	interval_union_fold(&waiting->spans, moments_ns, count);
 	waiting->spans_after_folding = waiting->spans.count + count + devices;
 	free(moments_ns);
 	return 0;
@@ -46,5 +46,6 @@ int waiting_add(struct waiting *waiting, const struct tracker *tracker,
 	from_ns = MAX(from_ns, waiting_since(request));
 	if (from_ns >= to_ns)
 		return 0;
-	return coverage_add(&waiting->spans, from_ns, to_ns) ?: fold_if_long(waiting, tracker);
+	return interval_union_add(&waiting->spans, from_ns, to_ns)
+		       ?: fold_if_long(waiting, tracker);
 }

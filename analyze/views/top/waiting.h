@@ -1,11 +1,12 @@
 /* How long one process, or group of them, had any request outstanding. Zeroed is empty. */
 #pragma once
 
-#include "analyze/stats/coverage.h"
+#include "analyze/stats/interval_union.h"
 #include "analyze/track/block/tracker.h"
 
 struct waiting {
-	struct coverage spans; /* coverage_total() is the answer, and coverage_free() frees it */
+	struct interval_union spans; /* interval_union_total() is the answer, and
+					interval_union_free() frees it */
 	size_t spans_after_folding;
 };
 

@@ -7,6 +7,7 @@
 
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
+#include "analyze/views/report/sections.h"
 
 #define SAMPLES 10000
 
@@ -47,15 +48,17 @@ static void percentiles_of_merged_halves_are_within_one_percent(void **state)
 static void repeated_values_are_all_counted(void **state)
 {
 	struct repeating_histogram sizes = { 0 };
+	struct histogram all = { 0 };
 
 	(void)state;
 	for (int i = 0; i < 200000; i++)
 		assert_int_equal(repeating_histogram_add(&sizes, i < 150000 ? 4096 : 8192), 0);
-	assert_int_equal(repeating_histogram_settle(&sizes), 0);
-	assert_int_equal(sizes.histogram.count, 200000);
-	assert_int_equal(histogram_mean(&sizes.histogram), 5120);
-	assert_int_equal(histogram_count_below(&sizes.histogram, 8192), 150000);
+	assert_int_equal(histogram_merge_repeating(&all, &sizes), 0);
+	assert_int_equal(all.count, 200000);
+	assert_int_equal(histogram_mean(&all), 5120);
+	assert_int_equal(histogram_count_below(&all, 8192), 150000);
 	histogram_free(&sizes.histogram);
+	histogram_free(&all);
 }
 
 static void the_mean_survives_a_sum_beyond_64_bits(void **state)
