@@ -62,7 +62,16 @@ static void names_cannot_steer_a_terminal(void **state)
 	assert_sanitized("a\033[2Jb\n", 32, "a?[2Jb?");
 	assert_sanitized("caf\xc3\xa9", 32, "caf\xc3\xa9");
 	assert_sanitized("caf\xc3\xa9", 5, "caf");
+	assert_sanitized("\xc0\xaf|\xed\xa0\x80|\xf4\x90\x80\x80", 32, "\?\?|\?\?\?|\?\?\?\?");
 	assert_sanitized("\xc2\x9b|\xff|\xc3", 32, "\?\?|?|?");
+}
+
+/* The widths are Unicode's: a Han character is wide, and a combining accent has no width. */
+static void width_is_counted_in_columns(void **state)
+{
+	(void)state;
+	assert_int_equal(text_width("\u6570\u636e-1", 8), 6);
+	assert_int_equal(text_width("e\u0301", 3), 1);
 }
 
 static void only_a_near_word_is_suggested(void **state)
@@ -97,6 +106,7 @@ int main(void)
 		cmocka_unit_test(sizes_and_counts_are_bounded),
 		cmocka_unit_test(figures_round_to_three_digits),
 		cmocka_unit_test(names_cannot_steer_a_terminal),
+		cmocka_unit_test(width_is_counted_in_columns),
 		cmocka_unit_test(only_a_near_word_is_suggested),
 		cmocka_unit_test(warnings_past_the_limit_are_counted),
 	};
