@@ -1,4 +1,4 @@
-/* A whole capture, however it was named and stored, as one stream of events in time order. */
+/* Reads a capture, however it is named and stored, as one stream of events in time order. */
 #pragma once
 
 #include <signal.h>
@@ -35,9 +35,9 @@ void trace_free(struct trace *trace);
  */
 int trace_read(struct trace *trace, const struct event **events, struct error *error);
 
-/* Whether it comes from a pipe, so that output should be flushed after each batch. */
+/* Tells whether it comes from a pipe, so that output should be flushed after each batch. */
 bool trace_is_live(const struct trace *trace);
-/* The share read so far, from 0 to 1, or a negative number if the size is unknown. */
+/* Returns the share read so far, from 0 to 1, or a negative number if the size is unknown. */
 double trace_progress(const struct trace *trace);
 
 struct trace_file {
@@ -46,12 +46,12 @@ struct trace_file {
 	const char *set;
 };
 
-/* The files being read, empty ones included: sets in the order named, and each set by CPU. */
+/* The files include empty ones. Sets come in the order named, and their files by CPU. */
 size_t trace_file_count(const struct trace *trace);
 const struct trace_file *trace_file(const struct trace *trace, size_t index);
-/* Whether `path` is one of the files being read, under any name. */
+/* Tells whether `path` is one of the files being read, under any name. */
 bool trace_reads_file(const struct trace *trace, const char *path);
-/* What the first set's side files extend ("dir/trace" for dir/trace.meta.json), or NULL. */
+/* Returns the first set's path without a suffix ("dir/trace" for dir/trace.meta.json), or NULL. */
 const char *trace_base_path(const struct trace *trace);
-/* "sda" if the name of a file tells what that device was called, or NULL. */
+/* Returns a name such as "sda" if the name of a file tells it, and otherwise NULL. */
 const char *trace_device_name(const struct trace *trace, uint32_t device);

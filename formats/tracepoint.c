@@ -4,7 +4,7 @@
 #include "base/util.h"
 
 #define DIRECTIONS (CATEGORY_READ | CATEGORY_WRITE)
-/* What the completion of a flush or a passthrough command has for a sector. */
+/* The completion of a flush or a passthrough command has this sector. */
 #define NO_SECTOR UINT64_MAX
 
 const struct tracepoint tracepoints[] = {

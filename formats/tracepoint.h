@@ -11,13 +11,13 @@ struct tracepoint {
 	uint32_t categories; /* those it always has; CATEGORY_FS marks the events of a request */
 };
 
-/* Every tracepoint that has an event, old kernels' included. Ends with a zeroed row. */
+/* Lists every tracepoint that has an event, old kernels' included. Ends with a zeroed row. */
 extern const struct tracepoint tracepoints[];
 
-/* NULL if `name`, which need not be terminated, is not in the table. */
+/* Returns NULL if `name`, which need not be terminated, is not in the table. */
 const struct tracepoint *tracepoint_find(const char *name, size_t length);
 
-/* Named as the kernel names them. Those that a tracepoint lacks must be 0. */
+/* The fields have the kernel's names. Those that a tracepoint lacks must be 0. */
 struct tracepoint_fields {
 	uint64_t sector;
 	uint64_t new_sector;
@@ -33,8 +33,8 @@ struct tracepoint_fields {
 };
 
 /*
- * The categories that the letters stand for, up to a terminator or `size`. The operation N gives
- * neither CATEGORY_READ nor CATEGORY_WRITE. The result depends on the letters alone.
+ * Returns the categories that the letters stand for, up to a terminator or `size`. The operation N
+ * gives neither CATEGORY_READ nor CATEGORY_WRITE. The result depends on the letters alone.
  */
 uint32_t rwbs_categories(const char *rwbs, size_t size);
 

@@ -1,4 +1,4 @@
-/* ioparse's dealings with whoever runs it: Ctrl-C, progress, warnings and the last word. */
+/* ioparse's terminal: Ctrl-C, usage, the progress bar, warnings, errors and the exit status. */
 #pragma once
 
 #include <signal.h>
@@ -9,13 +9,13 @@
 /* From now on the first SIGINT or SIGTERM only sets the returned flag; a second one kills. */
 const volatile sig_atomic_t *console_catch_interrupt(void);
 
-/* Zeroed to begin with. */
+/* Zero this before use. */
 struct progress {
 	int64_t next_draw_ns; /* negative if standard error is no terminal */
 	bool drawn;
 };
 
-/* Draws a bar on a terminal, once the work has taken a second. Cheap enough for every batch. */
+/* Draws a bar on a terminal, once the work has taken a second. It is cheap to call often. */
 void progress_update(struct progress *progress, double share);
 void progress_erase(struct progress *progress);
 

@@ -54,9 +54,7 @@ int main(int argc, char **argv)
 {
 	const char *meant;
 
-	/*
-	 * A closed pipe and a file size limit come back as errors, so that
-	 * partial files are removed.
+	/* A closed pipe or a file size limit must be an error, so that partial files are removed.
 	 */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

@@ -1,31 +1,30 @@
 #include "formats/blktrace/decode.h"
 
 #include "base/units.h"
-#include "formats/blktrace/lost.h"
 
-/* Bits between the code and the categories that no kernel sets. Bit 9 may come to mean ioprio. */
+/* No kernel sets these bits between the code and the categories. Bit 9 may come to mean ioprio. */
 #define ACTION_UNUSED 0xfc00u
 #define RECORDS_PROBED 16
 
-bool header_is_sound(const uint8_t *header, struct layout layout)
+bool header_is_sound(const uint8_t *header, struct record_layout layout)
 {
 	uint64_t action = record_action(header, layout);
-	size_t least_payload = action & ACTION_HAS_CGROUP ? RECORD_CGROUP_BYTES : 0;
+	size_t min_payload = action & ACTION_HAS_CGROUP ? RECORD_CGROUP_BYTES : 0;
 	struct event event;
 
 	record_decode_header(header, layout, &event);
 	if (event.categories & CATEGORY_NOTIFY) {
 		if (event.kind > NOTE_MESSAGE)
 			return false;
-		least_payload += event.kind == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
+		min_payload += event.kind == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
 	} else if (!event.kind || event.kind >= BLOCK_EVENT_KINDS) {
 		return false;
 	}
 	return !(action & ACTION_UNUSED) && event.cpu < CPU_LIMIT &&
-	       event.payload_bytes >= least_payload;
+	       event.payload_bytes >= min_payload;
 }
 
-static void decode_note(struct layout layout, struct event *event)
+static void decode_note(struct record_layout layout, struct event *event)
 {
 	const uint8_t *payload = event->payload;
 
@@ -44,7 +43,7 @@ static void decode_note(struct layout layout, struct event *event)
 	}
 }
 
-void record_decode(const uint8_t *record, struct layout layout, struct event *event)
+void record_decode(const uint8_t *record, struct record_layout layout, struct event *event)
 {
 	record_decode_header(record, layout, event);
 	if (record_action(record, layout) & ACTION_HAS_CGROUP) {
@@ -73,8 +72,8 @@ bool starts_like_record(const uint8_t *bytes, size_t length)
 	return false;
 }
 
-/* Two points for each sound header in a row, and one for ending where the bytes do. */
-static int score(const uint8_t *bytes, size_t length, struct layout layout)
+/* A layout scores two for each valid header in a row, and one more if it fits the bytes exactly. */
+static int score(const uint8_t *bytes, size_t length, struct record_layout layout)
 {
 	size_t at = 0;
 	int count = 0;
@@ -90,10 +89,10 @@ static int score(const uint8_t *bytes, size_t length, struct layout layout)
 }
 
 /* Newer versions of `blkparse -d` write wide headers but keep the magic number of their input. */
-struct layout layout_guess(const uint8_t *bytes, size_t length)
+struct record_layout layout_guess(const uint8_t *bytes, size_t length)
 {
 	bool is_big_endian = bytes[0] == RECORD_MAGIC >> 24;
-	struct layout narrow = { is_big_endian, false }, wide = { is_big_endian, true };
+	struct record_layout narrow = { is_big_endian, false }, wide = { is_big_endian, true };
 
 	if (RECORD_LOAD(32, bytes, wide) == (RECORD_MAGIC | RECORD_VERSION_WIDE))
 		return wide;
@@ -103,7 +102,7 @@ struct layout layout_guess(const uint8_t *bytes, size_t length)
 size_t header_find(const uint8_t *bytes, size_t length, size_t limit)
 {
 	for (size_t at = 0; at < limit && at + RECORD_HEADER_BYTES <= length; at++) {
-		struct layout layout;
+		struct record_layout layout;
 
 		if (!starts_like_record(bytes + at, MAGIC_BYTES))
 			continue;

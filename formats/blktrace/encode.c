@@ -1,5 +1,10 @@
 #include "formats/blktrace/encode.h"
 
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
 #include "base/units.h"
 
 static uint32_t stored_action(const struct event *event)
@@ -19,9 +24,9 @@ static uint32_t stored_action(const struct event *event)
 	}
 }
 
-static uint8_t *put_payload(uint8_t *target, const struct event *event, size_t most_bytes)
+static uint8_t *put_payload(uint8_t *target, const struct event *event, size_t max_bytes)
 {
-	size_t length = MIN(event->payload_bytes, most_bytes);
+	size_t length = MIN(event->payload_bytes, max_bytes);
 
 	if (event->kind == EVENT_CLOCK) {
 		RECORD_PUT(target, 0, uint32_t, event->clock.wall_ns / NS_PER_S);
@@ -55,4 +60,28 @@ uint8_t *record_encode_rare(uint8_t *target, const struct event *event)
 		header.block.sector = 0;
 	record_put_header(target, &header, action, end - payload);
 	return end;
+}
+
+#define LOST_PREFIX "iocap: lost "
+
+size_t lost_text_format(char text[LOST_TEXT_BYTES], uint64_t count)
+{
+	if (!count)
+		return snprintf(text, LOST_TEXT_BYTES, LOST_PREFIX "events");
+	return snprintf(text, LOST_TEXT_BYTES, LOST_PREFIX "%" PRIu64 " events", count);
+}
+
+bool lost_text_parse(const char *text, size_t length, uint64_t *count)
+{
+	char expected[LOST_TEXT_BYTES];
+	uint64_t number = 0;
+
+	if (length < strlen(LOST_PREFIX) || memcmp(text, LOST_PREFIX, strlen(LOST_PREFIX)) != 0)
+		return false;
+	for (size_t at = strlen(LOST_PREFIX); at < length && isdigit((unsigned char)text[at]); at++)
+		number = number * 10 + (text[at] - '0');
+	if (lost_text_format(expected, number) != length || memcmp(text, expected, length) != 0)
+		return false;
+	*count = number;
+	return true;
 }

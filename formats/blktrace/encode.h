@@ -1,17 +1,17 @@
-/* Events as version 7 records in this host's byte order, which blkparse, btt and fio read. */
+/* Encodes events as version 7 records in this host's byte order, which blkparse, btt and fio read.
+ */
 #pragma once
 
 #include <stddef.h>
 
 #include "base/util.h"
 #include "formats/blktrace/layout.h"
-#include "formats/blktrace/lost.h"
 #include "formats/event.h"
 
-/* Enough for a record with no payload of its own, and for whatever encoding adds to a payload. */
+/* This holds a header and whatever encoding adds to an event's payload. */
 #define RECORD_ROOM_BYTES (RECORD_HEADER_BYTES + RECORD_CGROUP_BYTES + LOST_TEXT_BYTES)
 
-/* The room that record_encode() needs, which is a little more than it uses. */
+/* Returns the room that record_encode() needs, which is a little more than it uses. */
 static inline size_t record_room(const struct event *event)
 {
 	return RECORD_ROOM_BYTES + event->payload_bytes;
@@ -36,7 +36,7 @@ static inline void record_put_header(uint8_t *target, const struct event *event,
 	RECORD_PUT(target, RECORD_AT_PAYLOAD_BYTES, uint16_t, payload_bytes);
 }
 
-/* The slow path of record_encode(), for notes and for events with a cgroup id. */
+/* This is the slow path of record_encode(), for notes and for events with a cgroup id. */
 uint8_t *record_encode_rare(uint8_t *target, const struct event *event);
 
 /*

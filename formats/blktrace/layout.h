@@ -1,6 +1,10 @@
 /* blktrace's records on disk: a header, then a payload, with no padding between records. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 #define RECORD_MAGIC 0x65617400u /* the low byte holds the version */
 #define RECORD_VERSION_NARROW 7
 #define RECORD_VERSION_WIDE 8
@@ -42,3 +46,14 @@ enum note_code {
 };
 
 #define CLOCK_PAYLOAD_BYTES 8 /* 32-bit seconds and nanoseconds, in the header's byte order */
+
+/*
+ * blktrace's format has no record for lost events, so they are stored as a message that every tool
+ * can show: "iocap: lost 12 events", or "iocap: lost events" when the number is unknown.
+ */
+#define LOST_TEXT_BYTES 40
+
+/* A count of 0 means unknown. Returns the length of the text, which is not terminated. */
+size_t lost_text_format(char text[LOST_TEXT_BYTES], uint64_t count);
+/* Tells whether the message is such a text. Sets `count` only if so. */
+bool lost_text_parse(const char *text, size_t length, uint64_t *count);

@@ -5,15 +5,15 @@
 #include "base/units.h"
 #include "formats/blktrace/decode.h"
 
-/* Enough to tell the layouts apart, and to see what follows a record. */
+/* This is enough to tell the layouts apart, and to see what follows a record. */
 #define LOOKAHEAD_BYTES 1024
 /* One event that is this far ahead of both its neighbours has a damaged time. */
-#define LEAP_NS (3600 * NS_PER_S)
+#define MAX_TIME_JUMP_NS (3600 * NS_PER_S)
 
 struct record_reader {
 	struct source source;
 	struct input *input;
-	struct layout layout;
+	struct record_layout layout;
 	uint8_t magic[MAGIC_BYTES]; /* of that layout; zeroed while it is unknown */
 	uint64_t latest_ns;         /* of the last I/O event */
 	uint64_t junk_bytes;        /* skipped just before the stream's position */
@@ -23,7 +23,7 @@ struct record_reader {
 };
 
 static inline __attribute__((always_inline)) struct event *
-read_plain_as(struct record_reader *reader, struct event *event, struct layout layout)
+read_plain_as(struct record_reader *reader, struct event *event, struct record_layout layout)
 {
 	const struct event *full = reader->events + reader->capacity;
 	struct stream *stream = reader->input->stream;
@@ -46,7 +46,7 @@ read_plain_as(struct record_reader *reader, struct event *event, struct layout l
 				continue;
 			}
 		}
-		if (unlikely(event->time_ns > latest_ns + LEAP_NS))
+		if (unlikely(event->time_ns > latest_ns + MAX_TIME_JUMP_NS))
 			break;
 		latest_ns = event->time_ns;
 		at += size;
@@ -56,11 +56,11 @@ read_plain_as(struct record_reader *reader, struct event *event, struct layout l
 	return event;
 }
 
-/* Takes the records at hand that are sound and followed by another. Returns the batch's end. */
+/* Decodes the buffered records that are sound and followed by another. Returns the batch's end. */
 static struct event *read_plain(struct record_reader *reader, struct event *event)
 {
 	const struct stream *stream = reader->input->stream;
-	struct layout layout = reader->layout;
+	struct record_layout layout = reader->layout;
 
 	if (stream_length(stream) < MAGIC_BYTES || !reader->magic[0] || reader->junk_bytes ||
 	    memcmp(stream->at, reader->magic, MAGIC_BYTES) != 0)
@@ -68,8 +68,8 @@ static struct event *read_plain(struct record_reader *reader, struct event *even
 	if (layout.is_big_endian)
 		return read_plain_as(reader, event, layout);
 	if (layout.is_wide)
-		return read_plain_as(reader, event, (struct layout){ .is_wide = true });
-	return read_plain_as(reader, event, (struct layout){ 0 });
+		return read_plain_as(reader, event, (struct record_layout){ .is_wide = true });
+	return read_plain_as(reader, event, (struct record_layout){ 0 });
 }
 
 static void skip_junk(struct record_reader *reader, size_t length)
@@ -104,7 +104,7 @@ static int finish(struct record_reader *reader)
 	report_junk(reader);
 	input_report_wraps(input, reader->wrapped_count);
 	reader->wrapped_count = 0;
-	if (stream_length(stream) && !input->waiting->stop_by_ns)
+	if (stream_length(stream) && !input->pipe_wait->stop_by_ns)
 		warnings_add(input->warnings, "truncated",
 			     "%s: the last record, at offset %" PRIu64
 			     ", is cut short after %zu bytes; everything before it was read",
@@ -113,27 +113,27 @@ static int finish(struct record_reader *reader)
 	return 0;
 }
 
-static bool leaps_alone(const struct record_reader *reader, const struct event *event,
-			const uint8_t *next, size_t next_length)
+static bool has_damaged_time(const struct record_reader *reader, const struct event *event,
+			     const uint8_t *next, size_t next_length)
 {
 	struct event following;
 
-	if (!event_starts_clock(event) || event->time_ns <= reader->latest_ns + LEAP_NS)
+	if (!event_starts_clock(event) || event->time_ns <= reader->latest_ns + MAX_TIME_JUMP_NS)
 		return false;
 	if (next_length < header_bytes(reader->layout) || !starts_like_record(next, next_length))
 		return event->time_ns > INT64_MAX / 2;
 	record_decode_header(next, reader->layout, &following);
-	return event->time_ns > following.time_ns + LEAP_NS;
+	return event->time_ns > following.time_ns + MAX_TIME_JUMP_NS;
 }
 
-enum verdict {
+enum record_status {
 	RECORD_TAKEN,
 	RECORD_SKIPPED,
 	RECORD_PARTIAL
 };
 
-/* Judges the record of `size` bytes, perhaps not all at hand, whose header is sound. */
-static enum verdict take_body(struct record_reader *reader, size_t size, struct event *event)
+/* Checks a record of `size` bytes whose header is sound. Part of it may not be buffered yet. */
+static enum record_status take_body(struct record_reader *reader, size_t size, struct event *event)
 {
 	struct stream *stream = reader->input->stream;
 	size_t length = stream_length(stream);
@@ -159,7 +159,7 @@ static enum verdict take_body(struct record_reader *reader, size_t size, struct 
 	}
 	/* A crash leaves zeroes from the start of a page, which may be inside a header. */
 	if ((!is_followed && !event->device) ||
-	    leaps_alone(reader, event, stream->at + size, length - size)) {
+	    has_damaged_time(reader, event, stream->at + size, length - size)) {
 		skip_junk(reader, size);
 		return RECORD_SKIPPED;
 	}
@@ -172,7 +172,7 @@ static enum verdict take_body(struct record_reader *reader, size_t size, struct 
 }
 
 /* Sets `size` to that of the record if its header could be read. */
-static enum verdict take_header(struct record_reader *reader, size_t *size)
+static enum record_status take_header(struct record_reader *reader, size_t *size)
 {
 	const struct stream *stream = reader->input->stream;
 	size_t length = stream_length(stream);
@@ -201,7 +201,7 @@ static enum verdict take_header(struct record_reader *reader, size_t *size)
 static int read_carefully(struct record_reader *reader, struct event *event, struct error *error)
 {
 	struct stream *stream = reader->input->stream;
-	enum verdict verdict;
+	enum record_status status;
 
 	do {
 		int result = stream_need(stream, LOOKAHEAD_BYTES, error);
@@ -209,15 +209,15 @@ static int read_carefully(struct record_reader *reader, struct event *event, str
 
 		if (result && result != -EAGAIN)
 			return result;
-		verdict = take_header(reader, &size);
-		if (verdict != RECORD_TAKEN)
+		status = take_header(reader, &size);
+		if (status != RECORD_TAKEN)
 			continue;
 		result = stream_need(stream, size + WIDE_HEADER_BYTES, error);
 		if (result && result != -EAGAIN)
 			return result;
-		verdict = take_body(reader, size, event);
-	} while (verdict == RECORD_SKIPPED);
-	if (verdict == RECORD_TAKEN)
+		status = take_body(reader, size, event);
+	} while (status == RECORD_SKIPPED);
+	if (status == RECORD_TAKEN)
 		return 1;
 	return stream->ended ? finish(reader) : -EAGAIN;
 }
@@ -228,7 +228,7 @@ static int read_events(struct source *source, const struct event **events, struc
 	struct event *end = read_plain(reader, reader->events);
 	struct input *input = reader->input;
 
-	/* Reading more moves the payloads, so it waits for a new batch. */
+	/* Refilling the buffer moves the payloads, so it is done only while the batch is empty. */
 	while (end == reader->events ||
 	       (input->stream->ended && end < reader->events + reader->capacity)) {
 		int result = read_carefully(reader, end, error);
@@ -246,7 +246,7 @@ static int read_events(struct source *source, const struct event **events, struc
 	return end - reader->events;
 }
 
-static void close_reader(struct source *source)
+static void free_reader(struct source *source)
 {
 	free(container_of(source, struct record_reader, source));
 }
@@ -259,7 +259,7 @@ static int open_reader(struct source **source, struct input *input, struct error
 	(void)error;
 	if (!reader)
 		return -ENOMEM;
-	*reader = (struct record_reader){ .source = { read_events, close_reader },
+	*reader = (struct record_reader){ .source = { read_events, free_reader },
 					  .input = input,
 					  .capacity = capacity };
 	*source = &reader->source;

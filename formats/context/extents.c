@@ -12,7 +12,7 @@
 struct extent {
 	struct place place;
 	uint64_t since_ns, until_ns;
-	/* Once sealed: the furthest end of any extent up to this one on its device. */
+	/* Sealing sets this to the furthest end of any extent up to this one on its device. */
 	uint64_t reach;
 	uint32_t file;
 	uint32_t order;

@@ -19,16 +19,16 @@ struct extent_set {
 	size_t count, capacity;
 };
 
-/* In the order of time. A release names a place just as it was claimed. Return a negative errno. */
+/* Call these in time order. A release must name its place exactly as it was claimed. */
 int extent_set_claim(struct extent_set *set, struct place place, uint32_t file, uint64_t since_ns);
 int extent_set_release(struct extent_set *set, struct place place, uint32_t file,
 		       uint64_t until_ns);
-/* After the last claim or release, and before the first search. */
+/* Call this after the last claim or release, and before the first search. */
 void extent_set_seal(struct extent_set *set);
 void extent_set_free(struct extent_set *set);
 
 /*
- * The owner of the place's first sector; NO_FILE if there is none, or more than one. Shortens the
+ * Returns the owner of the place's first sector, or NO_FILE if it has none or several. Shortens the
  * place to the part for which that answer holds.
  */
 uint32_t extent_set_owner(const struct extent_set *set, struct place *place, uint64_t clock_ns);

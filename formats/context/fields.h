@@ -1,15 +1,13 @@
-/*
- * The values in context files. A getter takes any JSON value or NULL, since files can be damaged.
- */
+/* The values in context files. A getter takes any JSON value or NULL, as files can be damaged. */
 #pragma once
 
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/string_pool.h"
+#include "base/map.h"
 
-/* 0 unless it is a whole number that is not negative. */
+/* Returns 0 unless the value is a whole number that is not negative. */
 static inline uint64_t value_unsigned(const json_t *value)
 {
 	json_int_t number = json_integer_value(value);
@@ -27,15 +25,15 @@ static inline bool field_is_true(const json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
-/* Unsanitized; empty if it is no string. */
+/* Returns the string unsanitized, or "" if the field is no string. */
 const char *field_string(const json_t *object, const char *key);
-/* A sanitized copy in the pool; NULL if it is empty or no string, or without memory. */
+/* Returns a sanitized copy in the pool; NULL if the field is empty or no string, or on failure. */
 const char *field_text(const json_t *object, const char *key, struct string_pool *pool);
-/* From "8,0" to the kernel's encoding; 0 if it is anything else. */
+/* Converts "8,0" to the kernel's encoding. Anything else gives 0. */
 uint32_t field_device(const json_t *object, const char *key);
 
 /* Each returns a new reference, or NULL without memory. */
 json_t *device_to_json(uint32_t device);
 json_t *text_to_json(const char *untrusted);
-/* A copy of any value with each string and key sanitized. */
+/* Copies any value, with each string and key sanitized. */
 json_t *sanitized_copy(const json_t *value);

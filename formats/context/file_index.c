@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "formats/context/fields.h"
-#include "formats/context/side_file.h"
+#include "formats/context/private.h"
 
 #define MAX_FILES_OR_HOLDERS (1 << 24)
 

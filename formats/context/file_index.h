@@ -14,7 +14,7 @@ struct file_holder {
 
 #define NO_HOLDER UINT32_MAX
 
-/* As it was last seen. */
+/* Describes a file as it was last seen. */
 struct known_file {
 	const char *path;
 	uint64_t inode;
@@ -35,5 +35,5 @@ struct file_index {
 	size_t note_count;
 };
 
-/* NULL if the capture recorded no files. It is read on the first call and owned by the meta. */
+/* Returns NULL if the capture recorded no files. The meta loads the index once, and owns it. */
 const struct file_index *meta_file_index(struct meta *meta);

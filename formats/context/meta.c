@@ -7,13 +7,13 @@
 
 #include "base/units.h"
 #include "formats/context/fields.h"
-#include "formats/context/side_file.h"
+#include "formats/context/private.h"
 
-/* Between two readings of a clock that belong to the start of one capture. */
+/* Two readings of a clock at the start of one capture differ by less than this. */
 #define START_SLACK_NS (5 * NS_PER_S)
-/* How far a trace's first event may lie outside the span that the meta gives. */
+/* A trace's first event may lie this far outside the span that the meta gives. */
 #define SPAN_SLACK_NS (20 * NS_PER_MS)
-#define LARGEST_UTC_OFFSET_S (24 * 3600)
+#define MAX_UTC_OFFSET_S (24 * 3600)
 
 static bool accept_heading(struct meta *meta, const char *path, const json_t *heading)
 {
@@ -183,8 +183,7 @@ bool meta_utc_offset(const struct meta *meta, int32_t *offset_s)
 	const json_t *offset = json_object_get(meta_document(meta), "utc_offset_s");
 	json_int_t seconds = json_integer_value(offset);
 
-	if (!json_is_integer(offset) || seconds > LARGEST_UTC_OFFSET_S ||
-	    seconds < -LARGEST_UTC_OFFSET_S)
+	if (!json_is_integer(offset) || seconds > MAX_UTC_OFFSET_S || seconds < -MAX_UTC_OFFSET_S)
 		return false;
 	*offset_s = (int32_t)seconds;
 	return true;

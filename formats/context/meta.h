@@ -12,7 +12,8 @@
 
 struct meta;
 
-/* NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the meta. */
+/* Returns NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the
+ * meta. */
 struct meta *meta_open(const char *base_path, struct warnings *warnings);
 void meta_free(struct meta *meta);
 
@@ -22,27 +23,27 @@ void meta_free(struct meta *meta);
  */
 bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t count);
 
-/* Its object in NAME.meta.json, or NULL. */
+/* Returns the device's object in NAME.meta.json, or NULL. */
 const json_t *meta_device(const struct meta *meta, uint32_t device);
-/* "sda1", or "vg-root" for a dm device that has a name; NULL if unknown. Sanitized. */
+/* Returns a sanitized "sda1", or "vg-root" for a dm device that has a name, or else NULL. */
 const char *meta_device_name(const struct meta *meta, uint32_t device);
-/* The kernel's own name: "dm-0". NULL if unknown. Sanitized. */
+/* Returns the kernel's own name, such as "dm-0", sanitized, or else NULL. */
 const char *meta_device_kernel_name(const struct meta *meta, uint32_t device);
 /* Turns a place on a partition into the same place on its disk. Any other stays as it is. */
 void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sector);
 
-/* The thread group that `pid` was in at about that time, or 0 if unknown. */
+/* Returns the thread group that `pid` was in at about that time, or 0 if unknown. */
 uint32_t meta_thread_group(struct meta *meta, uint32_t pid, uint64_t clock_ns);
 
-/* The time up to which every event was recorded, or 0 if that is unknown or a mask applied. */
+/* Returns the time up to which every event was recorded, or 0 if unknown or if a mask applied. */
 uint64_t meta_recorded_until(const struct meta *meta);
 
-/* Seconds east of UTC on the captured machine. Returns false if unknown. */
+/* Gets the captured machine's seconds east of UTC. Returns false if unknown. */
 bool meta_utc_offset(const struct meta *meta, int32_t *offset_s);
 
-/* Whether the capture has samples of processes and CPUs, and whether it recorded open files. */
+/* These tell whether the capture sampled processes and CPUs, and whether it listed open files. */
 bool meta_has_samples(const struct meta *meta);
 bool meta_has_files(const struct meta *meta);
 
-/* NAME.meta.json itself, owned by the meta; or NULL. It is sanitized, but may have any shape. */
+/* Returns NAME.meta.json, which the meta owns, or NULL. It is sanitized but may have any shape. */
 const json_t *meta_document(const struct meta *meta);

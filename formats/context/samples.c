@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "formats/context/fields.h"
-#include "formats/context/side_file.h"
+#include "formats/context/private.h"
 
 #define MAX_THREADS_IN_A_SAMPLE (1 << 20)
 

@@ -27,7 +27,7 @@ struct sample {
 	size_t disk_count;
 };
 
-/* A sum of shares of counters, rounded, and capped since a damaged file may hold any number. */
+/* Rounds a sum of shares of counters, and caps it, since a damaged file may hold any number. */
 static inline int64_t whole_count(double sum)
 {
 	return (int64_t)(MIN(sum, 0x1p62) + 0.5);
@@ -40,7 +40,7 @@ enum sample_detail {
 
 struct samples;
 
-/* NULL if there are none, or without memory. The other calls take NULL. */
+/* Returns NULL if there are none, or without memory. The other calls take NULL. */
 struct samples *samples_open(struct meta *meta, enum sample_detail detail);
 void samples_free(struct samples *samples);
 

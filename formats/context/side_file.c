@@ -1,4 +1,4 @@
-#include "formats/context/side_file.h"
+#include "formats/context/private.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 
 #include "formats/context/fields.h"
 
-#define LARGEST_META_BYTES (16 << 20)
+#define MAX_META_BYTES (16 << 20)
 
 struct side_file {
 	struct warnings *warnings;
@@ -42,7 +42,7 @@ static FILE *open_stream(struct meta *meta, enum context_file kind)
 	}
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
 		warn_unusable(meta, kind, "it is not a regular file");
-	else if (kind == CONTEXT_META && status.st_size > LARGEST_META_BYTES)
+	else if (kind == CONTEXT_META && status.st_size > MAX_META_BYTES)
 		warn_unusable(meta, kind, "it is larger than any that iocap writes");
 	else if ((stream = fdopen(fd, "r")))
 		return stream;

@@ -3,7 +3,7 @@
 
 #include "formats/context/meta.h"
 
-/* A thread while nothing here changed. Strings are sanitized, and NULL if unknown. */
+/* Describes a thread until one of these changes. Strings are sanitized, and NULL if unknown. */
 struct task {
 	uint32_t pid;
 	uint32_t thread_group; /* 0 if unknown */
@@ -14,5 +14,5 @@ struct task {
 	const char *cgroup;
 };
 
-/* What `pid` was at about that time, or NULL. It lasts as long as the meta. */
+/* Returns what `pid` was at about that time, or NULL. The result lasts as long as the meta. */
 const struct task *meta_task(struct meta *meta, uint32_t pid, uint64_t clock_ns);

@@ -7,7 +7,7 @@
 
 struct iolog {
 	struct output *output;
-	struct map files; /* the name of each device's */
+	struct map files; /* the replay file's name, by device */
 	uint64_t zero_ns;
 	uint64_t latest_us;
 	uint64_t trims;

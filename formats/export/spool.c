@@ -9,12 +9,12 @@
 #define REREAD_BYTES (256 << 10)
 
 struct item {
-	uint8_t fate; /* first, so that an item's place is its fate's */
+	uint8_t fate; /* comes first, so that an item's place is also this byte's */
 	struct event event;
 	uint8_t payload[];
 };
 
-/* A place counts the bytes ever added. The file holds the older ones, and `memory` the rest. */
+/* A place is an offset in all bytes ever added. Older bytes are in the file, newer in `memory`. */
 struct spool {
 	spool_consumer *consume;
 	void *arg;
@@ -49,7 +49,7 @@ void spool_free(struct spool *spool)
 	free(spool);
 }
 
-/* Not /tmp, which is often memory. */
+/* The default is not /tmp, which is often held in memory. */
 static const char *temporary_folder(void)
 {
 	const char *folder = getenv("TMPDIR");

@@ -24,7 +24,7 @@ void spool_free(struct spool *spool);
 
 /* Copies the event. `place` (may be NULL) gets what spool_decide() takes. */
 int spool_add(struct spool *spool, const struct event *event, enum fate fate, uint64_t *place);
-/* Once for each event that was added undecided. */
+/* Call this once for each event that was added undecided. */
 int spool_decide(struct spool *spool, uint64_t place, bool kept);
 /* Passes on the rest. What is still undecided is dropped. */
 int spool_finish(struct spool *spool);

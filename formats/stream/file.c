@@ -1,6 +1,8 @@
-#include "formats/stream/file.h"
+/* Streams that read a file, a pipe, or chosen ranges of a file. */
+#include "formats/stream/stream.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/magic.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -9,10 +11,13 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-/* A tracer that finds the pipe full loses events. */
+#include "base/array.h"
+#include "base/util.h"
+
+/* Pipes are enlarged to this, because a tracer that finds its pipe full loses events. */
 #define PIPE_BYTES (1024 * 1024)
 
-/* Without O_NONBLOCK, opening a FIFO would wait for its writer and be deaf to `stop`. */
+/* Without O_NONBLOCK, opening a FIFO would wait for its writer and ignore an interrupt. */
 static int open_path(struct file_stream *file, struct stat *status, struct error *error)
 {
 	file->descriptor = file->path ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
@@ -75,8 +80,8 @@ static ssize_t produce_from_pipe(struct stream *stream, uint8_t *target, size_t 
 {
 	struct file_stream *file = container_of(stream, struct file_stream, stream);
 
-	file->waiting->descriptor = file->descriptor;
-	if (waiting_is_over(file->waiting))
+	file->pipe_wait->descriptor = file->descriptor;
+	if (pipe_wait_is_over(file->pipe_wait))
 		return 0;
 	/* trace_pipe is not "ready" until its buffer is half full. */
 	if (!S_ISREG(file->status.st_mode) &&
@@ -85,7 +90,7 @@ static ssize_t produce_from_pipe(struct stream *stream, uint8_t *target, size_t 
 	return read_some(file, target, room, error);
 }
 
-static void destroy(struct stream *stream)
+static void free_file_stream(struct stream *stream)
 {
 	struct file_stream *file = container_of(stream, struct file_stream, stream);
 
@@ -101,7 +106,7 @@ static bool is_in_tracefs(int descriptor)
 	return !fstatfs(descriptor, &status) && status.f_type == TRACEFS_MAGIC;
 }
 
-/* The upper half is left to the rest of the program. */
+/* The upper half of the descriptors is left to the rest of the program. */
 static bool is_scarce(int descriptor)
 {
 	struct rlimit limit;
@@ -110,7 +115,7 @@ static bool is_scarce(int descriptor)
 }
 
 int file_stream_open(struct file_stream **opened, const char *path, size_t buffer_bytes,
-		     struct waiting *waiting, struct error *error)
+		     struct pipe_wait *pipe_wait, struct error *error)
 {
 	struct file_stream *file = malloc(sizeof(*file));
 	int result;
@@ -118,9 +123,9 @@ int file_stream_open(struct file_stream **opened, const char *path, size_t buffe
 	if (!file)
 		return -ENOMEM;
 	*file = (struct file_stream){ .stream = { .produce = produce_from_file,
-						  .destroy = destroy },
+						  .free = free_file_stream },
 				      .path = path,
-				      .waiting = waiting,
+				      .pipe_wait = pipe_wait,
 				      .descriptor = -1 };
 	result = stream_init(&file->stream, buffer_bytes);
 	if (!result)
@@ -137,5 +142,70 @@ int file_stream_open(struct file_stream **opened, const char *path, size_t buffe
 		file->shares_descriptor = path && is_scarce(file->descriptor);
 	}
 	*opened = file;
+	return 0;
+}
+
+struct range_stream {
+	struct stream stream;
+	struct file_stream *file;
+	const struct file_range *next, *end;
+	struct file_range left;
+};
+
+int file_ranges_add(struct file_ranges *ranges, struct file_range range)
+{
+	if (array_reserve(ranges->list, ranges->capacity, ranges->count + 1))
+		return -ENOMEM;
+	ranges->list[ranges->count++] = range;
+	return 0;
+}
+
+bool file_is_seekable(const struct file_stream *file)
+{
+	return !file->is_pipe && !file->shares_descriptor &&
+	       lseek(file->descriptor, 0, SEEK_CUR) == (off_t)file->stream.produced_bytes;
+}
+
+static ssize_t produce_from_ranges(struct stream *stream, uint8_t *target, size_t room,
+				   struct error *error)
+{
+	struct range_stream *ranges = container_of(stream, struct range_stream, stream);
+	struct file_range *left = &ranges->left;
+	ssize_t length;
+
+	while (left->start == left->end && ranges->next < ranges->end)
+		*left = *ranges->next++;
+	length = TEMP_FAILURE_RETRY(pread(ranges->file->descriptor, target,
+					  MIN(room, left->end - left->start), (off_t)left->start));
+	if (length < 0)
+		return error_set(error, errno, "cannot read %s at offset %" PRIu64 ": %s",
+				 file_stream_name(ranges->file), left->start, strerror(errno));
+	left->start += length;
+	ranges->file->range_bytes += length;
+	return length;
+}
+
+static void free_range_stream(struct stream *stream)
+{
+	free(container_of(stream, struct range_stream, stream));
+}
+
+int file_ranges_open(struct stream **stream, struct file_stream *file,
+		     const struct file_ranges *ranges, size_t buffer_bytes)
+{
+	struct range_stream *opened = malloc(sizeof(*opened));
+
+	if (!opened)
+		return -ENOMEM;
+	*opened = (struct range_stream){ .stream = { .produce = produce_from_ranges,
+						     .free = free_range_stream },
+					 .file = file,
+					 .next = ranges->list,
+					 .end = ranges->list + ranges->count };
+	if (stream_init(&opened->stream, buffer_bytes)) {
+		stream_free(&opened->stream);
+		return -ENOMEM;
+	}
+	*stream = &opened->stream;
 	return 0;
 }

@@ -3,16 +3,16 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "formats/stream/unpack.h"
+#include "formats/stream/codec.h"
 
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 
-static bool recognises(const uint8_t signature[PACKING_SIGNATURE_BYTES])
+static bool recognises(const uint8_t signature[CODEC_SIGNATURE_BYTES])
 {
 	return !memcmp(signature, "\x1f\x8b\x08", 3);
 }
 
-static void *create(const uint8_t signature[PACKING_SIGNATURE_BYTES])
+static void *create(const uint8_t signature[CODEC_SIGNATURE_BYTES])
 {
 	z_stream *inflater = calloc(1, sizeof(*inflater));
 
@@ -23,7 +23,7 @@ static void *create(const uint8_t signature[PACKING_SIGNATURE_BYTES])
 	return NULL;
 }
 
-static void step(void *state, struct unpacking *work)
+static void step(void *state, struct codec_work *work)
 {
 	z_stream *inflater = state;
 	int result;
@@ -43,10 +43,10 @@ static void step(void *state, struct unpacking *work)
 	inflateReset(inflater);
 }
 
-static void destroy(void *state)
+static void free_state(void *state)
 {
 	inflateEnd(state);
 	free(state);
 }
 
-const struct packing gzip_packing = { "gzip", recognises, create, step, destroy };
+const struct codec gzip_codec = { "gzip", recognises, create, step, free_state };

@@ -7,22 +7,24 @@
 #include "base/array.h"
 #include "base/clock.h"
 
+/* A producer always has room for one whole character of UTF-8. */
+#define MIN_ROOM_BYTES 4
 #define SLEEP_MS 40
 /* Ctrl-C reaches the tracer at the other end of the pipe too, and it has last events to send. */
 #define GRACE_NS (500 * NS_PER_MS)
 
-void waiting_sleep(const struct waiting *waiting)
+void pipe_wait_sleep(const struct pipe_wait *pipe_wait)
 {
-	poll(&(struct pollfd){ .fd = waiting->descriptor, .events = POLLIN }, 1, SLEEP_MS);
+	poll(&(struct pollfd){ .fd = pipe_wait->descriptor, .events = POLLIN }, 1, SLEEP_MS);
 }
 
-bool waiting_is_over(struct waiting *waiting)
+bool pipe_wait_is_over(struct pipe_wait *pipe_wait)
 {
-	if (!waiting_is_stopped(waiting))
+	if (!pipe_wait_is_stopped(pipe_wait))
 		return false;
-	if (!waiting->stop_by_ns)
-		waiting->stop_by_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
-	return clock_ns(CLOCK_MONOTONIC) >= waiting->stop_by_ns;
+	if (!pipe_wait->stop_by_ns)
+		pipe_wait->stop_by_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
+	return clock_ns(CLOCK_MONOTONIC) >= pipe_wait->stop_by_ns;
 }
 
 int stream_init(struct stream *stream, size_t capacity)
@@ -37,7 +39,7 @@ void stream_free(struct stream *stream)
 	if (!stream)
 		return;
 	free(stream->buffer);
-	stream->destroy(stream);
+	stream->free(stream);
 }
 
 int stream_need(struct stream *stream, size_t length, struct error *error)
@@ -47,7 +49,8 @@ int stream_need(struct stream *stream, size_t length, struct error *error)
 		ssize_t result;
 
 		memmove(stream->buffer, stream->at, kept);
-		result = array_reserve(stream->buffer, stream->capacity, length);
+		result = array_reserve(stream->buffer, stream->capacity,
+				       MAX(length, kept + MIN_ROOM_BYTES));
 		stream->at = stream->buffer;
 		stream->end = stream->buffer + kept;
 		if (!result)
@@ -62,12 +65,12 @@ int stream_need(struct stream *stream, size_t length, struct error *error)
 	return 0;
 }
 
-int stream_await(struct stream *stream, size_t length, const struct waiting *waiting,
+int stream_await(struct stream *stream, size_t length, const struct pipe_wait *pipe_wait,
 		 struct error *error)
 {
 	int result;
 
 	while ((result = stream_need(stream, length, error)) == -EAGAIN)
-		waiting_sleep(waiting);
+		pipe_wait_sleep(pipe_wait);
 	return result;
 }

@@ -2,15 +2,15 @@
 #include <zstd.h>
 
 #include "base/bytes.h"
-#include "formats/stream/unpack.h"
+#include "formats/stream/codec.h"
 
-struct decoder {
-	ZSTD_DCtx *arg;
+struct zstd_state {
+	ZSTD_DCtx *library;
 	size_t wanted_bytes;
-	bool has_output; /* perhaps more than the last call had room for */
+	bool has_output; /* the library may hold more than the last call had room for */
 };
 
-static bool recognises(const uint8_t signature[PACKING_SIGNATURE_BYTES])
+static bool recognises(const uint8_t signature[CODEC_SIGNATURE_BYTES])
 {
 	uint32_t magic = load_le32(signature);
 
@@ -18,40 +18,40 @@ static bool recognises(const uint8_t signature[PACKING_SIGNATURE_BYTES])
 	return magic == ZSTD_MAGICNUMBER || magic == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
-static void *create(const uint8_t signature[PACKING_SIGNATURE_BYTES])
+static void *create(const uint8_t signature[CODEC_SIGNATURE_BYTES])
 {
-	struct decoder *decoder = malloc(sizeof(*decoder));
+	struct zstd_state *decoder = malloc(sizeof(*decoder));
 
 	(void)signature;
 	if (!decoder)
 		return NULL;
-	*decoder = (struct decoder){ ZSTD_createDCtx(), 1 };
-	if (decoder->arg)
+	*decoder = (struct zstd_state){ ZSTD_createDCtx(), 1 };
+	if (decoder->library)
 		return decoder;
 	free(decoder);
 	return NULL;
 }
 
 /*
- * A call that fails does not say what it wrote first, so each is given only the input that the last
- * one asked for, which is one block. Idle calls are avoided: a few in a row count as an error.
+ * A call that fails does not tell how much it wrote first, so each call gets only the one block
+ * that the library asked for. Calls with no input are avoided: libzstd fails after a few in a row.
  */
-static void step(void *state, struct unpacking *work)
+static void step(void *state, struct codec_work *work)
 {
-	struct decoder *decoder = state;
-	size_t at_hand = work->input_end - work->input, result;
-	ZSTD_inBuffer input = { work->input, MIN(at_hand, decoder->wanted_bytes), 0 };
+	struct zstd_state *decoder = state;
+	size_t buffered = work->input_end - work->input, result;
+	ZSTD_inBuffer input = { work->input, MIN(buffered, decoder->wanted_bytes), 0 };
 	ZSTD_outBuffer output = { work->output, work->output_end - work->output, 0 };
 
 	if (decoder->has_output)
 		input.size = 0;
-	else if (!at_hand)
+	else if (!buffered)
 		return;
-	result = ZSTD_decompressStream(decoder->arg, &output, &input);
+	result = ZSTD_decompressStream(decoder->library, &output, &input);
 	if (ZSTD_isError(result)) {
 		work->fault = ZSTD_getErrorName(result);
-		ZSTD_DCtx_reset(decoder->arg, ZSTD_reset_session_only);
-		*decoder = (struct decoder){ decoder->arg, 1 };
+		ZSTD_DCtx_reset(decoder->library, ZSTD_reset_session_only);
+		*decoder = (struct zstd_state){ decoder->library, 1 };
 		return;
 	}
 	work->input += input.pos;
@@ -63,12 +63,12 @@ static void step(void *state, struct unpacking *work)
 		step(state, work);
 }
 
-static void destroy(void *state)
+static void free_state(void *state)
 {
-	struct decoder *decoder = state;
+	struct zstd_state *decoder = state;
 
-	ZSTD_freeDCtx(decoder->arg);
+	ZSTD_freeDCtx(decoder->library);
 	free(decoder);
 }
 
-const struct packing zstd_packing = { "zstd", recognises, create, step, destroy };
+const struct codec zstd_codec = { "zstd", recognises, create, step, free_state };

@@ -1,4 +1,4 @@
-#include "parse/listing/elapsed.h"
+#include "parse/listing/listing.h"
 
 #include <stdlib.h>
 
@@ -6,8 +6,8 @@
 
 #define NEVER UINT64_MAX
 
-struct tracked {
-	const struct section *section; /* NULL in a free slot */
+struct elapsed_request {
+	const struct summary_section *section; /* NULL in a free slot */
 	uint64_t sector;
 	uint64_t steps_ns[WAIT_KINDS]; /* when each wait began: G, I and D */
 	uint32_t pid;
@@ -25,10 +25,10 @@ static size_t home_of(const struct elapsed *elapsed, uint64_t sector)
 }
 
 /* The slot that holds the request, or the free one where it belongs. */
-static struct tracked *find(const struct elapsed *elapsed, const struct section *section,
-			    uint64_t sector)
+static struct elapsed_request *find(const struct elapsed *elapsed,
+				    const struct summary_section *section, uint64_t sector)
 {
-	struct tracked *slots = elapsed->slots;
+	struct elapsed_request *slots = elapsed->slots;
 	size_t at = home_of(elapsed, sector);
 
 	while (slots[at].section && (slots[at].sector != sector || slots[at].section != section))
@@ -37,9 +37,9 @@ static struct tracked *find(const struct elapsed *elapsed, const struct section 
 }
 
 /* Later slots move up, so that no search ends early at the hole. */
-static void forget(struct elapsed *elapsed, struct tracked *tracked)
+static void forget(struct elapsed *elapsed, struct elapsed_request *tracked)
 {
-	struct tracked *slots = elapsed->slots;
+	struct elapsed_request *slots = elapsed->slots;
 	size_t mask = elapsed->capacity - 1, hole = tracked - slots;
 
 	for (size_t at = (hole + 1) & mask; slots[at].section; at = (at + 1) & mask) {
@@ -54,8 +54,8 @@ static void forget(struct elapsed *elapsed, struct tracked *tracked)
 
 static void forget_older_half(struct elapsed *elapsed)
 {
-	for (struct tracked *slot = elapsed->slots; slot < elapsed->slots + elapsed->capacity;
-	     slot++)
+	for (struct elapsed_request *slot = elapsed->slots;
+	     slot < elapsed->slots + elapsed->capacity; slot++)
 		while (slot->section && elapsed->arrivals - slot->arrival > MAX_TRACKED / 2)
 			forget(elapsed, slot);
 }
@@ -81,13 +81,14 @@ static int make_room(struct elapsed *elapsed)
 	return 0;
 }
 
-static struct tracked *find_or_add(struct elapsed *elapsed, const struct section *section,
-				   const struct event *event)
+static struct elapsed_request *find_or_add(struct elapsed *elapsed,
+					   const struct summary_section *section,
+					   const struct event *event)
 {
-	struct tracked *tracked = find(elapsed, section, event->block.sector);
+	struct elapsed_request *tracked = find(elapsed, section, event->block.sector);
 
 	if (!tracked->section) {
-		*tracked = (struct tracked){
+		*tracked = (struct elapsed_request){
 			section, event->block.sector, { NEVER, NEVER, NEVER }, event->pid
 		};
 		elapsed->count++;
@@ -97,9 +98,9 @@ static struct tracked *find_or_add(struct elapsed *elapsed, const struct section
 }
 
 /* If another request already starts at the new sector, that one stays. */
-static void move_to_front(struct elapsed *elapsed, struct tracked *tracked, uint64_t sector)
+static void move_to_front(struct elapsed *elapsed, struct elapsed_request *tracked, uint64_t sector)
 {
-	struct tracked moved = *tracked;
+	struct elapsed_request moved = *tracked;
 
 	forget(elapsed, tracked);
 	moved.sector = sector;
@@ -110,8 +111,8 @@ static void move_to_front(struct elapsed *elapsed, struct tracked *tracked, uint
 	}
 }
 
-static void end_wait(const struct tracked *tracked, enum wait wait, struct programs *programs,
-		     struct line *line)
+static void end_wait(const struct elapsed_request *tracked, enum listing_wait wait,
+		     struct listing_programs *programs, struct listing_line *line)
 {
 	uint64_t began_ns = tracked->steps_ns[wait];
 
@@ -125,12 +126,12 @@ static void end_wait(const struct tracked *tracked, enum wait wait, struct progr
 			   line->elapsed_ns);
 }
 
-static void track_known_request(struct elapsed *elapsed, const struct section *section,
-				struct programs *programs, struct line *line)
+static void track_known_request(struct elapsed *elapsed, const struct summary_section *section,
+				struct listing_programs *programs, struct listing_line *line)
 {
 	const struct event *event = line->event;
 	uint64_t offset = event->kind == EVENT_FRONT_MERGE ? event->block.bytes / SECTOR_BYTES : 0;
-	struct tracked *tracked = find(elapsed, section, event->block.sector + offset);
+	struct elapsed_request *tracked = find(elapsed, section, event->block.sector + offset);
 
 	if (!tracked->section) {
 		elapsed->unpaired++;
@@ -145,11 +146,11 @@ static void track_known_request(struct elapsed *elapsed, const struct section *s
 	}
 }
 
-int elapsed_track(struct elapsed *elapsed, const struct section *section, struct programs *programs,
-		  struct line *line)
+int elapsed_track(struct elapsed *elapsed, const struct summary_section *section,
+		  struct listing_programs *programs, struct listing_line *line)
 {
 	const struct event *event = line->event;
-	struct tracked *tracked;
+	struct elapsed_request *tracked;
 
 	if (event_is_passthrough(event))
 		return 0;

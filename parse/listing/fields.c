@@ -1,4 +1,4 @@
-#include "parse/listing/fields.h"
+#include "parse/listing/line.h"
 
 #include "base/digits.h"
 

@@ -1,4 +1,4 @@
-#include "parse/listing/format.h"
+#include "parse/listing/line.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -7,10 +7,10 @@
 
 #include "base/digits.h"
 #include "base/units.h"
-#include "parse/listing/programs.h"
+#include "parse/listing/summary.h"
 
 #define ACTION_LETTERS "ABCDFGIMPQRSTUWX"
-#define WIDEST_FIELD 4096
+#define MAX_FIELD_WIDTH 4096
 
 /* Some literal text, then a field. */
 struct step {
@@ -19,7 +19,7 @@ struct step {
 	int width;  /* as in printf */
 };
 
-struct format {
+struct line_format {
 	size_t count;
 	struct step steps[];
 };
@@ -45,8 +45,8 @@ static int compile_field(struct step *step, const char **text, struct error *err
 		width = strtol(*text, &end, 10);
 		*text = end;
 	}
-	if (width > WIDEST_FIELD)
-		return error_set(error, EINVAL, "a field can be at most %d wide", WIDEST_FIELD);
+	if (width > MAX_FIELD_WIDTH)
+		return error_set(error, EINVAL, "a field can be at most %d wide", MAX_FIELD_WIDTH);
 	if (!**text)
 		return error_set(error, EINVAL,
 				 "the format ends within a field; write %%%% for a %%");
@@ -75,10 +75,11 @@ static int compile_step(struct step *step, const char **text, struct error *erro
 	return 0;
 }
 
-static int compile(struct formats *formats, struct format **slot, const char *text,
+static int compile(struct line_formats *formats, struct line_format **slot, const char *text,
 		   struct error *error)
 {
-	struct format *format = calloc(1, sizeof(*format) + strlen(text) * sizeof(struct step));
+	struct line_format *format =
+		calloc(1, sizeof(*format) + strlen(text) * sizeof(struct step));
 
 	if (!format)
 		return -ENOMEM;
@@ -95,12 +96,12 @@ static int compile(struct formats *formats, struct format **slot, const char *te
 }
 
 /* blkparse's -f only fills in the actions that have no format yet, so the first one wins. */
-int formats_set_general(struct formats *formats, const char *text, struct error *error)
+int formats_set_general(struct line_formats *formats, const char *text, struct error *error)
 {
 	return formats->general ? 0 : compile(formats, &formats->general, text, error);
 }
 
-int formats_set_for_action(struct formats *formats, const char *text, struct error *error)
+int formats_set_for_action(struct line_formats *formats, const char *text, struct error *error)
 {
 	if (!text[0] || text[1] != ',' || !strchr(ACTION_LETTERS, text[0]))
 		return error_set(error, EINVAL,
@@ -110,21 +111,21 @@ int formats_set_for_action(struct formats *formats, const char *text, struct err
 	return compile(formats, &formats->by_letter[text[0] - 'A'], text + 2, error);
 }
 
-void formats_free(struct formats *formats)
+void formats_free(struct line_formats *formats)
 {
 	free(formats->general);
 	for (int i = 0; i < FORMAT_LETTERS; i++)
 		free(formats->by_letter[i]);
 }
 
-const struct format *formats_find(const struct formats *formats, const char *letters)
+const struct line_format *formats_find(const struct line_formats *formats, const char *letters)
 {
-	const struct format *own = formats->by_letter[letters[0] - 'A'];
+	const struct line_format *own = formats->by_letter[letters[0] - 'A'];
 
 	return own ? own : formats->general;
 }
 
-static char *put_time_of_day(char *at, struct wall_clock *clock, const struct line *line)
+static char *put_time_of_day(char *at, struct wall_clock *clock, const struct listing_line *line)
 {
 	uint64_t wall_ns =
 		clock->offset_ns ? clock->offset_ns + line->event->time_ns : line->time_ns;
@@ -146,7 +147,8 @@ static char *put_cgroup(char *at, const struct event *event)
 	return at + sprintf(at, "%" PRIx32 ",%" PRIx32, (uint32_t)id, (uint32_t)(id >> 32));
 }
 
-static char *put_field(char *at, char field, struct wall_clock *clock, const struct line *line)
+static char *put_field(char *at, char field, struct wall_clock *clock,
+		       const struct listing_line *line)
 {
 	const struct event *event = line->event;
 
@@ -199,11 +201,11 @@ static char *put_field(char *at, char field, struct wall_clock *clock, const str
 	}
 }
 
-void format_print(const struct format *format, struct output *output, struct wall_clock *clock,
-		  const struct line *line)
+void format_print(const struct line_format *format, struct output *output, struct wall_clock *clock,
+		  const struct listing_line *line)
 {
 	size_t room =
-		sizeof(struct snippet) + WIDEST_FIELD + 3 * (size_t)line->event->payload_bytes;
+		sizeof(struct snippet) + MAX_FIELD_WIDTH + 3 * (size_t)line->event->payload_bytes;
 
 	for (const struct step *step = format->steps; step < format->steps + format->count;
 	     step++) {

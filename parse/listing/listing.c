@@ -4,7 +4,7 @@
 #include "formats/export/dump.h"
 #include "parse/commands.h"
 #include "parse/console.h"
-#include "parse/listing/printer.h"
+#include "parse/listing/listing.h"
 
 #define DRIVER_DATA_NOTICE                                                                         \
 	"\ndiscarded traces containing low-level device driver specific data (only available in "  \
@@ -14,9 +14,9 @@ struct listing {
 	const struct listing_settings *settings;
 	const volatile sig_atomic_t *interrupted;
 	struct trace *trace;
-	struct output *text;     /* NULL with -O */
-	struct printer *printer; /* NULL with -O */
-	struct dump dump;        /* has no output without -d */
+	struct output *text;             /* NULL with -O */
+	struct listing_printer *printer; /* NULL with -O */
+	struct dump dump;                /* has no output without -d */
 	bool started;
 	uint64_t zero_ns;
 	struct progress progress;
@@ -67,7 +67,7 @@ static void find_time_zero(struct listing *listing, const struct event *events, 
 	}
 }
 
-/* How many of the events precede the end of -w, which blkparse includes only for files. */
+/* Counts the events up to the end of -w. blkparse includes that very instant only for files. */
 static size_t count_before_end(const struct listing *listing, const struct event *events,
 			       size_t count)
 {

@@ -1,20 +1,18 @@
-#include "parse/listing/printer.h"
+#include "parse/listing/listing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "parse/listing/elapsed.h"
-#include "parse/listing/read_ahead.h"
-#include "parse/listing/standard.h"
+#include "parse/listing/line.h"
 
-struct printer {
+struct listing_printer {
 	const struct listing_settings *settings;
 	struct output *output;
 	uint32_t actions_with_lines[2]; /* by passthrough, a bit for each action */
-	const struct format *formats[BLOCK_EVENT_KINDS];
+	const struct line_format *formats[BLOCK_EVENT_KINDS];
 	struct standard_lines standard;
-	struct sections sections;
-	struct programs programs;
+	struct summary_sections sections;
+	struct listing_programs programs;
 	struct read_ahead read_ahead;
 	struct elapsed elapsed;
 	struct wall_clock wall_clock;
@@ -24,9 +22,9 @@ struct printer {
 	bool skipped_driver_data;
 };
 
-static int add_sets(struct printer *printer, const struct trace *trace)
+static int add_sets(struct listing_printer *printer, const struct trace *trace)
 {
-	struct section *section = NULL;
+	struct summary_section *section = NULL;
 	bool only_sets = true;
 
 	for (size_t i = 0; i < trace_file_count(trace); i++) {
@@ -53,7 +51,7 @@ static int add_sets(struct printer *printer, const struct trace *trace)
 	return 0;
 }
 
-static void prepare_actions(struct printer *printer)
+static void prepare_actions(struct listing_printer *printer)
 {
 	for (int action = 0; action < BLOCK_EVENT_KINDS; action++) {
 		const char *letters = action_letters(action, false);
@@ -67,10 +65,10 @@ static void prepare_actions(struct printer *printer)
 	}
 }
 
-int printer_create(struct printer **created, const struct listing_settings *settings,
+int printer_create(struct listing_printer **created, const struct listing_settings *settings,
 		   const struct trace *trace, struct output *output)
 {
-	struct printer *printer = calloc(1, sizeof(*printer));
+	struct listing_printer *printer = calloc(1, sizeof(*printer));
 	int result;
 
 	if (!printer)
@@ -89,7 +87,7 @@ int printer_create(struct printer **created, const struct listing_settings *sett
 	return result;
 }
 
-void printer_free(struct printer *printer)
+void printer_free(struct listing_printer *printer)
 {
 	if (!printer)
 		return;
@@ -100,8 +98,8 @@ void printer_free(struct printer *printer)
 	free(printer);
 }
 
-static inline int find_program(struct printer *printer, const struct event *event,
-			       struct program **program)
+static inline int find_program(struct listing_printer *printer, const struct event *event,
+			       struct listing_program **program)
 {
 	int result = programs_get(&printer->programs, event->pid, program);
 
@@ -111,9 +109,9 @@ static inline int find_program(struct printer *printer, const struct event *even
 		      : read_ahead_until(&printer->read_ahead, event->time_ns, &printer->programs);
 }
 
-static int take_note(struct printer *printer, const struct event *event)
+static int take_note(struct listing_printer *printer, const struct event *event)
 {
-	struct program *program;
+	struct listing_program *program;
 	int result;
 
 	if (event->kind == EVENT_CLOCK) {
@@ -128,11 +126,12 @@ static int take_note(struct printer *printer, const struct event *event)
 				      event->payload_bytes);
 }
 
-static inline int print_event(struct printer *printer, struct source *source, struct line *line)
+static inline int print_event(struct listing_printer *printer, struct cpu_summary *source,
+			      struct listing_line *line)
 {
 	const struct event *event = line->event;
 	enum tally_kind kind = tally_kind_of(event);
-	struct program *program;
+	struct listing_program *program;
 	int result = find_program(printer, event, &program);
 
 	line->program = program;
@@ -152,14 +151,14 @@ static inline int print_event(struct printer *printer, struct source *source, st
 	return 0;
 }
 
-static inline bool has_line(const struct printer *printer, const struct event *event)
+static inline bool has_line(const struct listing_printer *printer, const struct event *event)
 {
 	return event_is_block(event) &&
 	       printer->actions_with_lines[event_is_passthrough(event)] >> event->kind & 1;
 }
 
-static void print_other(struct printer *printer, const struct source *source,
-			const struct line *line)
+static void print_other(struct listing_printer *printer, const struct cpu_summary *source,
+			const struct listing_line *line)
 {
 	if (!event_is_block(line->event))
 		standard_print_message(&printer->standard, printer->output, &source->columns, line);
@@ -169,11 +168,12 @@ static void print_other(struct printer *printer, const struct source *source,
 		printer->unknown_actions++;
 }
 
-static inline int take_event(struct printer *printer, const struct event *event, uint64_t zero_ns)
+static inline int take_event(struct listing_printer *printer, const struct event *event,
+			     uint64_t zero_ns)
 {
 	const struct listing_settings *settings = printer->settings;
-	struct line line = { event, NULL, time_since(zero_ns, event), ELAPSED_UNKNOWN };
-	struct source *source;
+	struct listing_line line = { event, NULL, time_since(zero_ns, event), ELAPSED_UNKNOWN };
+	struct cpu_summary *source;
 	int result = sections_get_source(&printer->sections, event, &source);
 	bool shown;
 
@@ -196,7 +196,7 @@ static inline int take_event(struct printer *printer, const struct event *event,
 	return 0;
 }
 
-int printer_feed(struct printer *printer, const struct event *events, size_t count,
+int printer_feed(struct listing_printer *printer, const struct event *events, size_t count,
 		 uint64_t zero_ns, struct error *error)
 {
 	int result = 0;
@@ -219,15 +219,15 @@ int printer_feed(struct printer *printer, const struct event *events, size_t cou
 	return result;
 }
 
-void printer_stop_at(struct printer *printer, const struct event *event)
+void printer_stop_at(struct listing_printer *printer, const struct event *event)
 {
-	struct source *source;
+	struct cpu_summary *source;
 
 	if (!sections_get_source(&printer->sections, event, &source))
 		source->listed |= source->section->set != NULL;
 }
 
-int printer_finish(struct printer *printer, struct warnings *warnings)
+int printer_finish(struct listing_printer *printer, struct warnings *warnings)
 {
 	const struct listing_settings *settings = printer->settings;
 
@@ -256,7 +256,7 @@ int printer_finish(struct printer *printer, struct warnings *warnings)
 	return settings->quiet ? 0 : sections_print(&printer->sections, printer->output);
 }
 
-bool printer_skipped_driver_data(const struct printer *printer)
+bool printer_skipped_driver_data(const struct listing_printer *printer)
 {
 	return printer->skipped_driver_data;
 }

@@ -1,4 +1,4 @@
-#include "parse/listing/programs.h"
+#include "parse/listing/summary.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -10,13 +10,13 @@
 #include "base/units.h"
 
 struct program_summary {
-	const struct program *first;
+	const struct listing_program *first;
 	bool shared; /* by several pids of one name */
-	struct tally tally;
+	struct listing_tally tally;
 	uint64_t longest_wait_us[WAIT_KINDS][2];
 };
 
-void listing_programs_free(struct programs *programs)
+void listing_programs_free(struct listing_programs *programs)
 {
 	for (size_t i = 0; i < programs->summary_count; i++)
 		free(programs->summaries[i]);
@@ -25,15 +25,15 @@ void listing_programs_free(struct programs *programs)
 	map_free(&programs->by_pid, free);
 }
 
-static void set_name(struct program *program, const char *name, size_t length)
+static void set_name(struct listing_program *program, const char *name, size_t length)
 {
 	text_sanitize(program->name, sizeof(program->name), name, strnlen(name, length));
 	program->ending.length = sprintf(program->ending.text, "[%s]\n", program->name);
 }
 
-int programs_add(struct programs *programs, uint32_t pid, struct program **added)
+int programs_add(struct listing_programs *programs, uint32_t pid, struct listing_program **added)
 {
-	struct program *program;
+	struct listing_program *program;
 
 	if (programs->by_pid.count >= MAX_PROGRAMS)
 		return -E2BIG;
@@ -49,9 +49,9 @@ int programs_add(struct programs *programs, uint32_t pid, struct program **added
 	return 0;
 }
 
-int programs_name(struct programs *programs, uint32_t pid, const void *name, size_t length)
+int programs_name(struct listing_programs *programs, uint32_t pid, const void *name, size_t length)
 {
-	struct program *program;
+	struct listing_program *program;
 	int result = programs_get(programs, pid, &program);
 
 	if (result || program->named)
@@ -61,8 +61,8 @@ int programs_name(struct programs *programs, uint32_t pid, const void *name, siz
 	return 0;
 }
 
-static struct program_summary *find_summary(const struct programs *programs,
-					    const struct program *program)
+static struct program_summary *find_summary(const struct listing_programs *programs,
+					    const struct listing_program *program)
 {
 	struct program_summary *summary;
 
@@ -74,7 +74,7 @@ static struct program_summary *find_summary(const struct programs *programs,
 	return summary;
 }
 
-static int add_summary(struct programs *programs, struct program *program)
+static int add_summary(struct listing_programs *programs, struct listing_program *program)
 {
 	if (array_reserve(programs->summaries, programs->summary_capacity,
 			  programs->summary_count + 1))
@@ -90,8 +90,8 @@ static int add_summary(struct programs *programs, struct program *program)
 	return map_put(&programs->summaries_by_name, hash_string(program->name), program->summary);
 }
 
-int programs_count(struct programs *programs, struct program *program, enum tally_kind kind,
-		   const struct event *event)
+int programs_count(struct listing_programs *programs, struct listing_program *program,
+		   enum tally_kind kind, const struct event *event)
 {
 	struct program_summary *summary = find_summary(programs, program);
 
@@ -104,10 +104,10 @@ int programs_count(struct programs *programs, struct program *program, enum tall
 	return 0;
 }
 
-void programs_note_wait(struct programs *programs, uint32_t pid, enum wait wait, bool write,
-			uint64_t wait_ns)
+void programs_note_wait(struct listing_programs *programs, uint32_t pid, enum listing_wait wait,
+			bool write, uint64_t wait_ns)
 {
-	const struct program *program = map_get(&programs->by_pid, pid);
+	const struct listing_program *program = map_get(&programs->by_pid, pid);
 	struct program_summary *summary = program ? find_summary(programs, program) : NULL;
 
 	if (summary)
@@ -115,7 +115,7 @@ void programs_note_wait(struct programs *programs, uint32_t pid, enum wait wait,
 			MAX(summary->longest_wait_us[wait][write], wait_ns / NS_PER_US);
 }
 
-static uint64_t weigh(const struct amount *amount, char order)
+static uint64_t weigh(const struct tally_amount *amount, char order)
 {
 	return islower(order) ? amount->count : amount->kib * 1024 + amount->odd_bytes;
 }
@@ -123,7 +123,7 @@ static uint64_t weigh(const struct amount *amount, char order)
 static uint64_t sort_key(const struct program_summary *summary, char order)
 {
 	int letter = toupper(order);
-	const struct amount *amounts =
+	const struct tally_amount *amounts =
 		summary->tally.amounts[0][letter == 'C' ? TALLY_COMPLETED : TALLY_QUEUED];
 
 	if (letter == 'N')
@@ -159,7 +159,7 @@ static void print_summary(struct output *output, const struct program_summary *s
 				 labels[wait], summary->longest_wait_us[wait][1]);
 }
 
-void programs_print(struct programs *programs, struct output *output, char order)
+void programs_print(struct listing_programs *programs, struct output *output, char order)
 {
 	if (programs->summary_count)
 		qsort_r(programs->summaries, programs->summary_count, sizeof(*programs->summaries),

@@ -1,4 +1,4 @@
-#include "parse/listing/read_ahead.h"
+#include "parse/listing/listing.h"
 
 #include <byteswap.h>
 #include <fcntl.h>
@@ -18,8 +18,8 @@ struct window {
 	uint8_t bytes[WINDOW_BYTES];
 };
 
-/* All that the walk needs of a record. */
-struct glimpse {
+/* The walk needs only these fields of a record. */
+struct record_head {
 	uint64_t time_ns;
 	uint32_t action, pid, device;
 	uint16_t payload_bytes;
@@ -30,8 +30,8 @@ struct glimpse {
 #define FIELD(bits, offset)                                                                        \
 	(little ? load_le##bits(record + (offset)) : load_be##bits(record + (offset)))
 
-/* False at the end of the file and at damage, where blkparse stops too. The reader reports it. */
-static bool peek(struct window *window, uint64_t offset, struct glimpse *glimpse)
+/* Fails at the end of the file and at damage, where blkparse stops too. The reader warns of it. */
+static bool peek(struct window *window, uint64_t offset, struct record_head *head)
 {
 	const uint32_t magic = RECORD_MAGIC | RECORD_VERSION_NARROW;
 	const uint8_t *record;
@@ -47,7 +47,7 @@ static bool peek(struct window *window, uint64_t offset, struct glimpse *glimpse
 	}
 	record = window->bytes + (offset - window->start);
 	little = load_le32(record) == magic;
-	*glimpse = (struct glimpse){
+	*head = (struct record_head){
 		.time_ns = FIELD(64, RECORD_AT_TIME),
 		.action = FIELD(32, RECORD_AT_ACTION),
 		.pid = FIELD(32, RECORD_AT_PID),
@@ -55,16 +55,15 @@ static bool peek(struct window *window, uint64_t offset, struct glimpse *glimpse
 		.payload_bytes = FIELD(16, RECORD_AT_PAYLOAD_BYTES),
 		.name = record + RECORD_HEADER_BYTES,
 	};
-	glimpse->name_bytes =
-		MIN(glimpse->payload_bytes, window->end - offset - RECORD_HEADER_BYTES);
+	head->name_bytes = MIN(head->payload_bytes, window->end - offset - RECORD_HEADER_BYTES);
 	return FIELD(32, RECORD_AT_MAGIC) == magic;
 }
 
 static int walk_batch(struct window *window, struct read_ahead_file *file, uint32_t batch,
-		      struct programs *programs)
+		      struct listing_programs *programs)
 {
 	const uint32_t note = CATEGORY_NOTIFY << ACTION_CATEGORY_SHIFT;
-	struct glimpse record = { 0 };
+	struct record_head record = { 0 };
 	int result = 0;
 
 	while (batch && !result && peek(window, file->offset, &record)) {
@@ -81,7 +80,8 @@ static int walk_batch(struct window *window, struct read_ahead_file *file, uint3
 }
 
 /* The file is not kept open, because the reader may hold nearly every descriptor. */
-static int read_batch(struct read_ahead_file *file, uint32_t batch, struct programs *programs)
+static int read_batch(struct read_ahead_file *file, uint32_t batch,
+		      struct listing_programs *programs)
 {
 	struct window window;
 	int result;
@@ -102,7 +102,7 @@ void read_ahead_free(struct read_ahead *ahead)
 	free(ahead->files);
 }
 
-int read_ahead_add(struct read_ahead *ahead, const char *path, struct programs *programs,
+int read_ahead_add(struct read_ahead *ahead, const char *path, struct listing_programs *programs,
 		   uint32_t *device)
 {
 	struct read_ahead_file *file;
@@ -117,7 +117,7 @@ int read_ahead_add(struct read_ahead *ahead, const char *path, struct programs *
 	return result ? result : file->offset > 0;
 }
 
-int read_ahead_until(struct read_ahead *ahead, uint64_t time_ns, struct programs *programs)
+int read_ahead_until(struct read_ahead *ahead, uint64_t time_ns, struct listing_programs *programs)
 {
 	int result = 0;
 

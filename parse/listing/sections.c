@@ -1,4 +1,4 @@
-#include "parse/listing/sections.h"
+#include "parse/listing/summary.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-void sections_free(struct sections *sections)
+void sections_free(struct summary_sections *sections)
 {
 	for (size_t i = 0; i < sections->count; i++)
 		free(sections->list[i]);
@@ -18,35 +18,38 @@ void sections_free(struct sections *sections)
 	map_free(&sections->sources, free);
 }
 
-static struct section *add_section(struct sections *sections, const char *set, uint32_t device)
+static struct summary_section *add_section(struct summary_sections *sections, const char *set,
+					   uint32_t device)
 {
-	struct section *section;
+	struct summary_section *section;
 
 	if (array_reserve(sections->list, sections->capacity, sections->count + 1))
 		return NULL;
 	section = malloc(sizeof(*section));
 	if (!section)
 		return NULL;
-	*section = (struct section){ .set = set, .device = device, .index = sections->count };
+	*section =
+		(struct summary_section){ .set = set, .device = device, .index = sections->count };
 	sections->list[sections->count++] = section;
 	return section;
 }
 
-struct section *sections_add_set(struct sections *sections, const char *set)
+struct summary_section *sections_add_set(struct summary_sections *sections, const char *set)
 {
 	return add_section(sections, set, 0);
 }
 
-int sections_assign(struct sections *sections, uint32_t device, struct section *section)
+int sections_assign(struct summary_sections *sections, uint32_t device,
+		    struct summary_section *section)
 {
 	if (map_get(&sections->by_device, device))
 		return 0;
 	return map_put(&sections->by_device, device, section);
 }
 
-static struct section *section_of(struct sections *sections, uint32_t device)
+static struct summary_section *section_of(struct summary_sections *sections, uint32_t device)
 {
-	struct section *section =
+	struct summary_section *section =
 		sections->only_set ? sections->only_set : map_get(&sections->by_device, device);
 
 	if (section)
@@ -55,10 +58,11 @@ static struct section *section_of(struct sections *sections, uint32_t device)
 	return section && !sections_assign(sections, device, section) ? section : NULL;
 }
 
-int sections_add_source(struct sections *sections, const struct event *event, struct source **added)
+int sections_add_source(struct summary_sections *sections, const struct event *event,
+			struct cpu_summary **added)
 {
-	struct section *section = section_of(sections, event->device);
-	struct source *source;
+	struct summary_section *section = section_of(sections, event->device);
+	struct cpu_summary *source;
 
 	if (sections->sources.count >= MAX_SOURCES)
 		return -E2BIG;
@@ -76,7 +80,8 @@ int sections_add_source(struct sections *sections, const struct event *event, st
 
 static int compare_sources(const void *left, const void *right)
 {
-	const struct source *a = *(struct source *const *)left, *b = *(struct source *const *)right;
+	const struct cpu_summary *a = *(struct cpu_summary *const *)left,
+				 *b = *(struct cpu_summary *const *)right;
 
 	if (a->section != b->section)
 		return a->section->index < b->section->index ? -1 : 1;
@@ -84,7 +89,8 @@ static int compare_sources(const void *left, const void *right)
 }
 
 /* blkparse scales the KiB by 1000 to divide by milliseconds, and leaves the odd bytes unscaled. */
-static uint64_t throughput(const struct section *section, const struct amount *completed)
+static uint64_t throughput(const struct summary_section *section,
+			   const struct tally_amount *completed)
 {
 	uint64_t span_ms = section->last_ns > section->first_ns
 				   ? (section->last_ns - section->first_ns) / NS_PER_MS
@@ -93,10 +99,10 @@ static uint64_t throughput(const struct section *section, const struct amount *c
 	return span_ms ? (1000 * completed->kib + completed->odd_bytes) / span_ms : 0;
 }
 
-static void print_ending(struct output *output, const struct section *section, const char *title,
-			 const struct tally *total)
+static void print_ending(struct output *output, const struct summary_section *section,
+			 const char *title, const struct listing_tally *total)
 {
-	const struct amount *completed = total->amounts[0][TALLY_COMPLETED];
+	const struct tally_amount *completed = total->amounts[0][TALLY_COMPLETED];
 	double missing = (double)section->missing;
 
 	output_printf(output, "\nThroughput (R/W): %" PRIu64 "KiB/s / %" PRIu64 "KiB/s\n",
@@ -108,11 +114,12 @@ static void print_ending(struct output *output, const struct section *section, c
 }
 
 /* `sources` is sorted and ends with NULL. Returns the first one that is not of this section. */
-static struct source **print_section(struct output *output, const struct section *section,
-				     struct source **sources)
+static struct cpu_summary **print_section(struct output *output,
+					  const struct summary_section *section,
+					  struct cpu_summary **sources)
 {
 	char title[NAME_MAX + 1];
-	struct tally total = { 0 };
+	struct listing_tally total = { 0 };
 	size_t cpus = 0;
 
 	if (section->set)
@@ -122,7 +129,7 @@ static struct source **print_section(struct output *output, const struct section
 			device_minor(section->device));
 	for (; *sources && (*sources)->section == section; cpus++) {
 		uint32_t cpu = (*sources)->cpu;
-		struct tally tally = { 0 };
+		struct listing_tally tally = { 0 };
 
 		for (; *sources && (*sources)->section == section && (*sources)->cpu == cpu;
 		     sources++)
@@ -139,16 +146,16 @@ static struct source **print_section(struct output *output, const struct section
 	return sources;
 }
 
-int sections_print(const struct sections *sections, struct output *output)
+int sections_print(const struct summary_sections *sections, struct output *output)
 {
-	struct source **sources = calloc(sections->sources.count + 1, sizeof(*sources));
-	struct source **next = sources;
+	struct cpu_summary **sources = calloc(sections->sources.count + 1, sizeof(*sources));
+	struct cpu_summary **next = sources;
 	size_t count = 0;
 
 	if (!sources)
 		return -ENOMEM;
 	for (size_t i = 0; i < sections->sources.capacity; i++) {
-		struct source *source = sections->sources.slots[i].value;
+		struct cpu_summary *source = sections->sources.slots[i].value;
 
 		if (source && source->listed)
 			sources[count++] = source;

@@ -1,4 +1,4 @@
-#include "parse/listing/settings.h"
+#include "parse/listing/listing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +8,10 @@
 #include "base/options.h"
 #include "base/units.h"
 #include "parse/commands.h"
-#include "parse/listing/programs.h"
+#include "parse/listing/summary.h"
 
 #define DEFAULT_BATCH 512
-#define LATEST_SECONDS 9e9
+#define MAX_SECONDS 9e9
 #define ALL_MESSAGES OPTION_LONG_ONLY
 
 static const struct option_spec specs[] = {
@@ -51,7 +51,7 @@ static const struct command_help help = {
 		    "  iocap -d /dev/sda -o - | ioparse -i -\n",
 };
 
-/* In the order of enum event_category. */
+/* These are in the order of enum event_category. */
 static const char *const category_names[] = {
 	"read", "write",  "flush", "sync", "queue",   "requeue",  "issue", "complete", "fs",
 	"pc",   "notify", "ahead", "meta", "discard", "drv_data", "fua",   NULL,
@@ -80,14 +80,14 @@ static int parse_mask(uint32_t *mask, const char *text, struct error *error)
 }
 
 /* A plain number goes through a double, so that it rounds as in blkparse. */
-static int parse_moment(const char *text, uint64_t *ns)
+static int parse_time(const char *text, uint64_t *ns)
 {
 	char *end;
 	double seconds = strtod(text, &end);
 	int64_t duration_ns;
 
 	if (end > text && !*end && seconds >= 0) {
-		*ns = (uint64_t)(MIN(seconds, LATEST_SECONDS) * NS_PER_S);
+		*ns = (uint64_t)(MIN(seconds, MAX_SECONDS) * NS_PER_S);
 		return 0;
 	}
 	if (parse_duration(text, &duration_ns))
@@ -103,8 +103,8 @@ static int parse_window(struct listing_settings *settings, const char *text, str
 
 	/* As in blkparse, an END alone keeps the START of an earlier -w. */
 	snprintf(start, sizeof(start), "%.*s", colon ? (int)(colon - text) : 0, text);
-	if ((colon && parse_moment(start, &settings->start_ns)) ||
-	    parse_moment(colon ? colon + 1 : text, &settings->end_ns))
+	if ((colon && parse_time(start, &settings->start_ns)) ||
+	    parse_time(colon ? colon + 1 : text, &settings->end_ns))
 		return error_set(error, EINVAL,
 				 "'%s' is not END or START:END in seconds, such as 1.5:3", text);
 	if (settings->start_ns >= settings->end_ns)
@@ -182,7 +182,7 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 	}
 }
 
-/* Neither need exist yet, so this goes by their folders. */
+/* Neither file need exist yet, so this compares their folders and last names. */
 static bool name_same_file(const char *one, const char *other)
 {
 	const char *const paths[] = { one, other };

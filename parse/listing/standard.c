@@ -1,4 +1,4 @@
-#include "parse/listing/standard.h"
+#include "parse/listing/line.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,10 +6,10 @@
 #include "base/digits.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "formats/blktrace/lost.h"
-#include "parse/listing/programs.h"
+#include "formats/blktrace/layout.h"
+#include "parse/listing/summary.h"
 
-/* More than a line needs besides its payload, with the overshoot of whole snippets. */
+/* This holds any line without its payload, and the spare bytes that copying a snippet writes. */
 #define LINE_ROOM 256
 
 #define RWBS_LOW_BITS (CATEGORY_WRITE | CATEGORY_FLUSH | CATEGORY_SYNC)
@@ -53,9 +53,10 @@ void standard_lines_init(struct standard_lines *lines)
 	set_second(lines, 0);
 }
 
-/* Everything before the pid. blkparse prints the sequence as a signed number. */
-static inline char *put_moment(struct standard_lines *lines, char *at,
-			       const struct snippet *columns, uint32_t sequence, uint64_t time_ns)
+/* Writes everything before the pid. blkparse prints the sequence as a signed number. */
+static inline char *put_line_start(struct standard_lines *lines, char *at,
+				   const struct snippet *columns, uint32_t sequence,
+				   uint64_t time_ns)
 {
 	uint32_t nanoseconds;
 
@@ -89,8 +90,8 @@ static char *put_elapsed(char *at, uint64_t elapsed_ns)
 	return put_literal(pad_field(at, put_unsigned(at, elapsed_ns), 8, ' '), ") ");
 }
 
-/* The error or the process, chosen without a branch because actions come in no set order. */
-static inline char *put_ending(char *at, const struct line *line)
+/* Writes the error or the process. It avoids a branch, because actions are hard to predict. */
+static inline char *put_ending(char *at, const struct listing_line *line)
 {
 	static const struct snippet success = { "[0]\n", 4 };
 	const struct snippet *const endings[] = { &line->program->ending, &success };
@@ -103,7 +104,7 @@ static inline char *put_ending(char *at, const struct line *line)
 	return put_snippet(at, endings[shows_error]);
 }
 
-static char *put_transfer(char *at, const struct line *line)
+static char *put_transfer(char *at, const struct listing_line *line)
 {
 	const struct event *event = line->event;
 
@@ -116,7 +117,7 @@ static char *put_transfer(char *at, const struct line *line)
 	return put_ending(at, line);
 }
 
-static char *put_passthrough(char *at, const struct line *line)
+static char *put_passthrough(char *at, const struct listing_line *line)
 {
 	const struct event *event = line->event;
 
@@ -139,7 +140,7 @@ static char *put_remap(char *at, const struct event *event)
 	return put_literal(put_unsigned(at, remap.from_sector), "\n");
 }
 
-static char *put_own_layout(char *at, const struct line *line)
+static char *put_own_layout(char *at, const struct listing_line *line)
 {
 	const struct event *event = line->event;
 	uint32_t number = event_payload_number(event);
@@ -161,7 +162,7 @@ static char *put_own_layout(char *at, const struct line *line)
 }
 
 void standard_print(struct standard_lines *lines, struct output *output,
-		    const struct snippet *columns, const struct line *line)
+		    const struct snippet *columns, const struct listing_line *line)
 {
 	const struct event *event = line->event;
 	char *at = output_reserve(output, LINE_ROOM + 3 * (size_t)event->payload_bytes);
@@ -173,7 +174,7 @@ void standard_print(struct standard_lines *lines, struct output *output,
 		target_columns = source_columns(event_remap(event).to_device, event->cpu);
 		columns = &target_columns;
 	}
-	at = put_moment(lines, at, columns, event->sequence, line->time_ns);
+	at = put_line_start(lines, at, columns, event->sequence, line->time_ns);
 	at = put_snippet(at, &line->program->pid_column);
 	memcpy(at, lines->action_columns[event->kind], sizeof(lines->action_columns[0]));
 	at += sizeof(lines->action_columns[0]) - 1;
@@ -202,7 +203,7 @@ static bool is_plain_ascii(const char *text, size_t length)
 	return !(seen & WORD_OF(0x80));
 }
 
-/* The newline that `echo` ends a message with is kept. One within it could forge a line. */
+/* A final newline, as from `echo`, is kept. Any other is replaced, since it could forge a line. */
 static char *put_message(char *at, const struct event *event)
 {
 	const char *text = (const char *)event->payload;
@@ -217,14 +218,14 @@ static char *put_message(char *at, const struct event *event)
 }
 
 void standard_print_message(struct standard_lines *lines, struct output *output,
-			    const struct snippet *columns, const struct line *line)
+			    const struct snippet *columns, const struct listing_line *line)
 {
 	const struct event *event = line->event;
 	char *at = output_reserve(output, LINE_ROOM + event->payload_bytes);
 
 	if (event->kind == EVENT_MESSAGE && !event->payload_bytes)
 		return;
-	at = put_literal(put_moment(lines, at, columns, 0, line->time_ns), "    0  m   N ");
+	at = put_literal(put_line_start(lines, at, columns, 0, line->time_ns), "    0  m   N ");
 	if (event->kind == EVENT_LOST)
 		at += lost_text_format(at, event->lost.count);
 	else

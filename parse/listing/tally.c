@@ -1,18 +1,18 @@
-#include "parse/listing/tally.h"
+#include "parse/listing/summary.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/units.h"
 
-static void amount_add(struct amount *total, const struct amount *part)
+static void amount_add(struct tally_amount *total, const struct tally_amount *part)
 {
 	total->count += part->count;
 	total->kib += part->kib;
 	total->odd_bytes += part->odd_bytes;
 }
 
-void tally_merge(struct tally *total, const struct tally *part)
+void tally_merge(struct listing_tally *total, const struct listing_tally *part)
 {
 	for (int passthrough = 0; passthrough < 2; passthrough++)
 		for (int kind = 0; kind < TALLY_KINDS; kind++)
@@ -22,7 +22,7 @@ void tally_merge(struct tally *total, const struct tally *part)
 }
 
 /* blkparse's units step by 1000, and its fourth is called PiB. */
-static struct label format_size(const struct amount *amount)
+static struct label format_size(const struct tally_amount *amount)
 {
 	static const char units[] = "KMGP";
 	uint64_t size = amount->kib + amount->odd_bytes / 1024;
@@ -36,7 +36,7 @@ static struct label format_size(const struct amount *amount)
 }
 
 static void print_amounts(struct output *output, const char *read, const char *write,
-			  const struct amount amounts[2])
+			  const struct tally_amount amounts[2])
 {
 	output_printf(output, " %-17s%8" PRIu64 ", %s\t %-18s%8" PRIu64 ", %s\n", read,
 		      amounts[0].count, format_size(&amounts[0]).text, write, amounts[1].count,
@@ -44,7 +44,7 @@ static void print_amounts(struct output *output, const char *read, const char *w
 }
 
 static void print_counts(struct output *output, const char *read, const char *write,
-			 const struct amount amounts[2])
+			 const struct tally_amount amounts[2])
 {
 	output_printf(output, " %-17s%8" PRIu64 "\t\t %-18s%8" PRIu64 "\n", read, amounts[0].count,
 		      write, amounts[1].count);
@@ -57,13 +57,14 @@ void tally_print_pair(struct output *output, const char *left, uint64_t left_val
 		      right, right_value);
 }
 
-/* Scripts compare these figures with blkparse's, so they keep its arithmetic, wrapping and all. */
-static struct tally as_blkparse_counts(struct tally tally)
+/* Scripts compare these figures with blkparse's, so they keep its arithmetic, even its overflow. */
+static struct listing_tally as_blkparse_counts(struct listing_tally tally)
 {
 	for (int passthrough = 0; passthrough < 2; passthrough++) {
 		for (int write = 0; write < 2; write++) {
-			struct amount *issued = &tally.amounts[passthrough][TALLY_ISSUED][write];
-			const struct amount *requeued =
+			struct tally_amount *issued =
+				&tally.amounts[passthrough][TALLY_ISSUED][write];
+			const struct tally_amount *requeued =
 				&tally.amounts[passthrough][TALLY_REQUEUED][write];
 
 			issued->kib -= requeued->kib;
@@ -75,12 +76,13 @@ static struct tally as_blkparse_counts(struct tally tally)
 	return tally;
 }
 
-static uint64_t count_of(const struct amount amounts[2])
+static uint64_t count_of(const struct tally_amount amounts[2])
 {
 	return amounts[0].count + amounts[1].count;
 }
 
-static void print_passthrough(struct output *output, const struct amount amounts[TALLY_KINDS][2])
+static void print_passthrough(struct output *output,
+			      const struct tally_amount amounts[TALLY_KINDS][2])
 {
 	if (!count_of(amounts[TALLY_QUEUED]) && !count_of(amounts[TALLY_ISSUED]) &&
 	    !count_of(amounts[TALLY_REQUEUED]) && !count_of(amounts[TALLY_COMPLETED]))
@@ -91,10 +93,10 @@ static void print_passthrough(struct output *output, const struct amount amounts
 	print_counts(output, "PC Reads Compl.:", "PC Writes Compl.:", amounts[TALLY_COMPLETED]);
 }
 
-void tally_print(struct output *output, const struct tally *tally, const uint32_t *depths)
+void tally_print(struct output *output, const struct listing_tally *tally, const uint32_t *depths)
 {
-	const struct tally shown = as_blkparse_counts(*tally);
-	const struct amount(*amounts)[2] = shown.amounts[0];
+	const struct listing_tally shown = as_blkparse_counts(*tally);
+	const struct tally_amount(*amounts)[2] = shown.amounts[0];
 
 	print_amounts(output, "Reads Queued:", "Writes Queued:", amounts[TALLY_QUEUED]);
 	print_amounts(output, "Read Dispatches:", "Write Dispatches:", amounts[TALLY_ISSUED]);

@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "base/units.h"
-#include "formats/blktrace/lost.h"
+#include "formats/blktrace/layout.h"
 #include "formats/import/text/dialect.h"
 
 /* Some versions print only the low 32 bits of the seconds, so that -1 ns reads 1266874889.7. */
@@ -37,7 +37,7 @@ static int hex_value(char digit)
 	return is_digit(digit) ? digit - '0' : tolower(digit) - 'a' + 10;
 }
 
-/* "(12 00 24 00 ..)", where the dots stand for more zeroes. */
+/* Takes a SCSI command such as "(12 00 24 00 ..)", where the dots stand for more zeroes. */
 static bool scan_command(struct line *line)
 {
 	struct span rest = line->rest;
@@ -61,7 +61,7 @@ static bool scan_command(struct line *line)
 	return true;
 }
 
-/* What -t adds. */
+/* Skips the time in parentheses that -t adds. */
 static void skip_elapsed(struct line *line)
 {
 	struct span rest = line->rest;
@@ -71,7 +71,7 @@ static void skip_elapsed(struct line *line)
 		line->rest = rest;
 }
 
-/* A range, a number alone, or neither. Returns how many numbers there were, or -1. */
+/* Takes a range, a number alone, or neither. Returns how many numbers there were, or -1. */
 static int scan_numbers(struct line *line, uint64_t *alone)
 {
 	struct span rest = line->rest;
@@ -233,7 +233,7 @@ bool scan_blkparse_action(struct span rest, struct event *event, struct thread_n
 	return true;
 }
 
-/* A capture in which nothing happened has only these. */
+/* If nothing was captured, these summary lines are the only sign of blkparse's text. */
 static bool is_summary(struct span line)
 {
 	uint32_t device;
@@ -243,7 +243,7 @@ static bool is_summary(struct span line)
 	return scan_text(&line, "Events (") && scan_device(&line, &device);
 }
 
-static int read_event(struct span rest, struct composer *composer)
+static int read_event(struct span rest, struct batch_builder *builder)
 {
 	uint8_t payload[MAX_PAYLOAD_BYTES];
 	struct event event = { 0 };
@@ -258,21 +258,21 @@ static int read_event(struct span rest, struct composer *composer)
 		return LINE_UNREADABLE;
 	if (time_has_wrapped(event.time_ns + LOST_BY_32_BITS_NS) ||
 	    time_has_wrapped(event.time_ns)) {
-		event.time_ns = composer->latest_ns;
-		composer->wrapped_count++;
+		event.time_ns = builder->latest_ns;
+		builder->wrapped_count++;
 	}
-	composer_add(composer, &event, name);
+	batch_add(builder, &event, name);
 	return LINE_READ;
 }
 
-int blkparse_line(struct span line, struct composer *composer)
+int blkparse_line(struct span line, struct batch_builder *builder)
 {
 	if (is_digit(*line.at))
-		return read_event(line, composer);
+		return read_event(line, builder);
 	return is_summary(line) ? LINE_IGNORED : LINE_FOREIGN;
 }
 
-/* The device, CPU, sequence and time, which prose does not have by chance. */
+/* Prose does not hold a device, a CPU, a sequence and a time in a row by chance. */
 static bool starts_like_event(struct span rest)
 {
 	uint64_t time_ns;
@@ -282,7 +282,7 @@ static bool starts_like_event(struct span rest)
 	       scan_u32(&rest, &number) && scan_time(&rest, &time_ns);
 }
 
-int prefixed_blkparse_line(struct span line, struct composer *composer)
+int prefixed_blkparse_line(struct span line, struct batch_builder *builder)
 {
 	if (*line.at == '#')
 		return LINE_FOREIGN;
@@ -292,7 +292,7 @@ int prefixed_blkparse_line(struct span line, struct composer *composer)
 		while (rest.at > line.at && is_digit(rest.at[-1]))
 			rest.at--;
 		if (starts_like_event(rest))
-			return read_event(rest, composer);
+			return read_event(rest, builder);
 	}
 	return LINE_FOREIGN;
 }

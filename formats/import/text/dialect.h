@@ -1,7 +1,7 @@
-/* The kinds of text that hold events. A dialect is a function that is shown one line. */
+/* The kinds of text that hold events. A dialect is a function that parses one line. */
 #pragma once
 
-#include "formats/composer.h"
+#include "formats/import/batch_builder.h"
 #include "formats/import/text/scan.h"
 
 enum line_verdict {
@@ -12,17 +12,27 @@ enum line_verdict {
 };
 
 /* Each returns a verdict or a negative errno. The line has no blanks at either end. */
-int blkparse_line(struct span line, struct composer *composer);
-int ftrace_line(struct span line, struct composer *composer);
-/* blkparse's line behind a terminal's ^C, grep's file name, a line number or a log's date. */
-int prefixed_blkparse_line(struct span line, struct composer *composer);
+int blkparse_line(struct span line, struct batch_builder *builder);
+int ftrace_line(struct span line, struct batch_builder *builder);
+/* Reads blkparse's line behind a terminal's ^C, grep's file name, a line number or a log's date. */
+int prefixed_blkparse_line(struct span line, struct batch_builder *builder);
 
 /*
- * What follows the pid in blkparse's line, which ftrace's blk tracer prints too. The payload is
- * kept in `payload`.
+ * Reads what follows the pid in blkparse's line, which ftrace's blk tracer prints too. The payload
+ * is kept in `payload`.
  */
 bool scan_blkparse_action(struct span rest, struct event *event, struct thread_name *name,
 			  uint8_t payload[MAX_PAYLOAD_BYTES]);
-/* What follows a tracepoint's name. */
+/* Reads what follows a tracepoint's name. */
 bool scan_tracepoint_fields(struct span rest, const struct tracepoint *tracepoint,
 			    struct tracepoint_hit *hit);
+
+#define MAX_LINE_BYTES 8192
+
+/*
+ * Undoes what terminals, mail and web pages do to a line. The result has no blanks at either end,
+ * and points into `line` or `copy`.
+ */
+struct span tidy_line(struct span line, char copy[MAX_LINE_BYTES]);
+/* Cuts off the last remark such as "<--- slow" or "# here", and returns whether there was one. */
+bool drop_remark(struct span *line);

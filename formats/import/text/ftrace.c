@@ -51,7 +51,7 @@ static bool is_latency_column(struct span word, uint32_t *cpu)
 	return memchr(word.at, '.', span_length(word)) && scan_u32(&word, cpu);
 }
 
-/* "[001]" and perhaps flags after it, or "1d.h2." from trace-cmd report -l. perf can omit both. */
+/* Takes "[001]" and any flags, or "1d.h2." from trace-cmd report -l. perf can omit both. */
 static void take_cpu(struct span *head, uint32_t *cpu)
 {
 	struct span rest = *head, word = take_last_word(&rest), before = rest;
@@ -65,7 +65,7 @@ static void take_cpu(struct span *head, uint32_t *cpu)
 	trim_end(head);
 }
 
-/* Android's "(  200)", or "(-----)" when the thread group is not known. */
+/* Android adds "(  200)", or "(-----)" when the thread group is not known. */
 static void drop_thread_group(struct span *head)
 {
 	struct span rest = *head;
@@ -103,7 +103,7 @@ static bool take_task(struct span head, struct tracepoint_hit *hit)
 	return true;
 }
 
-/* Whether `colon` ends the time, and what precedes that is a task and a CPU. */
+/* Tells whether `colon` ends the time, and what precedes that is a task and a CPU. */
 static bool read_head(struct span line, const char *colon, struct tracepoint_hit *hit)
 {
 	struct span head = { line.at, colon }, time = take_last_word(&head);
@@ -122,7 +122,7 @@ static bool names_tracepoint(struct span line)
 }
 
 static int read_blk_tracer(struct span rest, const struct tracepoint_hit *hit,
-			   struct composer *composer)
+			   struct batch_builder *builder)
 {
 	struct event event = { .time_ns = hit->time_ns, .pid = hit->pid, .cpu = hit->cpu };
 	uint8_t payload[MAX_PAYLOAD_BYTES];
@@ -131,22 +131,22 @@ static int read_blk_tracer(struct span rest, const struct tracepoint_hit *hit,
 	if (!scan_device(&rest, &event.device) ||
 	    !scan_blkparse_action(rest, &event, &name, payload))
 		return LINE_UNREADABLE;
-	return composer_add_numbered(composer, &event, name) ?: LINE_READ;
+	return batch_add_numbered(builder, &event, name) ?: LINE_READ;
 }
 
-static int read_body(struct span rest, struct tracepoint_hit *hit, struct composer *composer)
+static int read_body(struct span rest, struct tracepoint_hit *hit, struct batch_builder *builder)
 {
 	const struct tracepoint *tracepoint;
 	struct span name = rest;
 	uint64_t number = 0;
 
 	if (scan_u64(&rest, &number) && scan_text(&rest, ","))
-		return read_blk_tracer(name, hit, composer);
+		return read_blk_tracer(name, hit, builder);
 	if (scan_text(&rest, "PERF_RECORD_LOST ")) {
 		number = 0;
 		if (scan_text(&rest, "lost"))
 			scan_u64(&rest, &number);
-		composer_add_loss(composer, hit->cpu, number);
+		batch_add_loss(builder, hit->cpu, number);
 		return LINE_IGNORED;
 	}
 	name = scan_word(&rest);
@@ -158,11 +158,11 @@ static int read_body(struct span rest, struct tracepoint_hit *hit, struct compos
 		return LINE_IGNORED;
 	if (!scan_tracepoint_fields(rest, tracepoint, hit))
 		return LINE_UNREADABLE;
-	return composer_add_hit(composer, tracepoint, hit) ?: LINE_READ;
+	return batch_add_hit(builder, tracepoint, hit) ?: LINE_READ;
 }
 
-/* "CPU:1 [LOST 12 EVENTS]" from ftrace, or "CPU:1 [12 EVENTS DROPPED]" from trace-cmd. */
-static bool read_loss(struct span line, struct composer *composer)
+/* ftrace writes "CPU:1 [LOST 12 EVENTS]", and trace-cmd writes "CPU:1 [12 EVENTS DROPPED]". */
+static bool read_loss(struct span line, struct batch_builder *builder)
 {
 	uint64_t count = 0;
 	uint32_t cpu;
@@ -174,12 +174,12 @@ static bool read_loss(struct span line, struct composer *composer)
 	scan_u64(&line, &count);
 	if (!scan_text(&line, "EVENTS"))
 		return false;
-	composer_add_loss(composer, cpu, count);
+	batch_add_loss(builder, cpu, count);
 	return true;
 }
 
 /* A `trace` file that has wrapped counts what it overwrote, and marks where each CPU begins. */
-static int read_comment(struct span line, struct composer *composer)
+static int read_comment(struct span line, struct batch_builder *builder)
 {
 	uint64_t kept, written;
 	uint32_t cpu;
@@ -191,21 +191,21 @@ static int read_comment(struct span line, struct composer *composer)
 	if (scan_text(&line, "entries-in-buffer/entries-written:")) {
 		if (scan_u64(&line, &kept) && scan_text(&line, "/") && scan_u64(&line, &written) &&
 		    written > kept)
-			composer_add_loss(composer, 0, written - kept);
+			batch_add_loss(builder, 0, written - kept);
 	} else if (scan_text(&line, "CPU") && scan_u32(&line, &cpu) && cpu < CPU_LIMIT &&
 		   scan_text(&line, "buffer started")) {
-		composer_add_loss(composer, cpu, 0);
+		batch_add_loss(builder, cpu, 0);
 	}
 	return LINE_FOREIGN;
 }
 
-int ftrace_line(struct span line, struct composer *composer)
+int ftrace_line(struct span line, struct batch_builder *builder)
 {
 	int verdict = LINE_FOREIGN;
 
 	if (*line.at == '#')
-		return read_comment(line, composer);
-	if (read_loss(line, composer))
+		return read_comment(line, builder);
+	if (read_loss(line, builder))
 		return LINE_IGNORED;
 	for (const char *colon = line.at;
 	     verdict == LINE_FOREIGN && (colon = memchr(colon, ':', line.end - colon)); colon++) {
@@ -214,7 +214,7 @@ int ftrace_line(struct span line, struct composer *composer)
 		if (colon - line.at > MAX_HEAD_BYTES)
 			break;
 		if (colon > line.at && is_digit(colon[-1]) && read_head(line, colon, &hit))
-			verdict = read_body((struct span){ colon + 1, line.end }, &hit, composer);
+			verdict = read_body((struct span){ colon + 1, line.end }, &hit, builder);
 	}
 	return verdict == LINE_FOREIGN && names_tracepoint(line) ? LINE_UNREADABLE : verdict;
 }

@@ -5,12 +5,11 @@
 
 #include "base/units.h"
 #include "formats/import/text/dialect.h"
-#include "formats/import/text/tidy.h"
 
 #define QUOTED_BYTES 160
 #define MAX_FOLDED_BYTES 512
 
-static int (*const dialects[])(struct span line, struct composer *composer) = {
+static int (*const dialects[])(struct span line, struct batch_builder *builder) = {
 	blkparse_line,
 	ftrace_line,
 	prefixed_blkparse_line,
@@ -28,10 +27,10 @@ struct text_reader {
 	/* The line before, if it could not be read: a mail may have folded it. */
 	char folded[MAX_FOLDED_BYTES];
 	size_t folded_bytes;
-	struct composer composer;
+	struct batch_builder builder;
 };
 
-/* The offset of the first LF or CR, or `length`. */
+/* Returns the offset of the first LF or CR, or `length`. */
 static size_t line_length(const uint8_t *bytes, size_t length)
 {
 	const uint8_t *end = memchr(bytes, '\n', length);
@@ -41,28 +40,28 @@ static size_t line_length(const uint8_t *bytes, size_t length)
 	return end ? (size_t)(end - bytes) : length;
 }
 
-static int offer(struct span line, struct composer *composer)
+static int offer(struct span line, struct batch_builder *builder)
 {
 	int verdict = LINE_FOREIGN;
 
 	for (size_t i = 0; i < ARRAY_SIZE(dialects) && verdict == LINE_FOREIGN && span_length(line);
 	     i++)
-		verdict = dialects[i](line, composer);
+		verdict = dialects[i](line, builder);
 	return verdict;
 }
 
-static int judge(struct span line, struct composer *composer)
+static int judge(struct span line, struct batch_builder *builder)
 {
-	int verdict = offer(line, composer);
+	int verdict = offer(line, builder);
 
-	if (verdict == LINE_UNREADABLE && drop_remark(&line) && offer(line, composer) == LINE_READ)
+	if (verdict == LINE_UNREADABLE && drop_remark(&line) && offer(line, builder) == LINE_READ)
 		return LINE_READ;
 	return verdict;
 }
 
 static void check_order(struct text_reader *reader, uint64_t previous_ns)
 {
-	uint64_t time_ns = reader->composer.latest_ns;
+	uint64_t time_ns = reader->builder.latest_ns;
 
 	if (time_ns >= previous_ns || previous_ns - time_ns <= NS_PER_MS ||
 	    reader->has_stepped_back)
@@ -114,7 +113,7 @@ static int unfold(struct text_reader *reader, struct span rest)
 	if (!reader->folded_bytes || !span_length(rest) || !add_to_folded(reader, rest))
 		return LINE_FOREIGN;
 	whole.end += reader->folded_bytes - 1;
-	verdict = judge(whole, &reader->composer);
+	verdict = judge(whole, &reader->builder);
 	reader->lines_unreadable -= verdict == LINE_READ;
 	return verdict == LINE_UNREADABLE ? LINE_FOREIGN : verdict;
 }
@@ -123,8 +122,8 @@ static int take_line(struct text_reader *reader, size_t length, bool is_terminat
 {
 	const char *text = (const char *)reader->input->stream->at;
 	struct span line = tidy_line((struct span){ text, text + length }, reader->tidied);
-	uint64_t previous_ns = reader->composer.latest_ns;
-	int verdict = judge(line, &reader->composer);
+	uint64_t previous_ns = reader->builder.latest_ns;
+	int verdict = judge(line, &reader->builder);
 
 	if (verdict == LINE_FOREIGN)
 		verdict = unfold(reader, line);
@@ -151,8 +150,8 @@ static void skip_long_line(struct text_reader *reader)
 static void finish(struct text_reader *reader)
 {
 	reader->has_ended = true;
-	composer_finish(&reader->composer);
-	input_report_wraps(reader->input, reader->composer.wrapped_count);
+	batch_finish(&reader->builder);
+	input_report_wraps(reader->input, reader->builder.wrapped_count);
 	if (reader->lines_unreadable)
 		warnings_add(reader->input->warnings, "damaged",
 			     "%s: skipped %s line%s like an event but could not be read; the first "
@@ -166,9 +165,9 @@ static void finish(struct text_reader *reader)
 static int advance(struct text_reader *reader, struct error *error)
 {
 	struct stream *stream = reader->input->stream;
-	size_t at_hand = MIN(stream_length(stream), MAX_LINE_BYTES + 1);
-	size_t length = line_length(stream->at, at_hand);
-	bool is_terminated = length < at_hand;
+	size_t buffered = MIN(stream_length(stream), MAX_LINE_BYTES + 1);
+	size_t length = line_length(stream->at, buffered);
+	bool is_terminated = length < buffered;
 	int result = 0;
 
 	if (length > MAX_LINE_BYTES) {
@@ -178,7 +177,7 @@ static int advance(struct text_reader *reader, struct error *error)
 	}
 	if (!is_terminated && !stream->ended)
 		return stream_need(stream, length + 1, error);
-	if (!reader->is_in_long_line && (is_terminated || !reader->input->waiting->stop_by_ns))
+	if (!reader->is_in_long_line && (is_terminated || !reader->input->pipe_wait->stop_by_ns))
 		result = take_line(reader, length, is_terminated);
 	stream->at += length;
 	if (!is_terminated) {
@@ -194,24 +193,24 @@ static int advance(struct text_reader *reader, struct error *error)
 static int read_events(struct source *source, const struct event **events, struct error *error)
 {
 	struct text_reader *reader = container_of(source, struct text_reader, source);
-	struct composer *composer = &reader->composer;
+	struct batch_builder *builder = &reader->builder;
 	int result = 0;
 
-	composer_start_batch(composer);
-	while (!result && !reader->has_ended && composer_has_room(composer))
+	batch_start(builder);
+	while (!result && !reader->has_ended && batch_has_room(builder))
 		result = advance(reader, error);
-	if (result && (result != -EAGAIN || !composer->count))
+	if (result && (result != -EAGAIN || !builder->count))
 		return result;
-	input_note_batch(reader->input, composer->events, composer->count);
-	*events = composer->events;
-	return composer->count;
+	input_note_batch(reader->input, builder->events, builder->count);
+	*events = builder->events;
+	return builder->count;
 }
 
-static void close_reader(struct source *source)
+static void free_reader(struct source *source)
 {
 	struct text_reader *reader = container_of(source, struct text_reader, source);
 
-	composer_free(&reader->composer);
+	batch_builder_free(&reader->builder);
 	free(reader);
 }
 
@@ -222,7 +221,7 @@ static int open_reader(struct source **source, struct input *input, struct error
 	(void)error;
 	if (!reader)
 		return -ENOMEM;
-	reader->source = (struct source){ read_events, close_reader };
+	reader->source = (struct source){ read_events, free_reader };
 	reader->input = input;
 	reader->line_number = 1;
 	*source = &reader->source;
@@ -232,17 +231,17 @@ static int open_reader(struct source **source, struct input *input, struct error
 /* Returns the best verdict on any line, and the first line that earned it. */
 static int survey(const uint8_t *bytes, size_t length, struct span *example, size_t *number)
 {
-	struct composer *composer = calloc(1, sizeof(*composer));
+	struct batch_builder *builder = calloc(1, sizeof(*builder));
 	int best = LINE_FOREIGN;
 	char copy[MAX_LINE_BYTES];
 
-	for (size_t at = 0, line_number = 1; composer && at < length && best < LINE_IGNORED; at++) {
+	for (size_t at = 0, line_number = 1; builder && at < length && best < LINE_IGNORED; at++) {
 		size_t size = line_length(bytes + at, MIN(length - at, MAX_LINE_BYTES));
 		struct span line = { (const char *)bytes + at, (const char *)bytes + at + size };
 		int verdict;
 
-		composer_start_batch(composer);
-		verdict = judge(tidy_line(line, copy), composer);
+		batch_start(builder);
+		verdict = judge(tidy_line(line, copy), builder);
 		if (verdict > best) {
 			best = verdict;
 			*example = line;
@@ -251,9 +250,9 @@ static int survey(const uint8_t *bytes, size_t length, struct span *example, siz
 		at += size;
 		line_number += at < length && bytes[at] == '\n';
 	}
-	if (composer)
-		composer_free(composer);
-	free(composer);
+	if (builder)
+		batch_builder_free(builder);
+	free(builder);
 	return best;
 }
 

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "formats/tracepoint.h"
 
-/* Twice the kernel's. Anything longer is the next line, run into this one. */
+/* This is twice the kernel's limit. A longer name means that two lines have run together. */
 #define MAX_NAME_BYTES 32
 
 bool scan_u64(struct span *span, uint64_t *number)

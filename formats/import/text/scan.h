@@ -62,7 +62,7 @@ static inline bool scan_text(struct span *span, const char *text)
 	return true;
 }
 
-/* Up to the next blank; empty at the end of the line. */
+/* Takes the text up to the next blank. It is empty at the end of the line. */
 static inline struct span scan_word(struct span *span)
 {
 	const char *start;
@@ -75,7 +75,7 @@ static inline struct span scan_word(struct span *span)
 
 bool scan_u64(struct span *span, uint64_t *number);
 bool scan_u32(struct span *span, uint32_t *number);
-/* Seconds, a dot, and up to nine more digits. */
+/* Takes seconds, a dot, and up to nine more digits. */
 bool scan_time(struct span *span, uint64_t *time_ns);
 
 /* These may move the span when they fail. */
@@ -85,5 +85,5 @@ bool scan_error(struct span *span, int32_t *error);      /* [-5] */
 bool scan_rwbs(struct span *span, uint32_t *categories); /* FWFS */
 /* <- (8,1) 2048 */
 bool scan_remap_source(struct span *span, uint32_t *device, uint64_t *sector);
-/* From a bracket to the last one of the line, since a name may hold any of its own. */
+/* Takes "[name]" up to the last bracket of the line, since a name may itself hold brackets. */
 bool scan_name(struct span *span, struct span *name);

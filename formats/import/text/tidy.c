@@ -1,4 +1,4 @@
-#include "formats/import/text/tidy.h"
+#include "formats/import/text/dialect.h"
 
 #include "base/util.h"
 
@@ -32,7 +32,7 @@ static char take_letter(struct span *line, char previous)
 	for (size_t i = 0; i < ARRAY_SIZE(replacements); i++)
 		if (take_prefix(line, replacements[i].text))
 			return replacements[i].letter;
-	/* This is Latin-1's no-break space, unless it goes on a character of UTF-8. */
+	/* This is Latin-1's no-break space, unless it continues a UTF-8 character. */
 	if (*line->at++ == '\xa0' && !(previous & 0x80))
 		return ' ';
 	return line->at[-1];
@@ -66,7 +66,7 @@ struct span tidy_line(struct span line, char copy[MAX_LINE_BYTES])
 	return line;
 }
 
-/* A remap's own arrow, "<- (8,1)", leaves a line that still cannot be read. */
+/* This may cut at a remap's own arrow, "<- (8,1)". That is harmless: the rest cannot be parsed. */
 bool drop_remark(struct span *line)
 {
 	for (const char *at = line->end - 1; at > line->at; at--) {

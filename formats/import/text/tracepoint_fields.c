@@ -26,7 +26,7 @@ static void scan_command(struct span *rest, struct tracepoint_fields *fields)
 	rest->at = close + 1;
 }
 
-/* From Linux 6.11 or so: "be,0,4", or "0x2,0,4" from tools that lack the names. */
+/* Kernels since about 6.11 print "be,0,4". Tools that lack the names print "0x2,0,4". */
 static void skip_priority(struct span *rest)
 {
 	struct span after = *rest, word = scan_word(&after);

@@ -65,7 +65,7 @@ static int convert_record(struct tracecmd_input *handle, struct tep_record *reco
 	struct tep_event *event = tep_find_event_by_record(tracecmd_get_tep(handle), record);
 	const struct tracepoint *tracepoint =
 		event ? tracepoint_find(event->name, strlen(event->name)) : NULL;
-	struct message message = { .hit = { .time_ns = record->ts, .cpu = record->cpu } };
+	struct tracedat_message message = { .hit = { .time_ns = record->ts, .cpu = record->cpu } };
 
 	(void)cpu;
 	if (record->missed_events) {
@@ -93,7 +93,8 @@ void tracedat_convert(int descriptor, FILE *output)
 		count++;
 	if (count && count == wanted &&
 	    tracecmd_iterate_events_multi(handles, count, convert_record, output) >= 0)
-		fwrite(&(struct message){ .kind = MESSAGE_END }, sizeof(struct message), 1, output);
+		fwrite(&(struct tracedat_message){ .kind = MESSAGE_END },
+		       sizeof(struct tracedat_message), 1, output);
 	fflush(output);
 	while (count > 1)
 		tracecmd_close(handles[--count]);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "formats/composer.h"
+#include "formats/import/batch_builder.h"
 
 enum message_kind {
 	MESSAGE_HIT,
@@ -11,7 +11,7 @@ enum message_kind {
 	MESSAGE_END,
 };
 
-struct message {
+struct tracedat_message {
 	uint32_t kind;
 	uint32_t tracepoint; /* its row in tracepoints[] */
 	uint64_t count;

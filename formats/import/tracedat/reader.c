@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "formats/import/tracedat/convert.h"
-#include "formats/stream/file.h"
 
 #define SIGNATURE "\x17\x08\x44tracing"
 
@@ -17,7 +16,7 @@ static bool recognises(const uint8_t *bytes, size_t length)
 
 #ifdef HAVE_LIBTRACECMD
 
-/* Processor time that the child may use: far more than any sound file needs. */
+/* The child's processor time is limited, to far more than any undamaged file needs. */
 #define MIN_CPU_SECONDS 10
 #define BYTES_PER_CPU_SECOND (64 * 1024)
 
@@ -27,7 +26,7 @@ struct tracedat_reader {
 	pid_t child;
 	FILE *messages;
 	bool has_ended;
-	struct composer composer;
+	struct batch_builder builder;
 };
 
 static int copy_content(const struct input *input, FILE *copy, struct error *error)
@@ -38,7 +37,7 @@ static int copy_content(const struct input *input, FILE *copy, struct error *err
 	while (!result && stream_length(stream) &&
 	       fwrite(stream->at, stream_length(stream), 1, copy)) {
 		stream->at = stream->end;
-		result = stream_await(stream, 1, input->waiting, error);
+		result = stream_await(stream, 1, input->pipe_wait, error);
 	}
 	if (!result && (ferror(copy) || fflush(copy)))
 		return error_set(error, errno,
@@ -104,7 +103,7 @@ static int start_child(struct tracedat_reader *reader, int content)
 	return result;
 }
 
-static bool is_sound(const struct message *message)
+static bool is_sound(const struct tracedat_message *message)
 {
 	uint32_t row = 0;
 
@@ -116,7 +115,7 @@ static bool is_sound(const struct message *message)
 
 static int take_message(struct tracedat_reader *reader, struct error *error)
 {
-	struct message message;
+	struct tracedat_message message;
 
 	if (!fread(&message, sizeof(message), 1, reader->messages) || !is_sound(&message)) {
 		if (ferror(reader->messages) && errno == EINTR)
@@ -128,12 +127,12 @@ static int take_message(struct tracedat_reader *reader, struct error *error)
 				 reader->input->name);
 	}
 	if (message.kind == MESSAGE_HIT)
-		return composer_add_hit(&reader->composer, &tracepoints[message.tracepoint],
-					&message.hit);
+		return batch_add_hit(&reader->builder, &tracepoints[message.tracepoint],
+				     &message.hit);
 	if (message.kind == MESSAGE_LOSS)
-		composer_add_loss(&reader->composer, message.hit.cpu, message.count);
+		batch_add_loss(&reader->builder, message.hit.cpu, message.count);
 	else
-		composer_finish(&reader->composer);
+		batch_finish(&reader->builder);
 	reader->has_ended = message.kind == MESSAGE_END;
 	return 0;
 }
@@ -143,14 +142,14 @@ static int read_events(struct source *source, const struct event **events, struc
 	struct tracedat_reader *reader = container_of(source, struct tracedat_reader, source);
 	int result = 0;
 
-	composer_start_batch(&reader->composer);
-	while (!result && !reader->has_ended && composer_has_room(&reader->composer))
+	batch_start(&reader->builder);
+	while (!result && !reader->has_ended && batch_has_room(&reader->builder))
 		result = take_message(reader, error);
-	*events = reader->composer.events;
-	return result ? result : (int)reader->composer.count;
+	*events = reader->builder.events;
+	return result ? result : (int)reader->builder.count;
 }
 
-static void close_reader(struct source *source)
+static void free_reader(struct source *source)
 {
 	struct tracedat_reader *reader = container_of(source, struct tracedat_reader, source);
 
@@ -160,7 +159,7 @@ static void close_reader(struct source *source)
 		kill(reader->child, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(reader->child, NULL, 0));
 	}
-	composer_free(&reader->composer);
+	batch_builder_free(&reader->builder);
 	free(reader);
 }
 
@@ -173,11 +172,11 @@ static int open_reader(struct source **source, struct input *input, struct error
 		return content;
 	reader = calloc(1, sizeof(*reader));
 	if (reader) {
-		reader->source = (struct source){ read_events, close_reader };
+		reader->source = (struct source){ read_events, free_reader };
 		reader->input = input;
 		result = start_child(reader, content);
 		if (result)
-			close_reader(&reader->source);
+			free_reader(&reader->source);
 		else
 			*source = &reader->source;
 	}

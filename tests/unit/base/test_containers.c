@@ -105,7 +105,8 @@ static void the_heap_sorts_by_key_and_then_rank(void **state)
 	qsort(sorted, KEYS, sizeof(*sorted), by_key_and_rank);
 	for (size_t i = 0; i < KEYS; i++) {
 		assert_int_equal(by_key_and_rank(&entries[0], &sorted[i]), 0);
-		assert_int_equal(heap_second_key(&heap), i + 1 < KEYS ? sorted[i + 1].key : UINT64_MAX);
+		assert_int_equal(heap_second_key(&heap),
+				 i + 1 < KEYS ? sorted[i + 1].key : UINT64_MAX);
 		heap_pop(&heap);
 	}
 	assert_int_equal(heap.count, 0);

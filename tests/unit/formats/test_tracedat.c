@@ -15,7 +15,7 @@ static void test_events_are_those_that_trace_cmd_reports(void **state)
 	(void)state;
 #ifdef HAVE_LIBTRACECMD
 	FILE *messages = tmpfile();
-	struct message message, queue = { 0 };
+	struct tracedat_message message, queue = { 0 };
 	size_t count = 0;
 
 	tracedat_convert(open("tests/data/corpus/four-recorders/trace.dat", O_RDONLY), messages);

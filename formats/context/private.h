@@ -1,0 +1,51 @@
+/* The inside of struct meta, and the reading of side files, for this folder alone. */
+#pragma once
+
+#include "base/map.h"
+#include "formats/context/layout.h"
+#include "formats/context/meta.h"
+
+struct context_source {
+	char *path;
+	bool usable;
+	bool warned; /* several readers may pass over one damaged line */
+};
+
+struct meta {
+	struct warnings *warnings;
+	struct context_source sources[CONTEXT_FILE_COUNT];
+	/* The first usable file's heading, which says what capture this is. */
+	json_t *heading;
+	const char *heading_path;
+	struct map devices; /* number -> its object in the heading */
+	struct string_pool strings;
+
+	/* These are loaded when first needed. */
+	struct task_list *tasks;
+	struct file_index *files;
+};
+
+void task_list_free(struct task_list *tasks);
+void file_index_free(struct file_index *index);
+
+/* A side file is a heading and then records, one JSON object to a line. */
+struct side_file;
+
+/* Reads all of NAME.meta.json, or a side file's first line. If it cannot, warns and gives NULL. */
+json_t *context_read_heading(struct meta *meta, enum context_file kind);
+
+/* Opens the file at its first record. Returns NULL if it is not usable. */
+struct side_file *side_file_open(struct meta *meta, enum context_file kind);
+void side_file_free(struct side_file *file);
+
+/*
+ * Returns the next record, which lasts until the next call, or NULL at the end. Damaged lines are
+ * skipped with a warning; a last line that a kill cut short is skipped without one. Lines that do
+ * not hold the text `needed` are skipped unparsed, unless that is NULL.
+ */
+const json_t *side_file_next(struct side_file *file, const char *needed);
+
+/* Warns, once for each file, that the latest record could not be used. */
+void side_file_reject(struct side_file *file, const char *reason);
+
+bool record_is(const json_t *record, const char *type);

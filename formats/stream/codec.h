@@ -1,0 +1,34 @@
+/* Decodes compressed data and UTF-16 as a stream is read. */
+#pragma once
+
+#include "base/warnings.h"
+#include "formats/stream/stream.h"
+
+#define CODEC_SIGNATURE_BYTES 4
+
+/* A codec's step moves `input` past what it consumed and `output` past what it wrote. */
+struct codec_work {
+	const uint8_t *input, *input_end;
+	uint8_t *output, *output_end;
+	bool is_whole;     /* the input may end here without being truncated */
+	const char *fault; /* set if the input is damaged */
+};
+
+struct codec {
+	const char *name;
+	bool (*recognises)(const uint8_t signature[CODEC_SIGNATURE_BYTES]);
+	/* Returns NULL, and sets errno, if it fails. */
+	void *(*create)(const uint8_t signature[CODEC_SIGNATURE_BYTES]);
+	/* After a fault it must be ready for the start of another frame. */
+	void (*step)(void *state, struct codec_work *work);
+	void (*free)(void *state);
+};
+
+extern const struct codec zstd_codec, gzip_codec, utf16_codec;
+
+/*
+ * If a codec recognises the buffered bytes, replaces `*stream` with one that owns and decodes it,
+ * and returns 1. `name` and `warnings` must outlive the stream.
+ */
+int stream_add_codec(struct stream **stream, const char *name, struct warnings *warnings,
+		     struct error *error);

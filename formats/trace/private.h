@@ -1,0 +1,103 @@
+/* The parts behind formats/trace.h: finding files, identifying them, and reading ahead. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/map.h"
+#include "formats/input.h"
+#include "formats/trace.h"
+
+#define SET_SUFFIX ".blktrace"
+
+/* A file of a set is named BASE.blktrace.CPU or BASE.CPU, perhaps followed by .zst or .gz. */
+struct member_name {
+	size_t base_length;
+	unsigned cpu;
+	bool is_bare; /* it lacks .blktrace, so the name alone proves little */
+	bool is_compressed;
+};
+
+bool member_name_parse(const char *name, struct member_name *member);
+
+/* Returns the length of NAME if this is NAME.meta.json or another side file, and otherwise 0. */
+size_t side_file_base_length(const char *name);
+
+/* Tells whether this is a kernel's name for a block device, such as sda1, nvme0n1 or dm-3. */
+bool is_device_name(const char *name);
+
+/* Returns the part after the last slash. */
+const char *last_component(const char *path);
+
+struct folder_entry {
+	char *path;
+	const char *name; /* within `path` */
+	char *base;       /* NULL unless it is named like a member of a set */
+	struct member_name member;
+};
+
+/* The members of a set are adjacent, by CPU, and each CPU's plain file is before its compressed
+ * one. */
+struct folder {
+	struct folder_entry *entries;
+	size_t count, capacity;
+};
+
+/* `prefix` is empty or ends with a slash. Whatever the result, the folder must be freed. */
+int folder_read(struct folder *folder, const char *prefix);
+void folder_free(struct folder *folder);
+
+/* Counts the entries, from `first` on, that are named like one set. Any other file counts as 1. */
+size_t folder_group_size(const struct folder *folder, const struct folder_entry *first);
+/* Tells whether such a group is a set. For bare names such as trace.0 the content decides. */
+bool group_is_set(const struct folder_entry *first, size_t size);
+/* Tells whether it is a regular file with content that some reader knows. */
+bool file_is_trace(const char *path);
+
+struct found_file {
+	struct trace_file file;
+	struct stat status;
+};
+
+/* These are the files that the user's names stand for, each once. A zeroed list is empty. */
+struct found_files {
+	struct found_file *list;
+	size_t count, capacity;
+	const char *base_path; /* see trace_base_path() */
+	struct string_pool strings;
+};
+
+/* Whatever the result, `files` must be freed. */
+int find_files(struct found_files *files, const struct trace_options *options, struct error *error);
+void found_files_free(struct found_files *files);
+/* Tells whether that file is among them, under any name. */
+bool found_files_include(const struct found_files *files, const struct stat *status);
+
+/*
+ * Opens `path`, or standard input if that is NULL, and finds its reader. The fields before `file`
+ * must be set. An empty file gives no reader, and content that is no trace gives -EMEDIUMTYPE.
+ * Whatever the result, the input must be freed.
+ */
+int input_open(struct input *input, const char *path, const struct reader **reader,
+	       struct error *error);
+
+/* Reads a source on a thread of its own, a few batches ahead of the consumer. */
+struct prefetch;
+
+struct prefetch_options {
+	struct source *source;               /* must be no pipe, and must outlive the prefetch */
+	double (*progress)(const void *arg); /* called on that thread */
+	const void *arg;
+};
+
+/* Returns NULL without a second CPU, a thread or memory. The caller then reads the source itself.
+ */
+struct prefetch *prefetch_start(const struct prefetch_options *options);
+void prefetch_free(struct prefetch *prefetch);
+
+/* Is like trace_read(). After the end or an error, the thread no longer touches the source. */
+int prefetch_read(struct prefetch *prefetch, const struct event **events, struct error *error);
+/* Returns what `progress` returned when the latest batch was filled. */
+double prefetch_progress(const struct prefetch *prefetch);
