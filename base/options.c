@@ -1,7 +1,6 @@
 #include "base/options.h"
 
 #include <getopt.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -10,7 +9,7 @@
 #define HELP_KEY 0x7fff
 #define HELP_COLUMN 30
 
-/* Every group's flags in one list, and in getopt_long's two forms. */
+/* Holds every group's flags in one list, and in the two forms that getopt_long() takes. */
 struct parser {
 	const struct option_spec *specs[MAX_OPTIONS];
 	const struct option_group *groups[MAX_OPTIONS];
@@ -27,7 +26,7 @@ static void parser_build(struct parser *parser, const struct option_group *group
 	for (const struct option_group *group = groups; group < groups + count; group++) {
 		for (const struct option_spec *spec = group->specs;
 		     spec->key && parser->count < MAX_OPTIONS; spec++) {
-			/* Long forms answer with their row, so groups may reuse keys. */
+			/* getopt returns the row of a long form, so groups may reuse keys. */
 			int row = OPTION_LONG_ONLY + (int)parser->count;
 
 			parser->specs[parser->count] = spec;
@@ -52,105 +51,88 @@ static int parser_row(const struct parser *parser, int answer)
 	return -1;
 }
 
-static void print_option(const struct option_spec *spec)
+static void write_option(FILE *stream, const struct option_spec *spec)
 {
 	int width = spec->key < OPTION_LONG_ONLY
-			    ? printf("  -%c%s", spec->key, spec->name ? ", " : "")
-			    : printf("      ");
+			    ? fprintf(stream, "  -%c%s", spec->key, spec->name ? ", " : "")
+			    : fprintf(stream, "      ");
 
 	if (spec->name)
-		width += printf("--%s", spec->name);
+		width += fprintf(stream, "--%s", spec->name);
 	if (spec->argument)
-		width += printf(" %s", spec->argument);
+		width += fprintf(stream, " %s", spec->argument);
 	if (width > HELP_COLUMN - 2)
-		printf("\n%*s%s\n", HELP_COLUMN, "", spec->help);
+		fprintf(stream, "\n%*s%s\n", HELP_COLUMN, "", spec->help);
 	else
-		printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
+		fprintf(stream, "%*s%s\n", HELP_COLUMN - width, "", spec->help);
 }
 
-static int print_help(const struct parser *parser, const struct command_help *help)
+int options_write_help(FILE *stream, const struct command_help *help,
+		       const struct option_group *groups, size_t group_count)
 {
-	printf("Usage: %s %s\n\n%s\n\nOptions:\n", help->name, help->usage, help->summary);
-	for (size_t row = 0; row < parser->count; row++)
-		print_option(parser->specs[row]);
-	print_option(&(struct option_spec){ HELP_KEY, "help", NULL, "show this help" });
-	printf("\nExamples:\n%s", help->examples);
-	return fflush(stdout) ? STATUS_FAILED : STATUS_DONE;
+	fprintf(stream, "Usage: %s %s\n\n%s\n\nOptions:\n", help->name, help->usage, help->summary);
+	for (const struct option_group *group = groups; group < groups + group_count; group++)
+		for (const struct option_spec *spec = group->specs; spec->key; spec++)
+			write_option(stream, spec);
+	write_option(stream, &(struct option_spec){ HELP_KEY, "help", NULL, "show this help" });
+	fprintf(stream, "\nExamples:\n%s", help->examples);
+	return fflush(stream) ? -errno : 0;
 }
 
-int usage_error(const struct command_help *help, const char *format, ...)
-{
-	char message[sizeof(struct error)];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
-	text_sanitize(message, sizeof(message), message, strlen(message));
-	fprintf(stderr, "%s: %s\nTry '%s --help'.\n", help->name, message, help->name);
-	return STATUS_USAGE;
-}
-
-static int unknown_option(const struct parser *parser, const struct command_help *help,
-			  const char *typed)
+static int unknown_option(const struct parser *parser, const char *typed, struct error *error)
 {
 	char name[64];
 	struct suggestion suggestion = { name };
 	int row = parser_row(parser, optopt);
 
 	if (row >= 0)
-		return usage_error(help, "--%s takes no value", parser->specs[row]->name);
+		return error_set(error, EINVAL, "--%s takes no value", parser->specs[row]->name);
 	if (optopt && optopt < OPTION_LONG_ONLY)
-		return usage_error(help, "unknown option '-%c'", optopt);
+		return error_set(error, EINVAL, "unknown option '-%c'", optopt);
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(typed + 2, "="), typed + 2);
 	for (const struct option *known = parser->long_forms; known->name; known++)
 		suggestion_offer(&suggestion, known->name);
 	if (suggestion.best)
-		return usage_error(help, "unknown option '--%s'; did you mean '--%s'?", name,
-				   suggestion.best);
-	return usage_error(help, "unknown option '--%s'", name);
+		return error_set(error, EINVAL, "unknown option '--%s'; did you mean '--%s'?", name,
+				 suggestion.best);
+	return error_set(error, EINVAL, "unknown option '--%s'", name);
 }
 
-static int apply(const struct parser *parser, int answer, const struct command_help *help)
+static int apply(const struct parser *parser, int answer, struct error *error)
 {
 	int row = parser_row(parser, answer);
 	const struct option_spec *spec = parser->specs[row];
 	const struct option_group *group = parser->groups[row];
-	struct error error = { 0 };
-	int result = group->apply(group->settings, spec->key, optarg, &error);
+	struct error cause = { 0 };
+	int result = group->apply(group->settings, spec->key, optarg, &cause);
 
 	if (result >= 0)
-		return STATUS_DONE;
+		return 0;
 	if (answer < OPTION_LONG_ONLY)
-		return usage_error(help, "-%c: %s", answer, error_message(&error, result));
-	return usage_error(help, "--%s: %s", spec->name, error_message(&error, result));
+		return error_set(error, EINVAL, "-%c: %s", answer, error_message(&cause, result));
+	return error_set(error, EINVAL, "--%s: %s", spec->name, error_message(&cause, result));
 }
 
-int options_parse(int argc, char **argv, const struct command_help *help,
-		  const struct option_group *groups, size_t group_count, int *status)
+int options_parse(int argc, char **argv, const struct option_group *groups, size_t group_count,
+		  struct error *error)
 {
 	struct parser parser = { 0 };
-	int answer;
+	int answer, result = 0;
 
 	parser_build(&parser, groups, group_count);
 	optind = 0;
-	*status = STATUS_DONE;
-	while ((answer = getopt_long(argc, argv, parser.short_forms, parser.long_forms, NULL)) !=
-	       -1) {
-		if (answer == HELP_KEY || (answer == '?' && optopt == 'h')) {
-			*status = print_help(&parser, help);
-			return 0;
-		}
+	while (!result && (answer = getopt_long(argc, argv, parser.short_forms, parser.long_forms,
+						NULL)) != -1) {
+		if (answer == HELP_KEY || (answer == '?' && optopt == 'h'))
+			return OPTIONS_WANT_HELP;
 		if (answer == ':')
-			*status = usage_error(help, "%s needs a value", argv[optind - 1]);
+			result = error_set(error, EINVAL, "%s needs a value", argv[optind - 1]);
 		else if (answer == '?')
-			*status = unknown_option(&parser, help, argv[optind - 1]);
+			result = unknown_option(&parser, argv[optind - 1], error);
 		else
-			*status = apply(&parser, answer, help);
-		if (*status)
-			return 0;
+			result = apply(&parser, answer, error);
 	}
-	return optind;
+	return result ?: optind;
 }
 
 int option_choice(const char *word, const char *const *choices, struct error *error)

@@ -32,14 +32,14 @@ struct command_help {
 
 /*
  * Applies each flag and moves the operands to the end of argv. Adds --help, which is -h too unless
- * the command has its own. Returns the index of the first operand; or, having printed the help or
- * the mistake, 0 with the exit status in `status`.
+ * the command has its own. Returns the index of the first operand, OPTIONS_WANT_HELP, or -EINVAL
+ * with the user's mistake in `error`.
  */
-int options_parse(int argc, char **argv, const struct command_help *help,
-		  const struct option_group *groups, size_t group_count, int *status);
+#define OPTIONS_WANT_HELP 0
+int options_parse(int argc, char **argv, const struct option_group *groups, size_t group_count,
+		  struct error *error);
+int options_write_help(FILE *stream, const struct command_help *help,
+		       const struct option_group *groups, size_t group_count);
 
-/* Prints "NAME: message" and where help is. Returns STATUS_USAGE. */
-int usage_error(const struct command_help *help, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* The index of `word` in the NULL-terminated `choices`, or -EINVAL with them listed in `error`. */
+/* Returns the index of `word` in the NULL-terminated `choices`, or fails and lists them. */
 int option_choice(const char *word, const char *const *choices, struct error *error);

@@ -6,6 +6,10 @@
 #include "base/options.h"
 #include "base/units.h"
 #include "capture/network/network.h"
+#include "capture/system/console.h"
+
+#define usage_error(...)                                                                           \
+	(console_print("iocap: " __VA_ARGS__), console_print("Try 'iocap --help'."), STATUS_USAGE)
 
 #define MIN_RING_BYTES (1 << 20)
 #define MIN_SIZE_LIMIT (64 << 10)
@@ -255,7 +259,7 @@ static int check_rules(const bool *given)
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		for (const int *flag = rules[i].flags; *flag; flag++)
 			if (given[*flag] && given[rules[i].other] != rules[i].needs)
-				return usage_error(&help, "%s %s %s", flag_name(*flag).text,
+				return usage_error("%s %s %s", flag_name(*flag).text,
 						   rules[i].needs ? "needs" : "does not go with",
 						   flag_name(rules[i].other).text);
 	return STATUS_DONE;
@@ -266,23 +270,22 @@ static int check(const struct settings *settings, const bool *given)
 	bool has_trigger = settings->recorder.latency_ns || settings->recorder.on_error;
 
 	if (settings->mode == MODE_CAPTURE && !settings->device_count)
-		return usage_error(&help, "name a device to trace, as in `iocap -d /dev/sda`");
+		return usage_error("name a device to trace, as in `iocap -d /dev/sda`");
 	if (settings->mode == MODE_LISTEN && settings->device_count)
-		return usage_error(&help, "-l takes no device");
+		return usage_error("-l takes no device");
 	if (settings->command && (!*settings->command || settings->mode != MODE_CAPTURE))
-		return usage_error(&help, "-- must be followed by a command to trace");
+		return usage_error("-- must be followed by a command to trace");
 	if (settings->destination == TO_PIPE && (given[FLAG_FILES] || given[FLAG_RING]))
-		return usage_error(&help, "%s writes files, so it does not go with -o -",
+		return usage_error("%s writes files, so it does not go with -o -",
 				   flag_name(given[FLAG_FILES] ? FLAG_FILES : FLAG_RING).text);
 	if (settings->mask && !(settings->mask & ~(CATEGORY_NOTIFY | CATEGORY_DRIVER_DATA)))
 		return usage_error(
-			&help,
 			"ftrace has no notify or drv_data events, so this mask keeps nothing");
 	if (has_trigger && settings->mask && (settings->mask & LIFECYCLE) &&
 	    !(settings->mask & CATEGORY_COMPLETE))
-		return usage_error(&help, "a trigger needs completions: add -a complete");
+		return usage_error("a trigger needs completions: add -a complete");
 	if (settings->plugs && settings->mask && !(settings->mask & CATEGORY_QUEUE))
-		return usage_error(&help, "--plugs needs the queue's events: add -a queue");
+		return usage_error("--plugs needs the queue's events: add -a queue");
 	return check_rules(given);
 }
 
@@ -337,6 +340,8 @@ bool settings_parse(struct settings *settings, int argc, char **argv, int *statu
 {
 	static char long_help[] = "--help";
 	struct parsing parsing = { settings };
+	const struct option_group group = { specs, apply, &parsing };
+	struct error error = { 0 };
 	int operand, result = 0;
 
 	*settings = (struct settings){ .command_line = calloc(argc + 1, sizeof(*argv)),
@@ -349,9 +354,11 @@ bool settings_parse(struct settings *settings, int argc, char **argv, int *statu
 	if (argc == 2 && !strcmp(argv[1], "-h"))
 		argv[1] = long_help;
 	argc = split_off_command(settings, argc, argv);
-	operand = options_parse(argc, argv, &help, &(struct option_group){ specs, apply, &parsing },
-				1, status);
-	if (!operand)
+	operand = options_parse(argc, argv, &group, 1, &error);
+	*status = operand < 0 ? usage_error("%s", error.message) : STATUS_DONE;
+	if (operand == OPTIONS_WANT_HELP && options_write_help(stdout, &help, &group, 1))
+		*status = STATUS_FAILED;
+	if (operand <= 0)
 		return false;
 	if (parsing.given['V'] || parsing.given['v']) {
 		puts("iocap " IOCAP_VERSION);

@@ -74,8 +74,8 @@ bool view_parse(const struct view *view, int argc, char **argv, struct view_opti
 						       .after_batch = after_batch,
 						       .arg = &options->watch };
 	list_formats(formats, sizeof(formats), view->formats);
-	first = options_parse(argc, argv, &view->help, groups + skipped,
-			      ARRAY_SIZE(groups) - skipped, status);
+	first = console_parse_options(argc, argv, &view->help, groups + skipped,
+				      ARRAY_SIZE(groups) - skipped, status);
 	if (!first)
 		return false;
 	options->analysis.names = (const char *const *)argv + first;

@@ -1,15 +1,42 @@
 #include "parse/console.h"
 
+#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/units.h"
+#include "base/text.h"
 
 #define BAR "########################################"
 #define BAR_WIDTH ((int)sizeof(BAR) - 1)
 
 static volatile sig_atomic_t interrupted;
+
+int usage_error(const struct command_help *help, const char *format, ...)
+{
+	char message[sizeof(struct error)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	text_sanitize(message, sizeof(message), message, strlen(message));
+	fprintf(stderr, "%s: %s\nTry '%s --help'.\n", help->name, message, help->name);
+	return STATUS_USAGE;
+}
+
+int console_parse_options(int argc, char **argv, const struct command_help *help,
+			  const struct option_group *groups, size_t group_count, int *status)
+{
+	struct error error = { 0 };
+	int operand = options_parse(argc, argv, groups, group_count, &error);
+
+	*status = operand < 0 ? usage_error(help, "%s", error.message) : STATUS_DONE;
+	if (operand == OPTIONS_WANT_HELP && options_write_help(stdout, help, groups, group_count))
+		*status = STATUS_FAILED;
+	return MAX(operand, 0);
+}
 
 static void note_interrupt(int signal)
 {

@@ -3,8 +3,15 @@
 
 #include <signal.h>
 
-#include "base/error.h"
+#include "base/options.h"
 #include "base/warnings.h"
+
+/* Returns the first operand's index; or prints the help or the mistake, sets `status` and gives 0.
+ */
+int console_parse_options(int argc, char **argv, const struct command_help *help,
+			  const struct option_group *groups, size_t group_count, int *status);
+/* Prints the mistake and where the help is. Returns STATUS_USAGE. */
+int usage_error(const struct command_help *help, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* From now on the first SIGINT or SIGTERM only sets the returned flag; a second one kills. */
 const volatile sig_atomic_t *console_catch_interrupt(void);

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/options.h"
 #include "base/text.h"
 #include "parse/commands.h"
+#include "parse/console.h"
 
 static const struct {
 	const char *name;

@@ -49,6 +49,7 @@ struct event raw_record_event(const uint8_t *record)
 {
 	struct event event;
 
-	record_decode(record, (struct layout){ .is_big_endian = BYTE_ORDER == BIG_ENDIAN }, &event);
+	record_decode(record, (struct record_layout){ .is_big_endian = BYTE_ORDER == BIG_ENDIAN },
+		      &event);
 	return event;
 }

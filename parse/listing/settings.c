@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/options.h"
 #include "base/units.h"
 #include "parse/commands.h"
+#include "parse/console.h"
 #include "parse/listing/summary.h"
 
 #define DEFAULT_BATCH 512
@@ -230,7 +230,7 @@ bool listing_settings_parse(struct listing_settings *settings, int argc, char **
 		*status = STATUS_FAILED;
 		return false;
 	}
-	operand = options_parse(argc, argv, &help, &group, 1, status);
+	operand = console_parse_options(argc, argv, &help, &group, 1, status);
 	if (!operand)
 		return false;
 	if (settings->version) {

@@ -158,6 +158,11 @@ def test_text_as_people_save_it(way, sample):
     assert listing(SAVED[way](sample())) == (listing(sample())[0], "")
 
 
+def test_half_a_surrogate_pair_spoils_only_its_name():
+    lines = [f"8,0 0 {n} 0.00000000{n - 1} {n} Q R 8 + 8 [a{name}b]" for n, name in ((1, "\ud83d"), (2, "\U0001f600"))]
+    assert words("\n".join(lines).encode("utf-16", "surrogatepass")) == [lines[0].replace("\ud83d", "?"), lines[1]]
+
+
 def test_names_survive_utf16():
     line = "8,0 0 1 0.000000000 39 Q R 8 + 8 [\xe9€\U0001f600]"
     assert words(line.encode("utf-16")) == [line]

@@ -4,7 +4,7 @@
 
 #include "analyze/views/export/families.h"
 #include "base/array.h"
-#include "base/record_map.h"
+#include "base/map.h"
 #include "formats/export/dump.h"
 
 struct excerpt {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/record_map.h"
+#include "base/map.h"
 
 /* A request can be requeued without end. Later attempts are drawn as queue time. */
 #define MAX_ATTEMPTS 4096

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/record_map.h"
+#include "base/map.h"
 #include "base/units.h"
 #include "formats/export/iolog.h"
 #include "formats/export/spool.h"

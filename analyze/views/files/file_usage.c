@@ -5,9 +5,9 @@
 
 #include "analyze/views/files/request_file.h"
 #include "base/array.h"
-#include "base/compare.h"
 #include "base/index_array.h"
 #include "base/text.h"
+#include "base/util.h"
 
 #define HOLDERS_NAMED 2
 #define MAX_PROGRAM_BYTES 32

@@ -5,9 +5,9 @@
 #include "analyze/stats/histogram.h"
 #include "analyze/views/iostat/busy.h"
 #include "base/array.h"
-#include "base/compare.h"
 #include "base/index_array.h"
 #include "base/units.h"
+#include "base/util.h"
 
 /* One damaged timestamp must not fill a disk with idle rows. */
 #define MAX_IDLE_INTERVALS 1000000

@@ -4,7 +4,7 @@
 #include "analyze/stats/json.h"
 #include "analyze/views/report/report.h"
 #include "analyze/views/report/sections.h"
-#include "base/compare.h"
+#include "base/util.h"
 
 static json_t *describe_values(const struct filter_list *list)
 {

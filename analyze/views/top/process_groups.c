@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/record_map.h"
+#include "base/map.h"
 #include "formats/context/tasks.h"
 
 const char *const grouping_names[] = { "process", "thread", "name", "user", "cgroup", NULL };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/track/block/lifecycle.h"
-#include "base/string_pool.h"
+#include "base/map.h"
 #include "formats/context/meta.h"
 
 enum grouping {
