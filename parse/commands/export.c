@@ -1,9 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyze/views/export/excerpt.h"
-#include "analyze/views/export/perfetto.h"
-#include "analyze/views/export/replay.h"
+#include "analyze/views/export/export.h"
 #include "parse/command.h"
 #include "parse/commands.h"
 

@@ -1,22 +1,22 @@
-#include "analyze/views/export/excerpt.h"
-
+/* Exports the events of the selected requests as a blktrace file. */
 #include <stdlib.h>
 
-#include "analyze/views/export/families.h"
+#include "analyze/views/export/export.h"
+#include "analyze/views/export/request_groups.h"
 #include "base/array.h"
 #include "base/map.h"
 #include "formats/export/dump.h"
 
 struct excerpt {
 	struct analysis *analysis;
-	struct families families;
-	uint64_t *retiring; /* ids that are gone, but may yet be given the event that ended them */
+	struct request_groups groups;
+	uint64_t *retiring; /* ids that have ended, but whose last event is still to come */
 	size_t retiring_count, retiring_capacity;
 	struct map dropped; /* how many events, by device and CPU */
 	struct dump dump;
 };
 
-/* Sequence numbers close up over what is dropped, so that only real losses leave gaps. */
+/* Events are renumbered to skip the dropped ones, so that only real losses leave gaps. */
 static int write_event(void *arg, const struct event *event, bool kept)
 {
 	struct excerpt *excerpt = arg;
@@ -44,7 +44,7 @@ static bool selects_device_number(const struct analysis *analysis, uint32_t numb
 	return !analysis->filter.devices.count;
 }
 
-/* Notes, plugs and whatever else belongs to no request. */
+/* Decides on an event that belongs to no request, such as a note or a plug. */
 static bool keeps_loose_event(const struct analysis *analysis, const struct event *event)
 {
 	const struct filter *filter = &analysis->filter;
@@ -64,8 +64,8 @@ static int retire_waiting_ids(struct excerpt *excerpt)
 	int result = 0;
 
 	while (excerpt->retiring_count && !result)
-		result = families_retire(&excerpt->families,
-					 excerpt->retiring[--excerpt->retiring_count]);
+		result = request_groups_retire(&excerpt->groups,
+					       excerpt->retiring[--excerpt->retiring_count]);
 	return result;
 }
 
@@ -75,9 +75,9 @@ static int event_tracked(void *arg, const struct event *event, uint64_t id)
 	int result;
 
 	if (id)
-		result = families_add_event(&excerpt->families, id, event);
+		result = request_groups_add_event(&excerpt->groups, id, event);
 	else
-		result = spool_add(excerpt->families.spool, event,
+		result = spool_add(excerpt->groups.spool, event,
 				   keeps_loose_event(excerpt->analysis, event) ? FATE_KEPT
 									       : FATE_DROPPED,
 				   NULL);
@@ -95,13 +95,13 @@ static int retire_after_event(struct excerpt *excerpt, uint64_t id)
 
 static int request_split(void *arg, const struct request *front, const struct request *rest)
 {
-	return families_join(&((struct excerpt *)arg)->families, front->id, rest->id);
+	return request_groups_join(&((struct excerpt *)arg)->groups, front->id, rest->id);
 }
 
 static int request_merged(void *arg, const struct request *absorbed, const struct request *into)
 {
 	struct excerpt *excerpt = arg;
-	int result = families_join(&excerpt->families, into->id, absorbed->id);
+	int result = request_groups_join(&excerpt->groups, into->id, absorbed->id);
 
 	return result ? result : retire_after_event(excerpt, absorbed->id);
 }
@@ -122,9 +122,9 @@ static int request_ended(void *arg, const struct request *request)
 	for (; waiter && !result; waiter = tracker_next_oldest(waiter))
 		if (awaits_flush(waiter) &&
 		    !tracker_suspects_lost(excerpt->analysis->tracker, waiter))
-			result = families_need(&excerpt->families, waiter->id, request->id);
+			result = request_groups_need(&excerpt->groups, waiter->id, request->id);
 	if (!result && filter_selects_request(&excerpt->analysis->filter, request))
-		result = families_keep(&excerpt->families, request->id);
+		result = request_groups_keep(&excerpt->groups, request->id);
 	return result ? result : retire_after_event(excerpt, request->id);
 }
 
@@ -137,7 +137,7 @@ static int export_selection(struct excerpt *excerpt, struct error *error)
 		.request_merged = request_merged,
 		.request_split = request_split,
 	};
-	struct spool *spool = excerpt->families.spool = spool_create(write_event, excerpt, error);
+	struct spool *spool = excerpt->groups.spool = spool_create(write_event, excerpt, error);
 	int result = spool ? tracker_listen(excerpt->analysis->tracker, &listener) : -ENOMEM;
 
 	if (!result)
@@ -147,7 +147,7 @@ static int export_selection(struct excerpt *excerpt, struct error *error)
 	if (!result)
 		result = spool_finish(spool);
 	spool_free(spool);
-	families_free(&excerpt->families);
+	request_groups_free(&excerpt->groups);
 	map_free(&excerpt->dropped, free);
 	free(excerpt->retiring);
 	return result;

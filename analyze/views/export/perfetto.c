@@ -1,14 +1,13 @@
-#include "analyze/views/export/perfetto.h"
-
+/* Exports a timeline of requests for Perfetto. */
 #include <stdlib.h>
 
-#include "analyze/views/export/lanes.h"
-#include "analyze/views/export/phases.h"
+#include "analyze/views/export/export.h"
+#include "analyze/views/export/slices.h"
 #include "base/array.h"
 #include "base/digits.h"
 #include "base/units.h"
 
-#define EVENT_ROOM 512
+#define MAX_EVENT_BYTES 512
 
 /* Perfetto shows a device as a process and a lane as a thread. Thread ids are global there. */
 struct track {
@@ -23,7 +22,7 @@ struct perfetto {
 	const struct analysis *analysis;
 	struct output *output;
 	struct map tracks; /* by device number */
-	struct phases phases;
+	struct slices slices;
 	int64_t window_alarm_ns;
 	uint32_t thread_count;
 	bool has_events;
@@ -55,7 +54,7 @@ static char *put_escaped(char *at, const char *text)
 static char *begin_event(struct perfetto *perfetto, char type, const char *name,
 			 const struct track *track)
 {
-	char *at = output_reserve(perfetto->output, EVENT_ROOM);
+	char *at = output_reserve(perfetto->output, MAX_EVENT_BYTES);
 
 	at = stpcpy(at, perfetto->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
 	perfetto->has_events = true;
@@ -113,13 +112,13 @@ static int add_thread(struct perfetto *perfetto, struct track *track, int lane)
 }
 
 static void write_slice(struct perfetto *perfetto, const struct track *track, int lane,
-			const struct request *request, const struct phase *phase)
+			const struct request *request, const struct slice *slice)
 {
-	char *at = put_pair(begin_event(perfetto, 'X', phase->name, track),
+	char *at = put_pair(begin_event(perfetto, 'X', slice->name, track),
 			    ",\"tid\":", track->threads[lane]);
 
-	at = put_microseconds(at, ",\"ts\":", phase->start_ns);
-	at = put_microseconds(at, ",\"dur\":", phase->end_ns - phase->start_ns);
+	at = put_microseconds(at, ",\"ts\":", slice->start_ns);
+	at = put_microseconds(at, ",\"dur\":", slice->end_ns - slice->start_ns);
 	at = stpcpy(stpcpy(at, ",\"cat\":\""), op_names[request->op]);
 	at = put_pair(at, "\",\"args\":{\"id\":", request->id);
 	at = put_pair(at, ",\"sector\":", request->sector);
@@ -134,31 +133,31 @@ static void write_slice(struct perfetto *perfetto, const struct track *track, in
 static int request_ended(void *arg, const struct request *request)
 {
 	struct perfetto *perfetto = arg;
-	const struct phases *phases = &perfetto->phases;
-	int lane, result = phases_divide(&perfetto->phases, request);
+	const struct slices *slices = &perfetto->slices;
+	int lane, result = slices_divide(&perfetto->slices, request);
 	struct track *track;
 	size_t known_lanes;
 
-	if (result || !phases->count ||
+	if (result || !slices->count ||
 	    !filter_selects_request(&perfetto->analysis->filter, request))
 		return result;
 	if (find_track(perfetto, request->device, &track))
 		return -ENOMEM;
 	known_lanes = track->lanes.count;
-	lane = lanes_place(&track->lanes, phases->list[0].start_ns, request->ended_ns);
+	lane = lanes_place(&track->lanes, slices->list[0].start_ns, request->ended_ns);
 	if (lane < 0 || (track->lanes.count > known_lanes && add_thread(perfetto, track, lane)))
 		return -ENOMEM;
-	for (size_t i = 0; i < phases->count; i++)
-		write_slice(perfetto, track, lane, request, &phases->list[i]);
+	for (size_t i = 0; i < slices->count; i++)
+		write_slice(perfetto, track, lane, request, &slices->list[i]);
 	return 0;
 }
 
 static int request_requeued(void *arg, const struct request *request)
 {
-	return phases_note_requeue(&((struct perfetto *)arg)->phases, request);
+	return slices_note_requeue(&((struct perfetto *)arg)->slices, request);
 }
 
-static int watch_device(struct perfetto *perfetto, const struct device *device)
+static int add_device(struct perfetto *perfetto, const struct device *device)
 {
 	struct track *track;
 
@@ -170,15 +169,15 @@ static int watch_device(struct perfetto *perfetto, const struct device *device)
 
 static int bio_queued(void *arg, const struct bio *bio)
 {
-	return watch_device(arg, bio->device);
+	return add_device(arg, bio->device);
 }
 
 static int request_issued(void *arg, const struct request *request)
 {
-	return watch_device(arg, request->device);
+	return add_device(arg, request->device);
 }
 
-/* The depth is the whole device's whatever the filter, as it shows what a request had to share. */
+/* The depth ignores the filter, because it shows what the selected requests competed with. */
 static void write_depth(struct perfetto *perfetto, struct track *track, int64_t time_ns)
 {
 	char *at;
@@ -205,7 +204,7 @@ static int event_tracked(void *arg, const struct event *event, uint64_t id)
 	return 0;
 }
 
-/* A window may open on a stall, where no event shows the depth. Rings first to learn when. */
+/* The window may start in a stall, where no event shows the depth, so it is written here. */
 static int open_window(void *arg, int64_t now_ns)
 {
 	struct perfetto *perfetto = arg;
@@ -247,6 +246,6 @@ int perfetto_export(struct analysis *analysis, struct output *output, struct err
 		result = analysis_run(analysis, error);
 	output_string(output, "\n]}\n");
 	map_free(&perfetto.tracks, track_free);
-	request_phases_free(&perfetto.phases);
+	slices_free(&perfetto.slices);
 	return result;
 }

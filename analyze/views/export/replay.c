@@ -1,7 +1,7 @@
-#include "analyze/views/export/replay.h"
-
+/* Exports the selected I/O as an iolog for fio. */
 #include <stdlib.h>
 
+#include "analyze/views/export/export.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "formats/export/iolog.h"
@@ -19,7 +19,7 @@ static uint64_t bio_key(const struct bio *bio)
 	return (uintptr_t)bio;
 }
 
-/* Odd, unlike an address. */
+/* The key is odd, so that it cannot equal a bio's. */
 static uint64_t request_key(const struct request *request)
 {
 	return request->id << 1 | 1;
@@ -76,7 +76,7 @@ static int bio_ended(void *arg, const struct bio *bio)
 	return decide(arg, bio_key(bio), bio->ended_ns);
 }
 
-/* In a trace without Q events, requests stand in for bios. */
+/* In a trace without Q events, requests are replayed in place of bios. */
 static int submit_request(struct replay *replay, const struct request *request)
 {
 	if (device_saw(request->device, EVENT_QUEUE) ||

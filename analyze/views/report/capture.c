@@ -1,4 +1,4 @@
-/* The machine, the capture and each device's settings, as NAME.meta.json gives them. */
+/* Describes the machine, the capture and each device's settings, as NAME.meta.json gives them. */
 #include "analyze/stats/json.h"
 #include "analyze/views/iostat/iowait.h"
 #include "analyze/views/report/context_sections.h"

@@ -1,4 +1,4 @@
-/* The programs that wrote most by /proc/PID/io, which names the writer behind a kworker's I/O. */
+/* Lists the programs that wrote most by /proc/PID/io, where the trace shows only a kworker. */
 #include <stdlib.h>
 
 #include "analyze/stats/json.h"

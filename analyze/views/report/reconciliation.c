@@ -1,4 +1,4 @@
-/* Holds the report's counters against what /proc/diskstats counted during the capture. */
+/* Compares the report's counters with what /proc/diskstats counted during the capture. */
 #include <stdlib.h>
 
 #include "analyze/views/report/context_sections.h"
@@ -9,7 +9,7 @@
 
 #define LARGE_BIO_SECTORS 8192
 
-/* From the best to the worst. */
+/* These are in order from the best to the worst. */
 enum status {
 	EQUAL,
 	CLOSE,
@@ -24,14 +24,14 @@ static const enum disk_counter request_counters[] = { DISK_READS, DISK_WRITES, D
 static const enum disk_counter sector_counters[] = { DISK_SECTORS_READ, DISK_SECTORS_WRITTEN,
 						     DISK_SECTORS_DISCARDED };
 
-/* What the kernel counted on one traced device, or on the traced partitions of one disk. */
+/* Holds what the kernel counted on one traced device, or on the traced partitions of one disk. */
 struct kernel_count {
 	size_t sources;
-	bool whole; /* each source has both readings */
+	bool complete; /* each source has both readings */
 	bool of_partition;
 	bool has[DISK_COUNTERS];
 	uint64_t passed[DISK_COUNTERS];
-	uint64_t doubt; /* requests that only one of the two may have counted */
+	uint64_t uncertain; /* requests that only the kernel or only the trace may have counted */
 };
 
 struct comparison {
@@ -46,9 +46,9 @@ static void add_source(struct kernel_count *count, const json_t *source)
 		     *end = json_at(source, "diskstats.end");
 
 	count->sources++;
-	count->whole &= start && end;
-	count->doubt += value_unsigned(json_at(source, "diskstats.completed_while_switching")) +
-			field_unsigned(start, "in_flight") + field_unsigned(end, "in_flight");
+	count->complete &= start && end;
+	count->uncertain += value_unsigned(json_at(source, "diskstats.completed_while_switching")) +
+			    field_unsigned(start, "in_flight") + field_unsigned(end, "in_flight");
 	for (int i = 0; i < DISK_COUNTERS; i++) {
 		const char *name = disk_counter_names[i];
 		uint64_t before = field_unsigned(start, name), after = field_unsigned(end, name);
@@ -64,7 +64,7 @@ static void add_source(struct kernel_count *count, const json_t *source)
 /* A traced partition's events may bear its own number or its disk's. */
 static struct kernel_count count_for(const json_t *meta, const json_t *root, uint32_t number)
 {
-	struct kernel_count count = { .whole = true }, partitions = count;
+	struct kernel_count count = { .complete = true }, partitions = count;
 	const json_t *source;
 	size_t i;
 
@@ -101,7 +101,10 @@ static uint64_t distance(const struct kernel_count *count, const json_t *device,
 	return sum;
 }
 
-/* iocap then vouches only for the first moment, and so for less than lies after it. */
+/*
+ * For a trace that was cut short, iocap states that all events were recorded only until about the
+ * start of the capture. That time then lies in its first half, and well before its end.
+ */
 static bool was_cut_short(const struct meta *meta)
 {
 	uint64_t start_ns = value_unsigned(json_at(meta_document(meta), "start.clock_ns"));
@@ -111,8 +114,9 @@ static bool was_cut_short(const struct meta *meta)
 	return until_ns && until_ns < start_ns / 2 + end_ns / 2 && end_ns - until_ns > NS_PER_S;
 }
 
-static const char *find_obstacle(const struct analysis *analysis, const struct kernel_count *count,
-				 const struct comparison *comparison)
+static const char *why_not_comparable(const struct analysis *analysis,
+				      const struct kernel_count *count,
+				      const struct comparison *comparison)
 {
 	const json_t *meta = meta_document(analysis->meta);
 
@@ -120,7 +124,7 @@ static const char *find_obstacle(const struct analysis *analysis, const struct k
 		return "this is a flight recorder's dump";
 	if (!json_at(meta, "end"))
 		return "iocap was killed, or is still running";
-	if (!count->whole)
+	if (!count->complete)
 		return "the device went away";
 	if (field_is_true(meta, "masked"))
 		return "only some kinds of event were recorded";
@@ -128,13 +132,13 @@ static const char *find_obstacle(const struct analysis *analysis, const struct k
 		return "the trace was cut short, as by --max-size";
 	if (analysis->filter.narrows)
 		return "a filter selects part of the trace";
-	if (comparison->traced_requests && !comparison->kernel_requests && !count->doubt)
+	if (comparison->traced_requests && !comparison->kernel_requests && !count->uncertain)
 		return "the kernel keeps no counts for it";
 	return NULL;
 }
 
-/* Why the numbers of writes can differ while the sectors agree, or NULL. */
-static const char *find_excuse(const struct kernel_count *count, const json_t *device)
+/* Returns why the numbers of writes can differ while the sectors agree, or NULL. */
+static const char *why_writes_differ(const struct kernel_count *count, const json_t *device)
 {
 	if (device && !report_device_saw(device, "D"))
 		return "dm and md count flushes in their own way";
@@ -152,7 +156,7 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 		distance(count, device, sector_counters, ARRAY_SIZE(sector_counters));
 	struct comparison result = { DIFFERS };
 	struct label traced, kernel;
-	const char *obstacle, *excuse = find_excuse(count, device);
+	const char *incomparable, *known_cause = why_writes_differ(count, device);
 
 	for (size_t i = 0; i < ARRAY_SIZE(request_counters); i++) {
 		if (!count->has[request_counters[i]])
@@ -162,27 +166,27 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 	}
 	traced = format_count(result.traced_requests);
 	kernel = format_count(result.kernel_requests);
-	obstacle = find_obstacle(analysis, count, &result);
-	if (obstacle) {
+	incomparable = why_not_comparable(analysis, count, &result);
+	if (incomparable) {
 		result.status = UNKNOWN;
 		result.summary = json_sprintf("%s is not compared with /proc/diskstats: %s.", title,
-					      obstacle);
+					      incomparable);
 	} else if (!requests_off && !sectors_off) {
 		result.status = EQUAL;
 		result.summary = json_sprintf(
 			"/proc/diskstats counted the same %s requests on %s, and the same sectors.",
 			kernel.text, title);
-	} else if (count->doubt && requests_off <= count->doubt) {
+	} else if (count->uncertain && requests_off <= count->uncertain) {
 		result.status = CLOSE;
 		result.summary = json_sprintf(
 			"/proc/diskstats counted %s requests on %s and the trace has %s: they "
 			"agree, as %s were under way while tracing started or stopped.",
-			kernel.text, title, traced.text, format_count(count->doubt).text);
-	} else if (excuse && sectors_off <= count->doubt * LARGE_BIO_SECTORS) {
+			kernel.text, title, traced.text, format_count(count->uncertain).text);
+	} else if (known_cause && sectors_off <= count->uncertain * LARGE_BIO_SECTORS) {
 		result.status = CLOSE;
 		result.summary = json_sprintf("/proc/diskstats counted %s requests on %s and the "
 					      "trace has %s: they agree in sectors, and %s.",
-					      kernel.text, title, traced.text, excuse);
+					      kernel.text, title, traced.text, known_cause);
 	} else {
 		result.summary = json_sprintf(
 			"/proc/diskstats counted %s requests on %s and the trace has %s; %s.",
@@ -194,21 +198,22 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 
 static json_t *describe_counters(const struct kernel_count *count)
 {
-	json_t *counters = count->whole ? json_object() : json_null();
+	json_t *counters = count->complete ? json_object() : json_null();
 
-	for (int i = 0; count->whole && i < DISK_COUNTERS; i++)
+	for (int i = 0; count->complete && i < DISK_COUNTERS; i++)
 		if (count->has[i] && i != DISK_IN_FLIGHT)
 			json_add(&counters, disk_counter_names[i], json_count(count->passed[i]));
 	return counters;
 }
 
 struct overall {
-	struct comparison worst; /* the first of them */
+	struct comparison worst; /* the first, if several are equally bad */
 	size_t devices;
 	uint64_t kernel_requests;
 };
 
-/* dm and md do not count pieces as the trace shows them, so only a disk's shortfall is alarming. */
+/* dm and md count split bios differently from the trace, so only a disk's shortfall is a warning.
+ */
 static void warn_of_shortfall(struct warnings *warnings, const struct comparison *comparison,
 			      const json_t *device)
 {

@@ -1,4 +1,4 @@
-/* The tree of devices that I/O came through, and the time that each layer added. */
+/* Describes the tree of devices that I/O came through, and the time that each layer added. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,9 +8,9 @@
 #include "base/index_array.h"
 #include "base/map.h"
 
-#define DEEPEST_STACK 32
+#define MAX_STACK_DEPTH 32
 
-/* The requests that a device completed for one source. */
+/* Counts the requests that a device completed for one source. */
 struct flow {
 	struct flow *next; /* from the same upper device */
 	const struct device *partition, *device;
@@ -23,14 +23,13 @@ struct layer {
 	struct flow *below, **last_below;
 	struct histogram added; /* by bio: its time less that of the traced layers beneath */
 	bool has_upper;
-	bool listed;
 };
 
 struct stack {
 	const struct filter *filter;
 	struct index_array layers;
 	struct map flows; /* by the indexes of their three devices */
-	/* What entered the stack: requests that no traced device above has counted. */
+	/* These count the requests that no traced device above has counted. */
 	uint64_t requests[OP_DISCARD + 1];
 	uint64_t sectors[OP_DISCARD + 1];
 };
@@ -159,26 +158,30 @@ static json_t *describe_flow(const struct flow *flow, const struct layer *layer,
 	return row;
 }
 
-/* A device under several others is opened only once, which also ends any loop in a bad trace. */
-static void list_below(struct stack *stack, struct layer *layer, int depth, json_t **rows)
+/* A device under several others is expanded only once, which also ends any loop in a bad trace. */
+static void list_below(const struct stack *stack, size_t index, int depth, bool *listed,
+		       json_t **rows)
 {
-	if (layer->listed || depth > DEEPEST_STACK)
+	const struct layer *layer = index_array_find(&stack->layers, index);
+
+	if (listed[index] || depth > MAX_STACK_DEPTH)
 		return;
-	layer->listed = true;
+	listed[index] = true;
 	for (const struct flow *flow = layer->below; flow; flow = flow->next) {
 		struct layer *lower = index_array_find(&stack->layers, flow->device->index);
 
 		json_append(rows, describe_flow(flow, lower, depth));
-		list_below(stack, lower, depth + 1, rows);
+		list_below(stack, flow->device->index, depth + 1, listed, rows);
 	}
 }
 
-static json_t *describe_tree(struct stack *stack, const struct report_document *document)
+static json_t *describe_tree(const struct stack *stack, const struct report_document *document)
 {
 	const struct tracker *tracker = document->analysis->tracker;
-	json_t *rows = json_array();
+	bool *listed = calloc(stack->layers.capacity + 1, sizeof(*listed));
+	json_t *rows = listed ? json_array() : NULL;
 
-	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
+	for (size_t i = 0; rows && i < tracker_device_count(tracker); i++) {
 		struct layer *layer = index_array_find(&stack->layers, i);
 		const json_t *top = document->devices[i];
 
@@ -188,8 +191,9 @@ static json_t *describe_tree(struct stack *stack, const struct report_document *
 			    describe_layer(tracker_device(tracker, i), layer, 0,
 					   json_measure(json_integer_at(top, "requests.completed")),
 					   json_integer_at(top, "latency_ns.total.mean")));
-		list_below(stack, layer, 1, &rows);
+		list_below(stack, i, 1, listed, &rows);
 	}
+	free(listed);
 	return rows;
 }
 
@@ -222,7 +226,7 @@ static int describe_stack(void *state, struct report_document *document)
 	return result | json_put(document->root, "stack", describe_tree(stack, document));
 }
 
-static void release_layer(void *record)
+static void layer_free(void *record)
 {
 	histogram_free(&((struct layer *)record)->added);
 }
@@ -231,7 +235,7 @@ static void destroy_stack(void *state)
 {
 	struct stack *stack = state;
 
-	index_array_free(&stack->layers, release_layer);
+	index_array_free(&stack->layers, layer_free);
 	map_free(&stack->flows, free);
 	free(stack);
 }

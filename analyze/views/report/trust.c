@@ -1,20 +1,20 @@
-/* How far the report can be trusted: its warnings, and what the recorded events cannot show. */
+/* Says how far the report can be trusted, and what the recorded events cannot show. */
 #include <string.h>
 
 #include "analyze/views/report/reading.h"
 #include "analyze/views/report/sections.h"
 #include "base/units.h"
 
-/* The share of all I/O that may be lost or unmatched before the figures are called rough. */
-#define TOLERABLE_LOSS 0.01
+/* Trust is low if more than this share of all I/O was lost or unmatched. */
+#define MAX_LOST_SHARE 0.01
 
-struct account {
-	uint64_t followed; /* requests seen */
+struct loss_totals {
+	uint64_t seen;
 	uint64_t unfinished, lost, orphans;
 	size_t limited_devices;
 };
 
-/* What cannot be known of the device, or NULL if it has the events that its kind of device has. */
+/* Returns what cannot be known of the device, or NULL if it has every kind of event. */
 static const char *find_limit(const json_t *device)
 {
 	bool queues = report_device_saw(device, "Q"), issues = report_device_saw(device, "D");
@@ -37,16 +37,16 @@ static const char *find_limit(const json_t *device)
 	       "device.";
 }
 
-static int add_device(struct account *account, json_t *device)
+static int add_device(struct loss_totals *sums, json_t *device)
 {
 	const char *limit = find_limit(device);
 
-	account->followed += json_integer_at(device, "requests.seen");
-	account->unfinished += json_integer_at(device, "requests.unfinished");
-	account->lost += json_integer_at(device, "requests.lost");
-	account->orphans +=
+	sums->seen += json_integer_at(device, "requests.seen");
+	sums->unfinished += json_integer_at(device, "requests.unfinished");
+	sums->lost += json_integer_at(device, "requests.lost");
+	sums->orphans +=
 		json_integer_at(device, "orphans") - json_integer_at(device, "orphans_at_start");
-	account->limited_devices += limit && !json_is_true(json_at(device, "bio_based"));
+	sums->limited_devices += limit && !json_is_true(json_at(device, "bio_based"));
 	return json_put(device, "limits", json_name(limit));
 }
 
@@ -55,24 +55,23 @@ static json_t *trust(const char *level, json_t *summary)
 	return json_pack("{ss so}", "level", level, "summary", summary);
 }
 
-static json_t *judge_loss(const struct account *account, const struct trace_totals *totals)
+static json_t *judge_loss(const struct loss_totals *sums, const struct trace_totals *totals)
 {
-	bool rough = account->lost + account->orphans > TOLERABLE_LOSS * account->followed ||
-		     totals->events_lost > TOLERABLE_LOSS * totals->events;
+	bool is_low = sums->lost + sums->orphans > MAX_LOST_SHARE * sums->seen ||
+		      totals->events_lost > MAX_LOST_SHARE * totals->events;
 
 	if (totals->events_lost)
-		return trust(rough ? "low" : "partial",
+		return trust(is_low ? "low" : "partial",
 			     json_sprintf("the capture lost %s events, so counts are too low.",
 					  format_count(totals->events_lost).text));
-	if (!account->lost && !account->orphans)
+	if (!sums->lost && !sums->orphans)
 		return trust("partial", json_string("events are missing or were filtered out, so "
 						    "counts may be too low."));
-	return trust(rough ? "low" : "partial",
+	return trust(is_low ? "low" : "partial",
 		     json_sprintf("events are missing, so counts are too low (%s of %s requests "
 				  "lost, %s orphans).",
-				  format_count(account->lost).text,
-				  format_count(account->followed).text,
-				  format_count(account->orphans).text));
+				  format_count(sums->lost).text, format_count(sums->seen).text,
+				  format_count(sums->orphans).text));
 }
 
 /* A faulty side file, or a filter that matches nothing, loses no I/O. */
@@ -88,7 +87,7 @@ static const struct warning *find_warning_about_events(const struct warnings *wa
 	return NULL;
 }
 
-static json_t *judge(const struct account *account, const struct analysis *analysis)
+static json_t *judge(const struct loss_totals *sums, const struct analysis *analysis)
 {
 	const struct trace_totals *totals = tracker_totals(analysis->tracker);
 	const struct warnings *warnings = &analysis->warnings;
@@ -97,34 +96,34 @@ static json_t *judge(const struct account *account, const struct analysis *analy
 	if (!totals->events)
 		return trust("low", json_string("the trace holds no events."));
 	if (warnings_have(warnings, "event-loss"))
-		return judge_loss(account, totals);
+		return judge_loss(sums, totals);
 	if (warning)
 		return trust("partial",
 			     json_sprintf("there is a warning (%s), so the figures may be off.",
 					  warning->kind));
-	if (account->limited_devices)
+	if (sums->limited_devices)
 		return trust("partial",
 			     json_string("only some kinds of event were recorded, so some "
 					 "figures are unknown."));
-	if (account->unfinished)
+	if (sums->unfinished)
 		return trust("full",
 			     json_sprintf("no sign of lost events; requests still in flight "
 					  "at the end: %s.",
-					  format_count(account->unfinished).text));
+					  format_count(sums->unfinished).text));
 	return trust("full", json_string("no sign of lost events, and every request completed."));
 }
 
 static int describe_trust(void *state, struct report_document *document)
 {
-	struct account account = { 0 };
+	struct loss_totals sums = { 0 };
 	json_t *device;
 	size_t i;
 
 	(void)state;
 	json_array_foreach(json_at(document->root, "devices"), i, device)
-		if (add_device(&account, device))
+		if (add_device(&sums, device))
 			return -ENOMEM;
-	return json_put(document->root, "trust", judge(&account, document->analysis)) |
+	return json_put(document->root, "trust", judge(&sums, document->analysis)) |
 	       json_put(document->root, "warnings", json_warnings(&document->analysis->warnings));
 }
 

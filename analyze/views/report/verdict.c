@@ -1,16 +1,16 @@
-/* The answer to "queue or device?" in a sentence: for each device, and for the trace. */
+/* Answers "queue or device?" in a sentence, for each device and for the whole trace. */
 #include <math.h>
 
 #include "analyze/stats/figures.h"
 #include "analyze/views/report/reading.h"
 #include "analyze/views/report/sections.h"
 
-/* The share of the time from which one place is named on its own. */
-#define DOMINANT_TIME_SHARE 0.6
-#define WORTH_A_MENTION 0.05
-/* How many times the mean a request must take before the mean is said to hide it. */
-#define FAR_BEYOND 20
-#define FELT_NS (10 * NS_PER_MS)
+/* One place is named on its own if it has at least this share of the time. */
+#define MIN_DOMINANT_SHARE 0.6
+#define MIN_FLUSH_SHARE 0.05
+/* A request is an outlier if it takes this many times the mean, and at least MIN_OUTLIER_NS. */
+#define OUTLIER_FACTOR 20
+#define MIN_OUTLIER_NS (10 * NS_PER_MS)
 
 static const struct place {
 	const char *span; /* in the document */
@@ -27,13 +27,14 @@ enum {
 	FLUSH
 };
 
-static bool is_far_beyond(const json_t *device, double time_ns)
+static bool is_outlier(const json_t *device, double time_ns)
 {
 	return time_ns >=
-	       fmax(FELT_NS, FAR_BEYOND * json_number_at(report_device_latency(device), "mean"));
+	       fmax(MIN_OUTLIER_NS,
+		    OUTLIER_FACTOR * json_number_at(report_device_latency(device), "mean"));
 }
 
-/* What the mean does not show: a request that hangs, or one that took far longer. May be NULL. */
+/* Describes a hung or very slow request that the mean hides. Returns NULL if there is none. */
 static json_t *describe_exception(const json_t *device)
 {
 	const json_t *oldest = json_array_get(json_at(device, "unfinished"), 0);
@@ -44,14 +45,14 @@ static json_t *describe_exception(const json_t *device)
 				    [SERVICE] = json_number_at(slowest, "service_ns"),
 				    [FLUSH] = json_number_at(slowest, "flush_ns") };
 
-	if (report_device_saw(device, "C") && is_far_beyond(device, age_ns) && !(total_ns > age_ns))
+	if (report_device_saw(device, "C") && is_outlier(device, age_ns) && !(total_ns > age_ns))
 		return json_sprintf(
 			"That leaves out a request still unfinished after %s (last stage: %s).",
 			FIGURE("ns", oldest, "age_ns"), json_string_at(oldest, "stage"));
-	if (!is_far_beyond(device, total_ns))
+	if (!is_outlier(device, total_ns))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (spans_ns[i] >= DOMINANT_TIME_SHARE * total_ns)
+		if (spans_ns[i] >= MIN_DOMINANT_SHARE * total_ns)
 			return json_sprintf("The slowest took %s, mostly %s.",
 					    FIGURE("ns", slowest, "total_ns"), places[i].phrase);
 	return json_sprintf("The slowest took %s.", FIGURE("ns", slowest, "total_ns"));
@@ -70,18 +71,18 @@ static double time_in(const json_t *summary)
 
 static const struct place *find_place(const double *shares)
 {
-	if (shares[QUEUE] >= DOMINANT_TIME_SHARE)
+	if (shares[QUEUE] >= MIN_DOMINANT_SHARE)
 		return &places[QUEUE];
-	if (shares[SERVICE] >= DOMINANT_TIME_SHARE)
+	if (shares[SERVICE] >= MIN_DOMINANT_SHARE)
 		return &places[SERVICE];
 	return shares[FLUSH] >= MAX(shares[QUEUE], shares[SERVICE]) ? &places[FLUSH] : &both;
 }
 
-/* Such time is in no depth, and in none of iostat's figures. */
+/* Time before a request is allocated shows in no depth, and in none of iostat's figures. */
 static bool waits_for_allocation(const json_t *device)
 {
 	return time_in(json_at(device, "latency_ns.q2g")) >=
-	       DOMINANT_TIME_SHARE * time_in(json_at(device, "latency_ns.queue"));
+	       MIN_DOMINANT_SHARE * time_in(json_at(device, "latency_ns.queue"));
 }
 
 static json_t *split_verdict(const json_t *device)
@@ -93,7 +94,7 @@ static json_t *split_verdict(const json_t *device)
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		shares[i] = json_number_at(json_at(device, "time_shares"), places[i].span);
 	place = find_place(shares);
-	if (shares[FLUSH] >= WORTH_A_MENTION)
+	if (shares[FLUSH] >= MIN_FLUSH_SHARE)
 		snprintf(flushing, sizeof(flushing), ", %s %s",
 			 format_figure("share", shares[FLUSH]).text, places[FLUSH].phrase);
 	return verdict(device, place->where,
@@ -111,7 +112,7 @@ static json_t *split_verdict(const json_t *device)
 static json_t *layer_verdict(const json_t *device)
 {
 	bool adds_most = time_in(json_at(device, "added_ns")) >=
-			 DOMINANT_TIME_SHARE * time_in(json_at(device, "latency_ns.q2c"));
+			 MIN_DOMINANT_SHARE * time_in(json_at(device, "latency_ns.q2c"));
 
 	return verdict(device, adds_most ? "layer" : NULL,
 		       json_sprintf("%s on %s took %s on average, of which that layer added %s to "
@@ -164,7 +165,7 @@ static json_t *judge_device(const json_t *device)
 	return verdict(device, NULL, explain_no_split(device));
 }
 
-/* The trace is judged by the device that held I/O longest, of those that can answer. */
+/* The trace is judged by the device that held I/O longest, among those with a verdict. */
 static bool matters_more(const json_t *device, const json_t *other)
 {
 	bool answers = json_at(device, "verdict.where"),
