@@ -11,8 +11,6 @@
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
 
-#define NS_PER_DAY (86400 * NS_PER_S)
-
 static void set_name(char *target, size_t size, const char *name, const char *otherwise)
 {
 	name = name ? name : otherwise;
@@ -41,31 +39,12 @@ static uint32_t thread_group(void *arg, uint32_t pid)
 
 int32_t analysis_utc_offset(const struct analysis *analysis)
 {
-	time_t seconds = tracker_totals(analysis->tracker)->wall_zero_ns / NS_PER_S;
-	struct tm local;
-	int32_t offset_s;
-
-	if (meta_utc_offset(analysis->meta, &offset_s))
-		return offset_s;
-	return localtime_r(&seconds, &local) ? local.tm_gmtoff : 0;
-}
-
-static int64_t since_midnight(const struct analysis *analysis, int64_t time_ns)
-{
-	int64_t utc_ns = tracker_totals(analysis->tracker)->wall_zero_ns % NS_PER_DAY + time_ns;
-
-	return ((utc_ns + analysis_utc_offset(analysis) * NS_PER_S) % NS_PER_DAY + NS_PER_DAY) %
-	       NS_PER_DAY;
+	return info_utc_offset(&analysis->info);
 }
 
 struct label analysis_time_of_day(const struct analysis *analysis, int64_t time_ns)
 {
-	unsigned ms = since_midnight(analysis, time_ns) / NS_PER_MS;
-	struct label label;
-
-	snprintf(label.text, sizeof(label.text), "%02u:%02u:%02u.%03u", ms / 3600000,
-		 ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
-	return label;
+	return info_time_of_day(&analysis->info, time_ns);
 }
 
 /* A time of day up to 12 hours before the trace began is before it, not on the next day. */
@@ -76,7 +55,8 @@ static int64_t place_bound(const struct analysis *analysis, const struct time_bo
 
 	if (bound->kind != BOUND_TIME_OF_DAY)
 		return bound->kind == BOUND_OPEN ? open_ns : bound->ns;
-	elapsed_ns = (bound->ns - since_midnight(analysis, 0) + NS_PER_DAY) % NS_PER_DAY;
+	elapsed_ns =
+		(bound->ns - info_since_midnight(&analysis->info, 0) + NS_PER_DAY) % NS_PER_DAY;
 	return elapsed_ns > NS_PER_DAY / 2 ? elapsed_ns - NS_PER_DAY : elapsed_ns;
 }
 
@@ -94,6 +74,7 @@ static int place_window(void *arg, int64_t now_ns)
 		return -ENOMSG;
 	analysis->filter.start_ns = MAX(place_bound(analysis, &options->start, 0), 0);
 	analysis->filter.end_ns = place_bound(analysis, &options->end, INT64_MAX);
+	analysis->info.filter = analysis->filter;
 	return 0;
 }
 
@@ -115,6 +96,16 @@ static int create_tracker(struct analysis *analysis)
 							  .thread_group = thread_group });
 	if (!analysis->tracker)
 		return -ENOMEM;
+	analysis->info = (struct trace_info){
+		.names = options->names,
+		.name_count = options->name_count,
+		.filter = *filter,
+		.has_start = options->start.kind != BOUND_OPEN,
+		.meta = analysis->meta,
+		.warnings = &analysis->warnings,
+		.totals = tracker_totals(analysis->tracker),
+		.devices = tracker_devices(analysis->tracker),
+	};
 	return tracker_listen(analysis->tracker,
 			      &(struct tracker_listener){ .arg = analysis,
 							  .alarm = place_window,
@@ -249,25 +240,52 @@ static void add_final_silence(struct analysis *analysis)
 		tracker_wait_until(analysis->tracker, until_ns);
 }
 
-int analysis_run(struct analysis *analysis, struct error *error)
+const struct trace_info *analysis_info(const struct analysis *analysis)
+{
+	return &analysis->info;
+}
+
+int analysis_add_view(struct analysis *analysis, const struct view_ops *ops, void *view)
+{
+	return tracker_add_view(analysis->tracker, ops, view);
+}
+
+/* A live trace ends by itself once stopped, after what it has already taken in. */
+static bool is_interrupted(const struct analysis *analysis)
 {
 	const volatile sig_atomic_t *stop = analysis->options.stop;
-	int result = analysis->batch_count ? track_batch(analysis, error) : 0;
 
-	/* A live trace ends by itself once stopped, after what it has already taken in. */
-	while (!result && !(stop && *stop && !trace_is_live(analysis->trace))) {
+	return stop && *stop && !trace_is_live(analysis->trace);
+}
+
+int analysis_step(struct analysis *analysis, struct error *error)
+{
+	int result;
+
+	if (!analysis->batch_count && !is_interrupted(analysis))
 		analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
-		if (analysis->batch_count <= 0)
-			break;
+	if (analysis->batch_count < 0)
+		return analysis->batch_count;
+	if (analysis->batch_count) {
 		result = track_batch(analysis, error);
+		analysis->batch_count = 0;
+		return result ? result : 1;
 	}
-	if (result || analysis->batch_count < 0)
-		return result ? result : analysis->batch_count;
-	if (analysis->batch_count || (stop && *stop && !trace_is_live(analysis->trace)))
+	if (is_interrupted(analysis))
 		return error_set(error, EINTR, "interrupted");
 	add_final_silence(analysis);
 	result = tracker_finish(analysis->tracker);
 	warn_if_nothing_can_match(analysis);
+	return result;
+}
+
+int analysis_run(struct analysis *analysis, struct error *error)
+{
+	int result;
+
+	do
+		result = analysis_step(analysis, error);
+	while (result > 0);
 	return result;
 }
 

@@ -1,7 +1,7 @@
 /* One pass of a tracker over a trace. Open it, add listeners to `tracker`, run it. */
 #pragma once
 
-#include "analyze/filter.h"
+#include "analyze/trace_info.h"
 #include "analyze/track/block/tracker.h"
 #include "base/units.h"
 #include "formats/trace.h"
@@ -45,11 +45,21 @@ struct analysis {
 	/* May be set before the run. Sees each batch after the tracker has. */
 	int (*on_events)(void *arg, const struct event *events, size_t count);
 	void *events_arg;
+	struct trace_info info;
 };
 
 int analysis_open(struct analysis **analysis, const struct analysis_options *options,
 		  struct error *error);
-/* Reads to the end and finishes the tracker. */
+/* What views are created with. It lasts as long as the analysis. */
+const struct trace_info *analysis_info(const struct analysis *analysis);
+/* Views get each batch in the order in which they were added. The caller still owns the view. */
+int analysis_add_view(struct analysis *analysis, const struct view_ops *ops, void *view);
+/*
+ * Passes one batch of events through to the views, and returns 1. At the end of the trace it ends
+ * all that is in flight, and returns 0.
+ */
+int analysis_step(struct analysis *analysis, struct error *error);
+/* Steps to the end. */
 int analysis_run(struct analysis *analysis, struct error *error);
 void analysis_free(struct analysis *analysis);
 

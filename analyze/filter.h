@@ -1,7 +1,7 @@
 /* Which I/O the user asked about. It applies after tracking, so that it breaks no lifecycle. */
 #pragma once
 
-#include "analyze/track/block/lifecycle.h"
+#include "analyze/track/lifecycle.h"
 
 #define FILTER_MAX_VALUES 64
 

@@ -13,7 +13,7 @@ enum {
 
 static int apply(void *settings, int key, const char *argument, struct error *error)
 {
-	struct view_options *options = settings;
+	struct command_options *options = settings;
 
 	if (key == FORMAT)
 		return options->format = option_choice(argument, options->formats, error);
@@ -37,7 +37,7 @@ static void list_formats(char *text, size_t size, const char *const *formats)
 
 static int after_batch(void *arg, const struct trace *trace)
 {
-	struct view_watch *watch = arg;
+	struct command_watch *watch = arg;
 	struct output *output = watch->output;
 
 	if (output && trace_is_live(trace))
@@ -50,8 +50,8 @@ static int after_batch(void *arg, const struct trace *trace)
 	return output ? output->failure : 0;
 }
 
-bool view_parse(const struct view *view, int argc, char **argv, struct view_options *options,
-		int *status)
+bool command_parse(const struct command *command, int argc, char **argv,
+		   struct command_options *options, int *status)
 {
 	char formats[80];
 	const struct option_spec specs[] = {
@@ -62,37 +62,38 @@ bool view_parse(const struct view *view, int argc, char **argv, struct view_opti
 		  "take names and files from NAME.meta.json, as for a pipe" },
 		{ 0 },
 	};
-	struct option_group groups[] = { view->options,
+	struct option_group groups[] = { command->options,
 					 { specs, apply, options },
 					 filter_options(&options->analysis) };
-	size_t skipped = !view->options.specs;
+	size_t skipped = !command->options.specs;
 	struct error error = { 0 };
 	int first, result;
 
-	*options = (struct view_options){ .formats = view->formats };
+	*options = (struct command_options){ .formats = command->formats };
 	options->analysis = (struct analysis_options){ .filter = FILTER_EVERYTHING,
 						       .after_batch = after_batch,
 						       .arg = &options->watch };
-	list_formats(formats, sizeof(formats), view->formats);
-	first = console_parse_options(argc, argv, &view->help, groups + skipped,
+	list_formats(formats, sizeof(formats), command->formats);
+	first = console_parse_options(argc, argv, &command->help, groups + skipped,
 				      ARRAY_SIZE(groups) - skipped, status);
 	if (!first)
 		return false;
 	options->analysis.names = (const char *const *)argv + first;
 	options->analysis.name_count = argc - first;
-	result = first < argc && view->check ? view->check(view->options.settings, options, &error)
-					     : 0;
+	result = first < argc && command->check
+			 ? command->check(command->options.settings, options, &error)
+			 : 0;
 	if (result < 0)
-		*status = usage_error(&view->help, "%s", error_message(&error, result));
+		*status = usage_error(&command->help, "%s", error_message(&error, result));
 	else if (!options->analysis.name_count)
 		*status = usage_error(
-			&view->help,
+			&command->help,
 			"name a trace: its base name, a file, a folder, or - for a pipe");
 	return *status == STATUS_DONE;
 }
 
-int view_open_analysis(struct analysis **analysis, const struct view_options *options,
-		       struct error *error)
+int command_open_analysis(struct analysis **analysis, const struct command_options *options,
+			  struct error *error)
 {
 	struct analysis_options stoppable = options->analysis;
 	int result;
@@ -108,10 +109,10 @@ int view_open_analysis(struct analysis **analysis, const struct view_options *op
 			 options->output_path);
 }
 
-int view_finish(const struct view_options *options, struct output *output,
-		const struct warnings *warnings, int result, struct error *error)
+int command_finish(const struct command_options *options, struct output *output,
+		   const struct warnings *warnings, int result, struct error *error)
 {
-	struct view_watch *watch = options->analysis.arg;
+	struct command_watch *watch = options->analysis.arg;
 
 	progress_erase(&watch->progress);
 	/* A failed write has no message until the commit gives it one. */
@@ -122,24 +123,25 @@ int view_finish(const struct view_options *options, struct output *output,
 	return console_finish(warnings, options->strict, result, error);
 }
 
-int view_main(const struct view *view, int argc, char **argv)
+int command_main(const struct command *command, int argc, char **argv)
 {
-	struct view_options options;
+	struct command_options options;
 	struct analysis *analysis = NULL;
 	struct output *output = NULL;
 	struct error error = { 0 };
 	int status, result;
 
-	if (!view_parse(view, argc, argv, &options, &status))
+	if (!command_parse(command, argc, argv, &options, &status))
 		return status;
-	result = view_open_analysis(&analysis, &options, &error);
+	result = command_open_analysis(&analysis, &options, &error);
 	if (!result)
 		result = output_open(&output, options.output_path, &error);
 	options.watch.output = output;
 	if (!result)
-		result = view->run(view->options.settings, &options, analysis, output, &error);
-	status = view_finish(&options, output, analysis ? &analysis->warnings : NULL, result,
-			     &error);
+		result =
+			command->run(command->options.settings, &options, analysis, output, &error);
+	status = command_finish(&options, output, analysis ? &analysis->warnings : NULL, result,
+				&error);
 	analysis_free(analysis);
 	return status;
 }

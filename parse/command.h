@@ -10,32 +10,32 @@
 #include "render/table.h"
 
 /* What is kept up to date while a trace is read. */
-struct view_watch {
+struct command_watch {
 	struct output *output; /* may be NULL */
 	struct progress progress;
 };
 
-struct view_options {
+struct command_options {
 	struct analysis_options analysis;
-	int format; /* an index into the view's `formats` */
+	int format; /* an index into the command's `formats` */
 	const char *output_path;
 	bool strict;
 	const char *const *formats;
-	struct view_watch watch; /* analysis.context points here, in copies too */
+	struct command_watch watch; /* analysis.context points here, in copies too */
 };
 
-struct view {
+struct command {
 	struct command_help help;
 	const char *const *formats;  /* NULL-terminated; the first is the default */
-	struct option_group options; /* the view's own flags, if it has any; `settings` goes to the
-					calls below */
+	struct option_group options; /* the command's own flags, if it has any; `settings` goes to
+					the calls below */
 	/*
 	 * May be NULL. Checks the flags together, and may take operands that are no traces out of
 	 * options->analysis.names. A failure is a usage error.
 	 */
-	int (*check)(void *settings, struct view_options *options, struct error *error);
+	int (*check)(void *settings, struct command_options *options, struct error *error);
 	/* Adds listeners, calls analysis_run() and renders. */
-	int (*run)(void *settings, const struct view_options *options, struct analysis *analysis,
+	int (*run)(void *settings, const struct command_options *options, struct analysis *analysis,
 		   struct output *output, struct error *error);
 };
 
@@ -44,19 +44,33 @@ extern const char *const table_formats[]; /* text, json, csv */
 extern const char *const page_formats[];  /* text, json, csv, html */
 
 /* Does all of a subcommand that reads one capture. Returns its exit status. */
-int view_main(const struct view *view, int argc, char **argv);
+int command_main(const struct command *command, int argc, char **argv);
 
-/* The steps of view_main, for a subcommand that reads several captures. */
+/* The steps of command_main, for a subcommand that reads several captures. */
 
 /* Returns true to go on; otherwise help or a mistake was printed, and `status` is set. */
-bool view_parse(const struct view *view, int argc, char **argv, struct view_options *options,
-		int *status);
+bool command_parse(const struct command *command, int argc, char **argv,
+		   struct command_options *options, int *status);
 /* Opens `options->analysis`, with progress and Ctrl-C handled. Refuses an input that -o names. */
-int view_open_analysis(struct analysis **analysis, const struct view_options *options,
-		       struct error *error);
+int command_open_analysis(struct analysis **analysis, const struct command_options *options,
+			  struct error *error);
 /*
  * Commits the output or, if `result` is a failure, discards it; prints the warnings and the error.
  * `output` and `warnings` may be NULL. Returns the exit status.
  */
-int view_finish(const struct view_options *options, struct output *output,
-		const struct warnings *warnings, int result, struct error *error);
+int command_finish(const struct command_options *options, struct output *output,
+		   const struct warnings *warnings, int result, struct error *error);
+
+/* diff.c still uses the former names. */
+#define view_options command_options
+#define view_parse(v, ...)                                                                         \
+	command_parse(&(struct command){ (v)->help, (v)->formats, (v)->options, (v)->check },      \
+		      __VA_ARGS__)
+#define view_finish command_finish
+#define view_open_analysis command_open_analysis
+struct view {
+	struct command_help help;
+	const char *const *formats;
+	struct option_group options;
+	int (*check)(void *settings, struct command_options *options, struct error *error);
+};

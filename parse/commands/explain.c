@@ -33,7 +33,7 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 	return 0;
 }
 
-static int check(void *settings, struct view_options *options, struct error *error)
+static int check(void *settings, struct command_options *options, struct error *error)
 {
 	struct explain_view *view = settings;
 	struct analysis_options *analysis = &options->analysis;
@@ -54,7 +54,7 @@ static int check(void *settings, struct view_options *options, struct error *err
 	return 0;
 }
 
-static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	const struct explain_view *view = settings;
@@ -70,7 +70,7 @@ static int run(void *settings, const struct view_options *options, struct analys
 int explain_main(int argc, char **argv)
 {
 	struct explain_view settings = { 0 };
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse explain",
 			.usage = "[OPTIONS] TRACE... ID|--slowest N",
@@ -86,5 +86,5 @@ int explain_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

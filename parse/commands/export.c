@@ -21,7 +21,7 @@ static int (*const exporters[])(struct analysis *, struct output *, struct error
 	[PERFETTO] = perfetto_export,
 };
 
-static int check(void *settings, struct view_options *options, struct error *error)
+static int check(void *settings, struct command_options *options, struct error *error)
 {
 	bool to_stdout = !options->output_path || !strcmp(options->output_path, "-");
 
@@ -32,7 +32,7 @@ static int check(void *settings, struct view_options *options, struct error *err
 	return 0;
 }
 
-static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	(void)settings;
@@ -41,7 +41,7 @@ static int run(void *settings, const struct view_options *options, struct analys
 
 int export_main(int argc, char **argv)
 {
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse export",
 			.usage = "[OPTION]... TRACE... -o FILE",
@@ -58,5 +58,5 @@ int export_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

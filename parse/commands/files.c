@@ -73,7 +73,7 @@ static int show_files(const struct files_view *view, struct file_rows *files,
 	return result ?: usage_rows_finish(&files->rows, analysis);
 }
 
-static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	const struct files_view *view = settings;
@@ -95,7 +95,7 @@ static int run(void *settings, const struct view_options *options, struct analys
 int files_main(int argc, char **argv)
 {
 	struct files_view settings = { .ranking.orders = orders };
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse files",
 			.usage = "[OPTIONS] TRACE...",
@@ -109,5 +109,5 @@ int files_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

@@ -48,7 +48,7 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 	}
 }
 
-static int run(void *arg, const struct view_options *options, struct analysis *analysis,
+static int run(void *arg, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	struct iostat_settings *settings = arg;
@@ -73,7 +73,7 @@ static int run(void *arg, const struct view_options *options, struct analysis *a
 int iostat_main(int argc, char **argv)
 {
 	struct iostat_settings settings = { NS_PER_S, { iostat_styles } };
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse iostat",
 			.usage = "[OPTIONS] TRACE...",
@@ -87,5 +87,5 @@ int iostat_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

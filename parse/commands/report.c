@@ -12,7 +12,7 @@ static int (*const renderers[])(struct output *output, const json_t *root) = {
 	[FORMAT_HTML] = render_report_html,
 };
 
-static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	json_t *root;
@@ -27,7 +27,7 @@ static int run(void *settings, const struct view_options *options, struct analys
 
 int report_main(int argc, char **argv)
 {
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse report",
 			.usage = "[OPTIONS] TRACE...",
@@ -42,5 +42,5 @@ int report_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

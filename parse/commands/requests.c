@@ -93,7 +93,7 @@ static int finish(struct requests_view *view)
 	return request_rows_finish(view->rows, &view->analysis->warnings);
 }
 
-static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	struct requests_view *view = settings;
@@ -122,7 +122,7 @@ int requests_main(int argc, char **argv)
 {
 	struct requests_view settings = { .slowest.item_bytes = sizeof(struct slow_request),
 					  .least_latency_ns = TIME_ABSENT };
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse requests",
 			.usage = "[OPTIONS] TRACE...",
@@ -136,5 +136,5 @@ int requests_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

@@ -71,7 +71,7 @@ static int add_notes(const struct top_view *view, const struct analysis *analysi
 	return result;
 }
 
-static int run(void *settings, const struct view_options *options, struct analysis *analysis,
+static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	const struct top_view *view = settings;
@@ -100,7 +100,7 @@ static int run(void *settings, const struct view_options *options, struct analys
 int top_main(int argc, char **argv)
 {
 	struct top_view settings = { .ranking.orders = orders };
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse top",
 			.usage = "[OPTIONS] TRACE...",
@@ -116,5 +116,5 @@ int top_main(int argc, char **argv)
 		.run = run,
 	};
 
-	return view_main(&view, argc, argv);
+	return command_main(&command, argc, argv);
 }

@@ -145,6 +145,7 @@ void step_issue(const struct step *step)
 	entry_advance(tracker, entry, STAGE_IN_DEVICE);
 	request->in_device_on_issue = step->device->device.in_device;
 	tracker_tell(tracker, request_issued, request);
+	publish_request(tracker, RECORD_REQUEST_ISSUED, request);
 }
 
 /* An R needs no D before it, so a fresh request that is only waiting can take it too. */
@@ -175,5 +176,6 @@ void step_requeue(const struct step *step)
 	entry->request.requeues++;
 	entry->request.last_event_ns = step->tracker->now_ns;
 	tracker_tell(step->tracker, request_requeued, &entry->request);
+	publish_request(step->tracker, RECORD_REQUEST_REQUEUED, &entry->request);
 	entry_advance(step->tracker, entry, STAGE_WAITING);
 }

@@ -53,6 +53,7 @@ static void end_bio(struct tracker *tracker, struct tracked_bio *bio)
 	if (unlikely(bio->open_below))
 		remap_stop_clock_below(tracker, bio);
 	tracker_tell(tracker, bio_ended, &bio->bio);
+	publish_bio(tracker, RECORD_BIO_ENDED, &bio->bio);
 	if (unlikely(bio->upper))
 		remap_leave_upper(tracker, bio);
 	bio_release(tracker, bio);
@@ -97,6 +98,7 @@ void entry_end(struct tracker *tracker, struct entry *entry, enum outcome outcom
 		device->device.tally.unfinished++;
 	}
 	tracker_tell(tracker, request_ended, request);
+	publish_ended(tracker, request);
 	end_parts(tracker, request,
 		  entry->start.sector == request->sector ? 0 : entry->start.sector);
 	entry_free(tracker, entry);

@@ -131,6 +131,7 @@ struct tracked_bio *entry_add_bio(const struct step *step, struct entry *entry)
 	bio->bio.queued_ns = request->first_event_ns;
 	hold_bio(entry, bio);
 	tracker_tell(step->tracker, bio_queued, &bio->bio);
+	publish_bio(step->tracker, RECORD_BIO_QUEUED, &bio->bio);
 	return bio;
 }
 
@@ -139,6 +140,7 @@ struct tracked_bio *bio_queue_alone(const struct step *step, const struct proces
 	struct tracked_bio *bio = bio_create(step, process, ++step->tracker->last_id);
 
 	tracker_tell(step->tracker, bio_queued, &bio->bio);
+	publish_bio(step->tracker, RECORD_BIO_QUEUED, &bio->bio);
 	return bio;
 }
 

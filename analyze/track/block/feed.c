@@ -87,6 +87,8 @@ static inline void track(struct tracker *tracker, struct tracked_device *device,
 	};
 
 	tracker->totals.events++;
+	if (unlikely(!device->device.tally.events[event->kind]))
+		tracker_sync(tracker);
 	device->device.tally.events[event->kind]++;
 	sequence_check(tracker, device, event);
 	if (!steps[event->kind])
@@ -96,10 +98,12 @@ static inline void track(struct tracker *tracker, struct tracked_device *device,
 						: OP_READ;
 	if (unlikely(!step.sectors || categories & CATEGORY_PC))
 		read_unusual(&step);
-	if (unlikely(!device->device.has_requests))
-		device->device.has_requests =
-			1u << event->kind & request_actions || !op_has_bios(step.op) ||
-			(categories & CATEGORY_FS && !(event->flags & EVENT_FS_UNKNOWN));
+	if (unlikely(!device->device.has_requests) &&
+	    (1u << event->kind & request_actions || !op_has_bios(step.op) ||
+	     (categories & CATEGORY_FS && !(event->flags & EVENT_FS_UNKNOWN)))) {
+		tracker_sync(tracker);
+		device->device.has_requests = true;
+	}
 	steps[event->kind](&step);
 }
 
@@ -136,6 +140,8 @@ static inline void advance_clock(struct tracker *tracker, uint64_t clock_ns)
 	tracker->totals.duration_ns = tracker->now_ns;
 	if (unlikely(tracker->now_ns >= tracker->next_alarm_ns))
 		ring_alarms(tracker);
+	if (unlikely(tracker->now_ns >= tracker->publisher.snapshot_due_ns) && !tracker->failure)
+		publish_snapshot(tracker);
 }
 
 void tracker_wait_until(struct tracker *tracker, uint64_t clock_ns)
@@ -147,7 +153,7 @@ void tracker_wait_until(struct tracker *tracker, uint64_t clock_ns)
 			continue;
 		advance_clock(tracker, clock_ns);
 		if (device_saw(&device->device, EVENT_ISSUE))
-			device->device.implied_actions |= 1u << EVENT_COMPLETE;
+			device_imply(tracker, device, EVENT_COMPLETE);
 	}
 }
 
@@ -165,6 +171,7 @@ static void take_note(struct tracker *tracker, const struct event *event)
 	} else if (event->kind == EVENT_LOST) {
 		sequence_note_loss_mark(tracker, event);
 	} else if (event->kind == EVENT_CLOCK && !tracker->has_clock_note) {
+		tracker_sync(tracker);
 		tracker->has_clock_note = true;
 		tracker->wall_less_trace_ns = event->clock.wall_ns - event->time_ns;
 		place_wall_clock(tracker);
@@ -240,8 +247,12 @@ int tracker_feed(struct tracker *tracker, const struct event *events, size_t cou
 				track(tracker, device, event,
 				      event + 1 < events + count ? event + 1 : NULL);
 		}
+		if (unlikely(publisher_wants(&tracker->publisher, RECORD_EVENT)))
+			publish_event(tracker, event, device);
 		if (unlikely(tracker->sorter.event_tracked))
 			tell_sorter(tracker, event);
+		tracker->subject_id = 0;
 	}
+	tracker_sync(tracker);
 	return tracker->needs_upkeep ? upkeep(tracker, error) : 0;
 }

@@ -120,6 +120,7 @@ static void pass_through_partition(const struct step *step, struct entry *pendin
 	}
 	pending->request.origin.partition = &partition->device;
 	if (partition != step->device && !partition->device.disk) {
+		tracker_sync(step->tracker);
 		partition->device.disk = disk;
 		partition->device.next_partition = disk->first_partition;
 		disk->first_partition = &partition->device;
@@ -216,7 +217,7 @@ struct entry *remap_adopt(const struct step *step, bool same_bio)
 	/* Multipath moves no sector. Anywhere else a Q belongs here, and was lost. */
 	same_bio &= pending->upper && pending->upper_sector == step->sector;
 	if (pending->upper)
-		step->device->device.implied_actions |= 1u << EVENT_QUEUE;
+		device_imply(step->tracker, step->device, EVENT_QUEUE);
 	entry = claim(step, pending);
 	tracked_bio(entry->request.parts->bio)->ends_upper = same_bio;
 	return entry;
@@ -245,7 +246,7 @@ static void complete_upper(struct tracker *tracker, const struct tracked_bio *bi
 
 	if (!entry)
 		return;
-	entry_device(entry)->device.implied_actions |= 1u << EVENT_COMPLETE;
+	device_imply(tracker, entry_device(entry), EVENT_COMPLETE);
 	entry->request.sectors_done = entry->request.sectors;
 	entry->request.data_done_ns = tracker->now_ns;
 	entry->request.error = bio->bio.error;

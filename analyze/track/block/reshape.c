@@ -113,6 +113,7 @@ struct entry *entry_split(struct tracker *tracker, struct entry *entry, uint32_t
 	}
 	entry_resize(entry, entry->start.sector, front_sectors);
 	tracker->subject_id = entry->request.id;
+	publish_link(tracker, RECORD_REQUEST_SPLIT, entry->request.id, request->id);
 	if (tracker->sorter.request_split)
 		tracker_check(tracker, tracker->sorter.request_split(tracker->sorter.arg,
 								     &entry->request, request));
@@ -150,6 +151,7 @@ void entry_absorb(struct tracker *tracker, struct entry *entry, struct entry *ot
 		entry->last_part = other->last_part;
 	}
 	tracker->subject_id = request->id;
+	publish_link(tracker, RECORD_REQUEST_MERGED, absorbed->id, request->id);
 	if (unlikely(tracker->sorter.request_merged))
 		tracker_check(tracker, tracker->sorter.request_merged(tracker->sorter.arg, absorbed,
 								      request));

@@ -60,6 +60,7 @@ static int add_device(struct tracker *tracker, uint32_t number)
 				 "the trace names more than %d devices, which is the limit; "
 				 "capture fewer at a time",
 				 TRACKER_MAX_DEVICES);
+	tracker_sync(tracker);
 	if (array_reserve(roster->devices, roster->device_capacity, roster->device_count + 1))
 		return -ENOMEM;
 	device = calloc(1, sizeof(*device));
@@ -73,6 +74,8 @@ static int add_device(struct tracker *tracker, uint32_t number)
 	list_init(&device->strays);
 	list_init(&device->remaps);
 	roster->devices[roster->device_count++] = device;
+	tracker->device_list = (struct device_list){ (const struct device *const *)roster->devices,
+						     roster->device_count };
 	if (range_index_init(&device->starts) || range_index_init(&device->ends))
 		return -ENOMEM;
 	return map_put(&roster->device_by_number, number, device);
@@ -109,6 +112,8 @@ static struct process *create_process(struct tracker *tracker, uint32_t pid, con
 			return NULL;
 		}
 		process = append_process(&tracker->roster);
+	} else {
+		tracker_sync(tracker);
 	}
 	if (!process || map_put(&tracker->roster.process_by_identity, identity(pid, name), process))
 		return NULL;

@@ -62,6 +62,7 @@ void sequence_note_loss_mark(struct tracker *tracker, const struct event *event)
 		if (event->cpu < device->cpu_capacity)
 			previous_ns = MAX(previous_ns, device->cpus[event->cpu].time_ns);
 	}
+	tracker_sync(tracker);
 	tracker->totals.loss_marks++;
 	tracker->totals.events_lost += event->lost.count;
 	loss_log_add(&tracker->losses, previous_ns, tracker->now_ns);

@@ -4,6 +4,7 @@
 #include "analyze/track/block/loss_log.h"
 #include "analyze/track/block/range_index.h"
 #include "analyze/track/block/tracker.h"
+#include "analyze/track/publisher.h"
 #include "base/pool.h"
 #include "base/units.h"
 
@@ -167,6 +168,8 @@ struct tracker {
 	size_t unplaced_capacity;
 	bool has_clock_note;
 	uint64_t wall_less_trace_ns;
+	struct device_list device_list;
+	struct publisher publisher;
 };
 
 /* What an event says of the I/O that it is about. */
@@ -204,6 +207,48 @@ static inline void tracker_check(struct tracker *tracker, int result)
 	for (unsigned at = 0; at < (tracker)->hooks.count; at++)                                   \
 	tracker_check(tracker,                                                                     \
 		      (tracker)->hooks.list[at].call((tracker)->hooks.list[at].arg, subject))
+
+void publish_link(struct tracker *tracker, enum record_kind kind, uint64_t id, uint64_t other_id);
+void publish_ended(struct tracker *tracker, const struct request *request);
+void publish_event(struct tracker *tracker, const struct event *event,
+		   const struct tracked_device *device);
+void publish_snapshot(struct tracker *tracker);
+
+static inline void publish_bio(struct tracker *tracker, enum record_kind kind,
+			       const struct bio *bio)
+{
+	struct bio *copy = publisher_add(&tracker->publisher, kind, tracker->now_ns, sizeof(*copy));
+
+	if (copy)
+		*copy = *bio;
+}
+
+static inline void publish_request(struct tracker *tracker, enum record_kind kind,
+				   const struct request *request)
+{
+	struct request *copy =
+		publisher_add(&tracker->publisher, kind, tracker->now_ns, sizeof(*copy));
+
+	if (copy) {
+		*copy = *request;
+		copy->parts = NULL;
+	}
+}
+
+/* Call this before changing anything that views can see of a device, a process or the clock. */
+static inline void tracker_sync(struct tracker *tracker)
+{
+	publisher_flush(&tracker->publisher, NULL);
+	tracker_check(tracker, tracker->publisher.failure);
+}
+
+static inline void device_imply(struct tracker *tracker, struct tracked_device *device,
+				enum event_kind kind)
+{
+	if (!device_saw(&device->device, kind))
+		tracker_sync(tracker);
+	device->device.implied_actions |= 1u << kind;
+}
 
 /* No event takes more than this from a pool, so taking cannot fail. */
 #define POOL_MARGIN 8

@@ -32,6 +32,8 @@ static bool merges_at_once(const struct step *step)
 	       next->pid == event->pid && next->categories == event->categories && step->sectors &&
 	       !(event->categories & (CATEGORY_FS | CATEGORY_PC)) &&
 	       !step->tracker->sorter.request_merged && !step->tracker->sorter.event_tracked &&
+	       !(step->tracker->publisher.wanted &
+		 (RECORD_BIT(REQUEST_MERGED) | RECORD_BIT(EVENT))) &&
 	       !skew_may_have_passed(step) &&
 	       !range_find(&step->device->starts, step->sector, step->sectors,
 			   kind_of(step->op, STAGE_SUBMITTED));

@@ -36,6 +36,7 @@ void tracker_free(struct tracker *tracker)
 	pool_free(&tracker->bios);
 	pool_free(&tracker->parts);
 	roster_free(&tracker->roster);
+	publisher_free(&tracker->publisher);
 	free(tracker->unplaced_remaps);
 	free(tracker);
 }
@@ -82,6 +83,7 @@ int tracker_finish(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->roster.device_count; i++)
 		end_in_flight(tracker, tracker->roster.devices[i]);
+	tracker_sync(tracker);
 	orphans_conclude(tracker);
 	if (!tracker->totals.events)
 		warnings_add(tracker->options.warnings, "no-events",
@@ -90,6 +92,16 @@ int tracker_finish(struct tracker *tracker)
 			     "mask (-a) left "
 			     "everything out");
 	return tracker->failure;
+}
+
+int tracker_add_view(struct tracker *tracker, const struct view_ops *ops, void *view)
+{
+	return publisher_add_view(&tracker->publisher, ops, view);
+}
+
+const struct device_list *tracker_devices(const struct tracker *tracker)
+{
+	return &tracker->device_list;
 }
 
 const struct trace_totals *tracker_totals(const struct tracker *tracker)

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "analyze/track/block/lifecycle.h"
+#include "analyze/track/records.h"
 #include "base/error.h"
 #include "base/warnings.h"
 
@@ -59,21 +59,14 @@ struct tracker_options {
 	uint32_t (*thread_group)(void *arg, uint32_t pid);     /* 0 if unknown */
 };
 
-struct trace_totals {
-	uint64_t events;        /* notes aside */
-	uint64_t zero_ns;       /* time zero on the trace's own clock */
-	int64_t duration_ns;    /* the time of the latest event so far */
-	int64_t wall_zero_ns;   /* time zero in ns since 1970, or TIME_ABSENT */
-	uint64_t loss_marks;    /* places where the capture says that it lost events */
-	uint64_t events_lost;   /* how many, where the marks say */
-	uint64_t sequence_gaps; /* sequence numbers that are missing */
-};
-
 struct tracker *tracker_create(const struct tracker_options *options);
 void tracker_free(struct tracker *tracker);
 
 /* The listener is copied. Listeners are called in the order in which they were added. */
 int tracker_listen(struct tracker *tracker, const struct tracker_listener *listener);
+
+int tracker_add_view(struct tracker *tracker, const struct view_ops *ops, void *view);
+const struct device_list *tracker_devices(const struct tracker *tracker);
 
 int tracker_feed(struct tracker *tracker, const struct event *events, size_t count,
 		 struct error *error);

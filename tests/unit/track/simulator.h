@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyze/track/block/lifecycle.h"
+#include "analyze/track/lifecycle.h"
 
 #define MAX_SIMULATED_EVENTS 8192
 #define MAX_SIMULATED_REQUESTS 1024

@@ -1,4 +1,4 @@
-#include "analyze/track/block/lifecycle.h"
+#include "analyze/track/lifecycle.h"
 
 #include <stddef.h>
 

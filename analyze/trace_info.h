@@ -1,0 +1,47 @@
+/* All that a view may know of the trace besides its records. It changes only between batches. */
+#pragma once
+
+#include "analyze/filter.h"
+#include "analyze/track/records.h"
+#include "base/units.h"
+#include "base/warnings.h"
+
+#define NS_PER_DAY (86400 * NS_PER_S)
+
+struct trace_info {
+	const char *const *names; /* of the trace, as the user typed them */
+	size_t name_count;
+	struct filter filter; /* its window is placed before the first batch */
+	bool has_start;       /* whether the user gave --start */
+	struct meta *meta;    /* the capture's .meta.json and side files, or NULL */
+	struct warnings *warnings;
+	const struct trace_totals *totals;
+	const struct device_list *devices;
+};
+
+static inline size_t info_device_count(const struct trace_info *info)
+{
+	return info->devices->count;
+}
+
+static inline const struct device *info_device(const struct trace_info *info, size_t index)
+{
+	return info->devices->list[index];
+}
+
+/* The window is the part of the trace that the filter selects. Rates are divided by its length. */
+static inline int64_t info_window_end(const struct trace_info *info)
+{
+	return MAX(MIN(info->filter.end_ns, info->totals->duration_ns), 0);
+}
+
+static inline int64_t info_window_start(const struct trace_info *info)
+{
+	return MIN(info->filter.start_ns, info_window_end(info));
+}
+
+/* Seconds east of UTC for wall-clock times: the captured machine's if known, else this one's. */
+int32_t info_utc_offset(const struct trace_info *info);
+/* These two need the wall clock to be known. The label is "03:00:15.250", as --start reads it. */
+int64_t info_since_midnight(const struct trace_info *info, int64_t time_ns);
+struct label info_time_of_day(const struct trace_info *info, int64_t time_ns);
