@@ -166,7 +166,7 @@ static int write_files(struct progress *progress, struct error *error)
 	return result;
 }
 
-int dump_write(const struct flight_dump *dump, struct error *error)
+int flight_dump_write(const struct flight_dump *dump, struct error *error)
 {
 	size_t cpu_count = dump->files.cpu_count;
 	struct progress progress = {

@@ -30,7 +30,7 @@ static void *run_dump(void *arg)
 {
 	struct recorder *recorder = arg;
 
-	recorder->dump_result = dump_write(&recorder->dump, &recorder->dump_error);
+	recorder->dump_result = flight_dump_write(&recorder->dump, &recorder->dump_error);
 	ring_snapshot_free(&recorder->dump.snapshot);
 	recorder->dump_is_over = true;
 	return NULL;

@@ -63,4 +63,4 @@ struct flight_dump {
 };
 
 /* Writes the dump, and tells the user where it is. */
-int dump_write(const struct flight_dump *dump, struct error *error);
+int flight_dump_write(const struct flight_dump *dump, struct error *error);
