@@ -23,7 +23,7 @@ static inline bool time_has_wrapped(uint64_t time_ns)
 
 /* A source yields events. It is a reader, or a stage that owns and transforms another source. */
 struct source {
-	/* Is like trace_read(), but yields at most BATCH_EVENTS, and -EAGAIN rather than wait. */
+	/* Works like trace_read(), but yields at most BATCH_EVENTS, and may give -EAGAIN. */
 	int (*read)(struct source *source, const struct event **events, struct error *error);
 	void (*free)(struct source *source);
 };
@@ -50,7 +50,9 @@ struct reader {
 	bool (*recognises)(const uint8_t *bytes, size_t length);
 	/* The input outlives the source. */
 	int (*open)(struct source **source, struct input *input, struct error *error);
-	/* May be NULL. If unrecognised content is nearly this format, fails and says what is wrong.
+	/*
+	 * May be NULL. If unrecognised content is nearly this format, fails and says what is
+	 * wrong.
 	 */
 	int (*explain)(const struct input *input, struct error *error);
 	/* A single file may hold each CPU's events in chunks rather than in time order. */

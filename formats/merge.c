@@ -24,7 +24,9 @@ struct merge {
 	uint64_t next_rank;
 	size_t payload_bytes;
 	struct event events[BATCH_EVENTS];
-	/* Payloads are copied, as a refill overwrites them. A batch ends once the room is exceeded.
+	/*
+	 * Payloads are copied, as a refill overwrites them. A batch ends once the room is
+	 * exceeded.
 	 */
 	uint8_t payloads[PAYLOAD_ROOM_BYTES + UINT16_MAX];
 };
@@ -101,8 +103,10 @@ static int begin(struct merge *merge, struct error *error)
 	return 0;
 }
 
-/* Copies the first input's events until another input's are earlier. Returns the new end of the
- * batch. */
+/*
+ * Copies the first input's events until another input's are earlier. Returns the new end of the
+ * batch.
+ */
 static inline struct event *copy_run(struct merge *merge, struct event *target)
 {
 	struct heap_entry *entry = merge->heap.entries;

@@ -1,4 +1,5 @@
-/* Encodes events as version 7 records in this host's byte order, which blkparse, btt and fio read.
+/*
+ * Encodes events as version 7 records in this host's byte order, which blkparse, btt and fio read.
  */
 #pragma once
 

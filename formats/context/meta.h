@@ -12,8 +12,10 @@
 
 struct meta;
 
-/* Returns NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the
- * meta. */
+/*
+ * Returns NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the
+ * meta.
+ */
 struct meta *meta_open(const char *base_path, struct warnings *warnings);
 void meta_free(struct meta *meta);
 

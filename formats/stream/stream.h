@@ -57,7 +57,7 @@ void stream_free(struct stream *stream);
  * Returns -EAGAIN if a pipe does not have that many yet.
  */
 int stream_need(struct stream *stream, size_t length, struct error *error);
-/* Is like stream_need(), but waits for a pipe. */
+/* Works like stream_need(), but waits for a pipe. */
 int stream_await(struct stream *stream, size_t length, const struct pipe_wait *pipe_wait,
 		 struct error *error);
 

@@ -276,7 +276,7 @@ static bool is_pattern(const char *path)
 	return strpbrk(path, "*?[");
 }
 
-/* Is like glob(), but takes the name of a folder that exists literally, even if it is "run[1]". */
+/* Works like glob(), but takes an existing folder's name literally, even if it is "run[1]". */
 static int pattern_match(const char *path, glob_t *matches)
 {
 	const char *name = last_component(path);

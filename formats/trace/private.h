@@ -38,8 +38,10 @@ struct folder_entry {
 	struct member_name member;
 };
 
-/* The members of a set are adjacent, by CPU, and each CPU's plain file is before its compressed
- * one. */
+/*
+ * The members of a set are adjacent, by CPU, and each CPU's plain file is before its compressed
+ * one.
+ */
 struct folder {
 	struct folder_entry *entries;
 	size_t count, capacity;
@@ -92,12 +94,13 @@ struct prefetch_options {
 	const void *arg;
 };
 
-/* Returns NULL without a second CPU, a thread or memory. The caller then reads the source itself.
+/*
+ * Returns NULL without a second CPU, a thread or memory. The caller then reads the source itself.
  */
 struct prefetch *prefetch_start(const struct prefetch_options *options);
 void prefetch_free(struct prefetch *prefetch);
 
-/* Is like trace_read(). After the end or an error, the thread no longer touches the source. */
+/* Works like trace_read(). After the end or an error, the thread no longer touches the source. */
 int prefetch_read(struct prefetch *prefetch, const struct event **events, struct error *error);
 /* Returns what `progress` returned when the latest batch was filled. */
 double prefetch_progress(const struct prefetch *prefetch);

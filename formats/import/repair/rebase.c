@@ -19,7 +19,8 @@ struct leading_note {
 struct rebaser {
 	struct source source;
 	struct source *inner;
-	/* Notes before the first event are held, since its time tells whether they need rebasing.
+	/*
+	 * Notes before the first event are held, since its time tells whether they need rebasing.
 	 */
 	struct leading_note *notes;
 	size_t note_count, note_capacity, notes_given;

@@ -31,10 +31,10 @@ struct chains {
 
 struct first_pass {
 	struct chains *chains;
-	struct file_range
-		run; /* ends with the latest event, so that notes go with what follows them */
+	/* The run ends with the latest event, so that notes go with what follows them. */
+	struct file_range run;
 	uint64_t first_ns;
-	struct event latest; /* its action is 0 before the first */
+	struct event latest; /* its kind is 0 before the first */
 	uint64_t run_count, event_count, cpu_changes;
 };
 
