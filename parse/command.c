@@ -109,6 +109,20 @@ int command_open_analysis(struct analysis **analysis, const struct command_optio
 			 options->output_path);
 }
 
+int command_run_view(struct analysis *analysis, const struct view_type *type, void *view,
+		     struct error *error)
+{
+	int result;
+
+	if (!view)
+		return -ENOMEM;
+	result = analysis_add_view(analysis, &type->ops, view);
+	result = result ?: analysis_run(analysis, error);
+	result = result ?: type->finish(view);
+	type->free(view);
+	return result;
+}
+
 int command_finish(const struct command_options *options, struct output *output,
 		   const struct warnings *warnings, int result, struct error *error)
 {

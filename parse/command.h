@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyze/analysis.h"
+#include "analyze/views/view.h"
 #include "base/options.h"
 #include "parse/console.h"
 #include "render/table.h"
@@ -45,6 +46,10 @@ extern const char *const page_formats[];  /* text, json, csv, html */
 
 /* Does all of a subcommand that reads one capture. Returns its exit status. */
 int command_main(const struct command *command, int argc, char **argv);
+
+/* Passes the whole trace through a view, and frees it. A NULL view means a lack of memory. */
+int command_run_view(struct analysis *analysis, const struct view_type *type, void *view,
+		     struct error *error);
 
 /* The steps of command_main, for a subcommand that reads several captures. */
 

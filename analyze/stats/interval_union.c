@@ -89,16 +89,6 @@ int64_t interval_union_total(const struct interval_union *set)
 	return total_ns;
 }
 
-int interval_union_copy(struct interval_union *copy, const struct interval_union *set)
-{
-	if (array_reserve(copy->spans, copy->capacity, set->count))
-		return -ENOMEM;
-	if (set->count)
-		memcpy(copy->spans, set->spans, set->count * sizeof(*set->spans));
-	copy->count = set->count;
-	return 0;
-}
-
 void interval_union_free(struct interval_union *set)
 {
 	free(set->spans);

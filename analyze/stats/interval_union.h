@@ -18,7 +18,7 @@ struct interval_union {
 	struct covered_span *spans; /* disjoint and in order */
 	size_t count;
 	size_t capacity;
-	size_t fold_cost; /* how many spans the last fold kept, plus the moments that it read */
+	size_t fold_cost; /* roughly how many items the next fold will read besides the new spans */
 };
 
 /* This is the slow path of interval_union_add(). */
@@ -39,12 +39,10 @@ static inline int interval_union_add(struct interval_union *set, int64_t from_ns
 	return 0;
 }
 
-#define MIN_SPANS_TO_FOLD 256
-
 /* Returns whether the union has grown enough since its last fold to pay for another. */
-static inline bool interval_union_wants_fold(const struct interval_union *set)
+static inline bool interval_union_wants_fold(const struct interval_union *set, size_t min_spans)
 {
-	return set->count > MIN_SPANS_TO_FOLD + 2 * set->fold_cost;
+	return set->count > min_spans + 2 * set->fold_cost;
 }
 
 /*
@@ -55,7 +53,5 @@ static inline bool interval_union_wants_fold(const struct interval_union *set)
 void interval_union_fold(struct interval_union *set, int64_t *moments_ns, size_t moment_count);
 
 int64_t interval_union_total(const struct interval_union *set);
-/* Makes `copy`, which must be zeroed or a union, equal to `set`. Returns 0 or -ENOMEM. */
-int interval_union_copy(struct interval_union *copy, const struct interval_union *set);
 /* Leaves the union empty and ready for use. */
 void interval_union_free(struct interval_union *set);

@@ -3,6 +3,7 @@
 
 #include "analyze/filter.h"
 #include "analyze/stats/histogram.h"
+#include "analyze/views/view.h"
 #include "base/units.h"
 
 struct io_tally {
@@ -10,12 +11,6 @@ struct io_tally {
 	uint64_t bytes[OP_DISCARD + 1];
 	struct histogram latency; /* histogram_free() frees it */
 };
-
-/* I/O that passes through several selected devices is counted at the highest. */
-static inline bool origin_is_counted_above(const struct filter *filter, const struct origin *origin)
-{
-	return origin->upper_id && filter_selects_device(filter, origin->upper);
-}
 
 /* Where no completion was recorded, what was submitted is all that there is to count. */
 static inline bool io_tally_takes(const struct filter *filter, const struct request *request)

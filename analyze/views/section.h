@@ -7,15 +7,7 @@
 #include <jansson.h>
 
 #include "analyze/analysis.h"
-
-struct report_document {
-	json_t *root;
-	/*
-	 * By device index: its object within root's "devices", or NULL if the report leaves it out.
-	 */
-	json_t **devices;
-	const struct analysis *analysis;
-};
+#include "analyze/views/view.h"
 
 struct report_section {
 	/*

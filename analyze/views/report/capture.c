@@ -1,7 +1,7 @@
 /* Describes the machine, the capture and each device's settings, as NAME.meta.json gives them. */
 #include "analyze/stats/json.h"
 #include "analyze/views/iostat/iowait.h"
-#include "analyze/views/report/context_sections.h"
+#include "analyze/views/report/sections.h"
 #include "formats/context/fields.h"
 
 json_t *report_find_device(const json_t *root, uint32_t number)
@@ -51,18 +51,18 @@ static json_t *copy_settings(json_t *queue)
 	return copy;
 }
 
-static json_t *describe_iowait(const struct analysis *analysis)
+static json_t *describe_iowait(const struct trace_info *info)
 {
-	uint64_t zero_ns = tracker_totals(analysis->tracker)->zero_ns;
-	struct iowait *iowait = iowait_open(analysis->meta);
-	double percent = iowait_percent(iowait, zero_ns + analysis_window_start(analysis),
-					zero_ns + analysis_window_end(analysis));
+	uint64_t zero_ns = info->totals->zero_ns;
+	struct iowait *iowait = iowait_open(info->meta);
+	double percent = iowait_percent(iowait, zero_ns + info_window_start(info),
+					zero_ns + info_window_end(info));
 
 	iowait_free(iowait);
 	return percent >= 0 ? json_ratio(percent, 100) : json_null();
 }
 
-static json_t *describe_machine(const json_t *meta, const struct analysis *analysis)
+static json_t *describe_machine(const json_t *meta, const struct trace_info *info)
 {
 	const struct json_member members[] = {
 		{ "host", copy_text(meta, "host") },
@@ -75,7 +75,7 @@ static json_t *describe_machine(const json_t *meta, const struct analysis *analy
 		{ "masked", json_boolean(field_is_true(meta, "masked")) },
 		{ "dump_reason", copy_text(meta, "dump_reason") },
 		{ "lost_events_by_cpu", copy_list(meta, "lost_events_by_cpu", JSON_INTEGER) },
-		{ "iowait_share", describe_iowait(analysis) },
+		{ "iowait_share", describe_iowait(info) },
 	};
 
 	return json_object_of(members);
@@ -96,20 +96,20 @@ static json_t *describe_device(const struct meta *meta, uint32_t number)
 	return json_object_of(members);
 }
 
-static int describe_capture(void *state, struct report_document *document)
+static int describe_capture(const void *state, struct report_document *document)
 {
-	const struct analysis *analysis = document->analysis;
-	const json_t *meta = meta_document(analysis->meta);
+	const struct trace_info *info = document->info;
+	const json_t *meta = meta_document(info->meta);
 	int result = json_put(document->root, "capture",
-			      meta ? describe_machine(meta, analysis) : json_null());
+			      meta ? describe_machine(meta, info) : json_null());
 	json_t *device;
 	size_t i;
 
 	(void)state;
 	json_array_foreach(json_at(document->root, "devices"), i, device)
-		result |= json_put_all(
-			device, describe_device(analysis->meta, field_device(device, "device")));
+		result |= json_put_all(device,
+				       describe_device(info->meta, field_device(device, "device")));
 	return result;
 }
 
-const struct report_section capture_section = { .describe = describe_capture };
+const struct section capture_section = { .describe = describe_capture };

@@ -1,6 +1,6 @@
 /* Counts what /proc/diskstats would have counted, and what became of each bio and request. */
 #include "analyze/stats/json.h"
-#include "analyze/views/report/statistic.h"
+#include "analyze/views/report/sections.h"
 #include "base/units.h"
 
 #define OUTCOME_COUNT (OUTCOME_LOST + 1)
@@ -19,18 +19,18 @@ struct counters {
 	uint64_t requeues;
 };
 
-static int count_bio(void *record, const struct bio *bio)
+static int count_bio(void *state, const struct bio *bio)
 {
-	struct counters *counters = record;
+	struct counters *counters = state;
 
 	counters->bios[bio->outcome]++;
 	counters->splits += bio->splits;
 	return 0;
 }
 
-static int count_request(void *record, const struct request *request)
+static int count_request(void *state, const struct request *request)
 {
-	struct counters *counters = record;
+	struct counters *counters = state;
 	struct operation_counts *counts = &counters->operations[request->op];
 
 	counts->outcomes[request->outcome]++;
@@ -120,7 +120,7 @@ static struct operation_counts sum_operations(const struct operation_counts *ope
 static uint64_t count_events(const struct device_report *report, enum event_kind action,
 			     uint64_t selected)
 {
-	return report->analysis->filter.narrows ? selected : report->device->tally.events[action];
+	return report->info->filter.narrows ? selected : report->device->tally.events[action];
 }
 
 static json_t *describe_accounting(const struct counters *counters,
@@ -143,9 +143,9 @@ static json_t *describe_accounting(const struct counters *counters,
 	return json_object_of(members);
 }
 
-static int describe_counters(const void *record, const struct device_report *report)
+static int describe_counters(const void *state, const struct device_report *report)
 {
-	const struct counters *counters = record;
+	const struct counters *counters = state;
 	const struct operation_counts *operations = counters->operations;
 	const struct operation_counts totals = sum_operations(operations, OP_DISCARD);
 	uint64_t moved_sectors = operations[OP_READ].sectors + operations[OP_WRITE].sectors;
@@ -163,7 +163,7 @@ static int describe_counters(const void *record, const struct device_report *rep
 }
 
 const struct device_statistic counters_statistic = {
-	.record_bytes = sizeof(struct counters),
+	.state_bytes = sizeof(struct counters),
 	.bio_ended = count_bio,
 	.request_ended = count_request,
 	.describe = describe_counters,

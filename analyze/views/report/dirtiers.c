@@ -3,7 +3,7 @@
 
 #include "analyze/stats/json.h"
 #include "analyze/stats/periods.h"
-#include "analyze/views/report/context_sections.h"
+#include "analyze/views/report/sections.h"
 #include "analyze/views/top/process_groups.h"
 #include "base/ranking.h"
 #include "formats/context/samples.h"
@@ -75,13 +75,13 @@ static json_t *list_heaviest(const struct map *records)
 	return rows;
 }
 
-static int describe_dirtiers(void *state, struct report_document *document)
+static int describe_dirtiers(const void *state, struct report_document *document)
 {
-	const struct analysis *analysis = document->analysis;
-	struct dirtiers dirtiers = { &analysis->filter,
-				     { GROUP_BY_NAME, analysis->meta, sizeof(struct dirtier) } };
-	struct period window = period_of_window(analysis);
-	struct samples *samples = samples_open(analysis->meta, SAMPLE_WITH_THREADS);
+	const struct trace_info *info = document->info;
+	struct dirtiers dirtiers = { &info->filter,
+				     { GROUP_BY_NAME, info->meta, sizeof(struct dirtier) } };
+	struct period window = period_of_window(document->analysis);
+	struct samples *samples = samples_open(info->meta, SAMPLE_WITH_THREADS);
 	int result = samples_visit(samples, window.from_clock_ns, window.to_clock_ns, add_sample,
 				   &dirtiers);
 
@@ -95,4 +95,4 @@ static int describe_dirtiers(void *state, struct report_document *document)
 	return result;
 }
 
-const struct report_section dirtiers_section = { .describe = describe_dirtiers };
+const struct section dirtiers_section = { .describe = describe_dirtiers };

@@ -3,7 +3,7 @@
 
 #include "analyze/stats/json.h"
 #include "analyze/views/files/file_usage.h"
-#include "analyze/views/report/context_sections.h"
+#include "analyze/views/section.h"
 
 #define TOP_FILES 10
 

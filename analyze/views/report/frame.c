@@ -1,4 +1,4 @@
-/* What was read, and an object for each device that the other sections fill. */
+/* Says what was read, and adds an object for each device, which the other sections fill. */
 #include <stdlib.h>
 
 #include "analyze/stats/json.h"
@@ -28,22 +28,21 @@ json_t *report_describe_filter(const struct filter *filter)
 			 pids, "processes", describe_values(&filter->names), "ops", ops);
 }
 
-static json_t *describe_trace(const struct analysis *analysis)
+static json_t *describe_trace(const struct trace_info *info)
 {
-	const struct trace_totals *totals = tracker_totals(analysis->tracker);
+	const struct trace_totals *totals = info->totals;
 	const struct json_member members[] = {
-		{ "name",
-		  json_typed(analysis->options.name_count ? analysis->options.names[0] : "") },
+		{ "name", json_typed(info->name_count ? info->names[0] : "") },
 		{ "events", json_count(totals->events) },
 		{ "duration_ns", json_measure(totals->duration_ns) },
-		{ "start_ns", json_measure(analysis_window_start(analysis)) },
-		{ "end_ns", json_measure(analysis_window_end(analysis)) },
+		{ "start_ns", json_measure(info_window_start(info)) },
+		{ "end_ns", json_measure(info_window_end(info)) },
 		{ "wall_zero_ns", json_measure(totals->wall_zero_ns) },
 		{ "utc_offset_s", totals->wall_zero_ns == TIME_ABSENT
 					  ? json_null()
-					  : json_integer(analysis_utc_offset(analysis)) },
-		{ "filtered", json_boolean(analysis->filter.narrows) },
-		{ "filter", report_describe_filter(&analysis->filter) },
+					  : json_integer(info_utc_offset(info)) },
+		{ "filtered", json_boolean(info->filter.narrows) },
+		{ "filter", report_describe_filter(&info->filter) },
 		{ "loss_marks", json_count(totals->loss_marks) },
 		{ "events_lost", json_count(totals->events_lost) },
 		{ "sequence_gaps", json_count(totals->sequence_gaps) },
@@ -74,7 +73,7 @@ static int add_device(struct report_document *document, const struct device *dev
 	bool traced = device_is_traced(device), ends = device_saw(device, EVENT_COMPLETE);
 	json_t *object;
 
-	if (traced && !filter_selects_device(&document->analysis->filter, device))
+	if (traced && !filter_selects_device(&document->info->filter, device))
 		return 0;
 	object = json_pack("{ss so}", "device", device->label, "name", json_name(device->name));
 	if (json_array_append_new(json_at(document->root, traced ? "devices" : "remap_sources"),
@@ -97,15 +96,14 @@ static int compare_numbers(const void *left, const void *right)
 
 static int add_devices(struct report_document *document)
 {
-	const struct tracker *tracker = document->analysis->tracker;
-	size_t count = tracker_device_count(tracker);
+	size_t count = info_device_count(document->info);
 	const struct device **devices = calloc(count + 1, sizeof(*devices));
 	int result = 0;
 
 	if (!devices)
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		devices[i] = tracker_device(tracker, i);
+		devices[i] = info_device(document->info, i);
 	qsort(devices, count, sizeof(*devices), compare_numbers);
 	for (size_t i = 0; !result && i < count; i++)
 		if (devices[i]->number || device_is_traced(devices[i]))
@@ -115,15 +113,15 @@ static int add_devices(struct report_document *document)
 }
 
 /* The keys that later sections fill are made here, so that the short answers come first. */
-static int describe_frame(void *state, struct report_document *document)
+static int describe_frame(const void *state, struct report_document *document)
 {
 	(void)state;
 	if (json_put_all(document->root,
 			 json_pack("{so sn sn s[] s[] s[] s[]}", "trace",
-				   describe_trace(document->analysis), "verdict", "trust",
-				   "warnings", "findings", "devices", "remap_sources")))
+				   describe_trace(document->info), "verdict", "trust", "warnings",
+				   "findings", "devices", "remap_sources")))
 		return -ENOMEM;
 	return add_devices(document);
 }
 
-const struct report_section frame_section = { .describe = describe_frame };
+const struct section frame_section = { .describe = describe_frame };

@@ -1,7 +1,7 @@
 /* Measures total, queue, service and flush time, and the stages between events, by operation. */
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
-#include "analyze/views/report/statistic.h"
+#include "analyze/views/report/sections.h"
 
 enum span {
 	SPAN_TOTAL,
@@ -30,9 +30,9 @@ struct latency {
 	double unsplit_flush_ns;
 };
 
-static int time_bio(void *record, const struct bio *bio)
+static int time_bio(void *state, const struct bio *bio)
 {
-	struct latency *latency = record;
+	struct latency *latency = state;
 
 	if (bio->outcome != OUTCOME_COMPLETED)
 		return 0;
@@ -76,9 +76,9 @@ static int time_stages(struct histogram *spans, const struct request *request)
 	return result;
 }
 
-static int time_request(void *record, const struct request *request)
+static int time_request(void *state, const struct request *request)
 {
-	struct latency *latency = record;
+	struct latency *latency = state;
 	struct histogram *spans = latency->spans[request->op];
 	int result;
 
@@ -152,9 +152,9 @@ static void spans_free(struct histogram *spans)
 		histogram_free(&spans[span]);
 }
 
-static int describe_latency(const void *record, const struct device_report *report)
+static int describe_latency(const void *state, const struct device_report *report)
 {
-	const struct latency *latency = record;
+	const struct latency *latency = state;
 	struct histogram overall[SPAN_COUNT] = { 0 };
 	json_t *known = json_array();
 	int result = 0;
@@ -173,16 +173,16 @@ static int describe_latency(const void *record, const struct device_report *repo
 	return result;
 }
 
-static void latency_free(void *record)
+static void latency_free(void *state)
 {
-	struct latency *latency = record;
+	struct latency *latency = state;
 
 	for (int op = 0; op < OP_COUNT; op++)
 		spans_free(latency->spans[op]);
 }
 
 const struct device_statistic latency_statistic = {
-	.record_bytes = sizeof(struct latency),
+	.state_bytes = sizeof(struct latency),
 	.bio_ended = time_bio,
 	.request_ended = time_request,
 	.describe = describe_latency,

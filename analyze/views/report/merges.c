@@ -1,7 +1,7 @@
 /* Counts the merges of each kind, and the sizes of bios and of the requests that they became. */
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
-#include "analyze/views/report/statistic.h"
+#include "analyze/views/report/sections.h"
 #include "base/units.h"
 
 #define OPS_WITH_BIOS (OP_DISCARD + 1)
@@ -14,9 +14,9 @@ struct merges {
 	struct repeating_histogram request_bytes[OPS_WITH_BIOS];
 };
 
-static int add_bio(void *record, const struct bio *bio)
+static int add_bio(void *state, const struct bio *bio)
 {
-	struct merges *merges = record;
+	struct merges *merges = state;
 
 	if (!bio->sectors || !op_has_bios(bio->op))
 		return 0;
@@ -24,9 +24,9 @@ static int add_bio(void *record, const struct bio *bio)
 				       (int64_t)bio->sectors * SECTOR_BYTES);
 }
 
-static int add_request(void *record, const struct request *request)
+static int add_request(void *state, const struct request *request)
 {
-	struct merges *merges = record;
+	struct merges *merges = state;
 
 	if (!request->sectors || !op_has_bios(request->op))
 		return 0;
@@ -76,9 +76,9 @@ static json_t *describe_kinds(const struct merges *merges, const struct histogra
 	return json_object_of(members);
 }
 
-static int describe_merges(const void *record, const struct device_report *report)
+static int describe_merges(const void *state, const struct device_report *report)
 {
-	const struct merges *merges = record;
+	const struct merges *merges = state;
 	struct histogram bios = { 0 };
 	json_t *histograms = json_object();
 	int result = histogram_merge_repeating(&bios, &merges->bios_per_request);
@@ -90,9 +90,9 @@ static int describe_merges(const void *record, const struct device_report *repor
 	return result | json_put(report->object, "size_histograms", histograms);
 }
 
-static void merges_free(void *record)
+static void merges_free(void *state)
 {
-	struct merges *merges = record;
+	struct merges *merges = state;
 
 	histogram_free(&merges->bios_per_request.histogram);
 	for (int op = 0; op < OPS_WITH_BIOS; op++) {
@@ -102,7 +102,7 @@ static void merges_free(void *record)
 }
 
 const struct device_statistic merges_statistic = {
-	.record_bytes = sizeof(struct merges),
+	.state_bytes = sizeof(struct merges),
 	.bio_ended = add_bio,
 	.request_ended = add_request,
 	.describe = describe_merges,

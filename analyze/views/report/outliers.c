@@ -3,7 +3,7 @@
 
 #include "analyze/stats/json.h"
 #include "analyze/views/findings/wording.h"
-#include "analyze/views/report/statistic.h"
+#include "analyze/views/report/sections.h"
 #include "base/ranking.h"
 
 #define MAX_SLOWEST 10
@@ -31,19 +31,14 @@ static int offer(struct ranking *ranking, size_t limit, const struct request *re
 	return 0;
 }
 
-static int64_t arrival_of(const struct request *request)
-{
-	return request->queued_ns != TIME_ABSENT ? request->queued_ns : request->first_event_ns;
-}
-
 static int64_t age_of(const struct request *request)
 {
-	return request->ended_ns - arrival_of(request);
+	return request->ended_ns - request_start_ns(request);
 }
 
-static int offer_request(void *record, const struct request *request)
+static int offer_request(void *state, const struct request *request)
 {
-	struct outliers *outliers = record;
+	struct outliers *outliers = state;
 
 	if (request->outcome == OUTCOME_UNFINISHED)
 		return offer(&outliers->unfinished, MAX_UNFINISHED, request, age_of(request));
@@ -85,7 +80,7 @@ static json_t *describe_request(const struct request *request)
 		{ "pid", json_count(request->process->pid) },
 		{ "process", json_name(request->process->name) },
 		{ "requeues", json_count(request->requeues) },
-		{ "start_ns", json_measure(arrival_of(request)) },
+		{ "start_ns", json_measure(request_start_ns(request)) },
 	};
 
 	return json_object_of(members);
@@ -120,7 +115,7 @@ static int describe_ranking(json_t *object, const char *key, const struct rankin
 	return result | json_put(object, key, rows);
 }
 
-static json_t *describe_command(const struct ranking *slowest, const struct analysis *analysis)
+static json_t *describe_command(const struct ranking *slowest, const struct device_report *report)
 {
 	const struct request *request = slowest->count ? slowest->places[0].item : NULL;
 	char id[24];
@@ -128,33 +123,32 @@ static json_t *describe_command(const struct ranking *slowest, const struct anal
 	if (!request)
 		return json_null();
 	snprintf(id, sizeof(id), "%" PRIu64, request->id);
-	return command_line(analysis, "explain", id);
+	return command_line(report->analysis, "explain", id);
 }
 
-static int describe_outliers(const void *record, const struct device_report *report)
+static int describe_outliers(const void *state, const struct device_report *report)
 {
-	const struct outliers *outliers = record;
+	const struct outliers *outliers = state;
 	struct heap_entry slowest_places[MAX_SLOWEST], unfinished_places[MAX_UNFINISHED];
 	struct ranking slowest = sorted_copy(&outliers->slowest, slowest_places);
 	struct ranking unfinished = sorted_copy(&outliers->unfinished, unfinished_places);
 
 	if (describe_ranking(report->object, "slowest", &slowest) ||
-	    json_put(report->object, "explain_command",
-		     describe_command(&slowest, report->analysis)))
+	    json_put(report->object, "explain_command", describe_command(&slowest, report)))
 		return -ENOMEM;
 	return describe_ranking(report->object, "unfinished", &unfinished);
 }
 
-static void outliers_free(void *record)
+static void outliers_free(void *state)
 {
-	struct outliers *outliers = record;
+	struct outliers *outliers = state;
 
 	ranking_free(&outliers->slowest);
 	ranking_free(&outliers->unfinished);
 }
 
 const struct device_statistic outliers_statistic = {
-	.record_bytes = sizeof(struct outliers),
+	.state_bytes = sizeof(struct outliers),
 	.request_ended = offer_request,
 	.describe = describe_outliers,
 	.free = outliers_free,

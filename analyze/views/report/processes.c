@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyze/stats/json.h"
-#include "analyze/views/report/statistic.h"
+#include "analyze/views/report/sections.h"
 #include "base/compare.h"
 #include "base/map.h"
 
@@ -40,9 +40,9 @@ static struct usage *usage_of(struct processes *processes, const struct process 
 	return usage;
 }
 
-static int add_request(void *record, const struct request *request)
+static int add_request(void *state, const struct request *request)
 {
-	struct processes *processes = record;
+	struct processes *processes = state;
 	struct usage *usage = processes->latest;
 	int64_t latency_ns = request_latency(request);
 
@@ -156,9 +156,9 @@ static json_t *describe_usage(const struct usage *usage, const struct usage *all
 	return json_object_of(members);
 }
 
-static int describe_processes(const void *record, const struct device_report *report)
+static int describe_processes(const void *state, const struct device_report *report)
 {
-	const struct map *threads = &((const struct processes *)record)->threads;
+	const struct map *threads = &((const struct processes *)state)->threads;
 	struct usage *usages = calloc(threads->count + 1, sizeof(*usages)), all = { 0 };
 	size_t count = 0;
 	json_t *rows;
@@ -183,15 +183,15 @@ static int describe_processes(const void *record, const struct device_report *re
 						      "processes", rows));
 }
 
-static void processes_free(void *record)
+static void processes_free(void *state)
 {
-	struct processes *processes = record;
+	struct processes *processes = state;
 
 	map_free(&processes->threads, free);
 }
 
 const struct device_statistic processes_statistic = {
-	.record_bytes = sizeof(struct processes),
+	.state_bytes = sizeof(struct processes),
 	.request_ended = add_request,
 	.describe = describe_processes,
 	.free = processes_free,

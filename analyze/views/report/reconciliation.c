@@ -1,8 +1,8 @@
 /* Compares the report's counters with what /proc/diskstats counted during the capture. */
 #include <stdlib.h>
 
-#include "analyze/views/report/context_sections.h"
 #include "analyze/views/report/reading.h"
+#include "analyze/views/report/sections.h"
 #include "formats/context/fields.h"
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
@@ -114,11 +114,11 @@ static bool was_cut_short(const struct meta *meta)
 	return until_ns && until_ns < start_ns / 2 + end_ns / 2 && end_ns - until_ns > NS_PER_S;
 }
 
-static const char *why_not_comparable(const struct analysis *analysis,
+static const char *why_not_comparable(const struct trace_info *info,
 				      const struct kernel_count *count,
 				      const struct comparison *comparison)
 {
-	const json_t *meta = meta_document(analysis->meta);
+	const json_t *meta = meta_document(info->meta);
 
 	if (json_at(meta, "dump_reason"))
 		return "this is a flight recorder's dump";
@@ -128,9 +128,9 @@ static const char *why_not_comparable(const struct analysis *analysis,
 		return "the device went away";
 	if (field_is_true(meta, "masked"))
 		return "only some kinds of event were recorded";
-	if (was_cut_short(analysis->meta))
+	if (was_cut_short(info->meta))
 		return "the trace was cut short, as by --max-size";
-	if (analysis->filter.narrows)
+	if (info->filter.narrows)
 		return "a filter selects part of the trace";
 	if (comparison->traced_requests && !comparison->kernel_requests && !count->uncertain)
 		return "the kernel keeps no counts for it";
@@ -147,7 +147,7 @@ static const char *why_writes_differ(const struct kernel_count *count, const jso
 	return NULL;
 }
 
-static struct comparison compare(const struct analysis *analysis, const struct kernel_count *count,
+static struct comparison compare(const struct trace_info *info, const struct kernel_count *count,
 				 const json_t *device, const char *title)
 {
 	uint64_t requests_off =
@@ -166,7 +166,7 @@ static struct comparison compare(const struct analysis *analysis, const struct k
 	}
 	traced = format_count(result.traced_requests);
 	kernel = format_count(result.kernel_requests);
-	incomparable = why_not_comparable(analysis, count, &result);
+	incomparable = why_not_comparable(info, count, &result);
 	if (incomparable) {
 		result.status = UNKNOWN;
 		result.summary = json_sprintf("%s is not compared with /proc/diskstats: %s.", title,
@@ -225,18 +225,18 @@ static void warn_of_shortfall(struct warnings *warnings, const struct comparison
 			     json_string_value(comparison->summary));
 }
 
-static int reconcile(struct analysis *analysis, json_t *root, uint32_t number,
-		     struct overall *overall)
+static int reconcile(struct report_document *document, uint32_t number, struct overall *overall)
 {
-	struct kernel_count count = count_for(meta_document(analysis->meta), root, number);
-	json_t *device = report_find_device(root, number);
+	const struct trace_info *info = document->info;
+	struct kernel_count count = count_for(meta_document(info->meta), document->root, number);
+	json_t *device = report_find_device(document->root, number);
 	struct comparison comparison;
 
-	if (!count.sources || (!device && analysis->filter.devices.count))
+	if (!count.sources || (!device && info->filter.devices.count))
 		return 0;
-	comparison = compare(analysis, &count, device,
-			     meta_device_name(analysis->meta, number) ?: "a device");
-	warn_of_shortfall(&analysis->warnings, &comparison, device);
+	comparison =
+		compare(info, &count, device, meta_device_name(info->meta, number) ?: "a device");
+	warn_of_shortfall(document->warnings, &comparison, device);
 	overall->kernel_requests += comparison.kernel_requests;
 	if (!overall->devices++ || comparison.status > overall->worst.status) {
 		json_decref(overall->worst.summary);
@@ -265,38 +265,27 @@ static json_t *describe_overall(const struct overall *overall)
 				 : json_incref(overall->worst.summary));
 }
 
-/* The section adds warnings, which the document's analysis does not allow. */
-static void *keep_analysis(struct analysis *analysis)
+static int describe_reconciliation(const void *state, struct report_document *document)
 {
-	return analysis;
-}
-
-static void leave_analysis(void *analysis)
-{
-	(void)analysis;
-}
-
-static int describe_reconciliation(void *state, struct report_document *document)
-{
-	struct analysis *analysis = state;
+	const struct trace_info *info = document->info;
 	json_t *capture = json_at(document->root, "capture");
 	struct overall overall = { 0 };
 	const json_t *described;
 	int result = 0;
 	size_t i;
 
+	(void)state;
 	if (!capture)
 		return 0;
-	json_array_foreach(json_at(meta_document(analysis->meta), "devices"), i, described) {
+	json_array_foreach(json_at(meta_document(info->meta), "devices"), i, described) {
 		uint32_t number = field_device(described, "device");
 
-		if (number && described == meta_device(analysis->meta, number))
-			result |= reconcile(analysis, document->root, number, &overall);
+		if (number && described == meta_device(info->meta, number))
+			result |= reconcile(document, number, &overall);
 	}
 	result |= json_put(capture, "reconciliation", describe_overall(&overall));
 	json_decref(overall.worst.summary);
 	return result;
 }
 
-const struct report_section reconciliation_section = { keep_analysis, describe_reconciliation,
-						       leave_analysis };
+const struct section reconciliation_section = { .describe = describe_reconciliation };

@@ -1,18 +1,45 @@
-/* The sections in this folder, in the order in which they are described. */
+/* What the files of the report share. */
 #pragma once
 
 #include "analyze/stats/histogram.h"
-#include "analyze/views/section.h"
+#include "analyze/views/view.h"
 
-extern const struct report_section frame_section;
-extern const struct report_section statistics_section;
-extern const struct report_section load_section;
-extern const struct report_section stack_section;
-extern const struct report_section verdict_section;
-extern const struct report_section trust_section;
+extern const struct section frame_section, statistics_section, load_section, stack_section,
+	verdict_section, trust_section;
+/* These come from the capture's context. Without one, their keys are null. */
+extern const struct section capture_section, reconciliation_section, dirtiers_section;
+
+struct device_report {
+	json_t *object;               /* the device's own */
+	json_t *operations[OP_COUNT]; /* the objects within its "operations" */
+	const struct device *device;
+	const struct trace_info *info;
+	const struct analysis *analysis;
+	int64_t window_ns; /* what rates are divided by */
+};
+
+/*
+ * A statistic is kept for each device on its own, in state that starts zeroed. It gets only the I/O
+ * that the user's filter selects. A new one takes a file, and a row in statistics.c.
+ * All functions but `describe` may be NULL. They return 0 or -ENOMEM.
+ */
+struct device_statistic {
+	size_t state_bytes;
+	int (*bio_queued)(void *state, const struct bio *bio);
+	int (*bio_ended)(void *state, const struct bio *bio);
+	int (*request_issued)(void *state, const struct request *request); /* its first D only */
+	int (*request_ended)(void *state, const struct request *request);
+	int (*describe)(const void *state, const struct device_report *report);
+	void (*free)(void *state); /* frees what the state points to */
+};
+
+extern const struct device_statistic counters_statistic, latency_statistic, merges_statistic,
+	seeks_statistic, processes_statistic, outliers_statistic;
+
+/* Returns the object in the report's "devices" for that device number, or NULL. */
+json_t *report_find_device(const json_t *root, uint32_t number);
 
 /* Returns { count, min, mean, p50, p90, p99, p999, max }, or NULL without memory. */
 json_t *histogram_summary(const struct histogram *histogram);
-/* Returns [{ from, to, count }], with a row for each power of two from the minimum to the maximum.
- */
+/* Returns [{ from, to, count }] for each power of two from the minimum to the maximum. */
 json_t *histogram_octaves(const struct histogram *histogram);

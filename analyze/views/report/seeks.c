@@ -2,7 +2,7 @@
 #include "analyze/stats/json.h"
 #include "analyze/stats/regions.h"
 #include "analyze/stats/sequential.h"
-#include "analyze/views/report/statistic.h"
+#include "analyze/views/report/sections.h"
 
 #define HOTTEST_REGIONS 5
 #define MIN_PATTERN_SHARE 0.8
@@ -80,16 +80,16 @@ static int add_io(struct series *series, enum op op, uint64_t sector, uint32_t s
 	return 0;
 }
 
-static int add_queued(void *record, const struct bio *bio)
+static int add_queued(void *state, const struct bio *bio)
 {
-	struct seeks *seeks = record;
+	struct seeks *seeks = state;
 
 	return add_io(&seeks->queued, bio->op, bio->sector, bio->sectors);
 }
 
-static int add_issued(void *record, const struct request *request)
+static int add_issued(void *state, const struct request *request)
 {
-	struct seeks *seeks = record;
+	struct seeks *seeks = state;
 
 	return add_io(&seeks->issued, request->op, request->sector, request->sectors);
 }
@@ -99,9 +99,9 @@ static bool has_only_completions(const struct device *device)
 	return !device_saw(device, EVENT_QUEUE) && !device_saw(device, EVENT_ISSUE);
 }
 
-static int add_completed(void *record, const struct request *request)
+static int add_completed(void *state, const struct request *request)
 {
-	struct seeks *seeks = record;
+	struct seeks *seeks = state;
 
 	if (!has_only_completions(request->device))
 		return 0;
@@ -205,9 +205,9 @@ static json_t *describe_series(const struct series *series)
 	return object;
 }
 
-static int describe_seeks(const void *record, const struct device_report *report)
+static int describe_seeks(const void *state, const struct device_report *report)
 {
-	const struct seeks *seeks = record;
+	const struct seeks *seeks = state;
 
 	return json_put(report->object, "seeks",
 			json_pack("{so so so}", "queued", describe_series(&seeks->queued), "issued",
@@ -225,9 +225,9 @@ static void series_free(struct series *series)
 	run_totals_free(&series->forgotten);
 }
 
-static void seeks_free(void *record)
+static void seeks_free(void *state)
 {
-	struct seeks *seeks = record;
+	struct seeks *seeks = state;
 
 	series_free(&seeks->queued);
 	series_free(&seeks->issued);
@@ -235,7 +235,7 @@ static void seeks_free(void *record)
 }
 
 const struct device_statistic seeks_statistic = {
-	.record_bytes = sizeof(struct seeks),
+	.state_bytes = sizeof(struct seeks),
 	.bio_queued = add_queued,
 	.request_issued = add_issued,
 	.request_ended = add_completed,

@@ -68,11 +68,6 @@ static struct flow *flow_of(struct stack *stack, const struct request *request)
 	return flow ? flow : add_flow(stack, key, request);
 }
 
-static bool is_counted_above(const struct stack *stack, const struct origin *origin)
-{
-	return origin->upper_id && filter_selects_device(stack->filter, origin->upper);
-}
-
 static int request_ended(void *arg, const struct request *request)
 {
 	int64_t latency_ns = request_latency(request);
@@ -82,7 +77,7 @@ static int request_ended(void *arg, const struct request *request)
 	if (request->outcome != OUTCOME_COMPLETED || !op_has_bios(request->op) ||
 	    !filter_selects_request(stack->filter, request))
 		return 0;
-	if (!is_counted_above(stack, &request->origin)) {
+	if (!origin_is_counted_above(stack->filter, &request->origin)) {
 		stack->requests[request->op]++;
 		stack->sectors[request->op] += request->sectors_done;
 	}
@@ -111,18 +106,19 @@ static int bio_ended(void *arg, const struct bio *bio)
 	return histogram_add(&layer->added, MAX(bio->ended_ns - bio->queued_ns - bio->below_ns, 0));
 }
 
-static void *create_stack(struct analysis *analysis)
+static int consume(void *stack, const struct batch *batch)
+{
+	return batch_visit(
+		batch, stack,
+		(struct record_handlers){ .bio_ended = bio_ended, .request_ended = request_ended });
+}
+
+static void *stack_create(const struct trace_info *info)
 {
 	struct stack *stack = calloc(1, sizeof(*stack));
-	const struct tracker_listener listener = { .arg = stack,
-						   .bio_ended = bio_ended,
-						   .request_ended = request_ended };
 
-	if (!stack || tracker_listen(analysis->tracker, &listener)) {
-		free(stack);
-		return NULL;
-	}
-	stack->filter = &analysis->filter;
+	if (stack)
+		stack->filter = &info->filter;
 	return stack;
 }
 
@@ -177,18 +173,17 @@ static void list_below(const struct stack *stack, size_t index, int depth, bool 
 
 static json_t *describe_tree(const struct stack *stack, const struct report_document *document)
 {
-	const struct tracker *tracker = document->analysis->tracker;
 	bool *listed = calloc(stack->layers.capacity + 1, sizeof(*listed));
 	json_t *rows = listed ? json_array() : NULL;
 
-	for (size_t i = 0; rows && i < tracker_device_count(tracker); i++) {
+	for (size_t i = 0; rows && i < info_device_count(document->info); i++) {
 		struct layer *layer = index_array_find(&stack->layers, i);
 		const json_t *top = document->devices[i];
 
 		if (!layer || !layer->below || layer->has_upper)
 			continue;
 		json_append(&rows,
-			    describe_layer(tracker_device(tracker, i), layer, 0,
+			    describe_layer(info_device(document->info, i), layer, 0,
 					   json_measure(json_integer_at(top, "requests.completed")),
 					   json_integer_at(top, "latency_ns.total.mean")));
 		list_below(stack, i, 1, listed, &rows);
@@ -211,9 +206,9 @@ static json_t *describe_totals(const struct stack *stack)
 	return json_object_of(members);
 }
 
-static int describe_stack(void *state, struct report_document *document)
+static int describe_stack(const void *state, struct report_document *document)
 {
-	struct stack *stack = state;
+	const struct stack *stack = state;
 	int result = json_put(document->root, "totals", describe_totals(stack));
 
 	for (size_t i = 0; i < stack->layers.capacity; i++) {
@@ -231,7 +226,7 @@ static void layer_free(void *record)
 	histogram_free(&((struct layer *)record)->added);
 }
 
-static void destroy_stack(void *state)
+static void stack_free(void *state)
 {
 	struct stack *stack = state;
 
@@ -240,4 +235,9 @@ static void destroy_stack(void *state)
 	free(stack);
 }
 
-const struct report_section stack_section = { create_stack, describe_stack, destroy_stack };
+const struct section stack_section = {
+	.create = stack_create,
+	.ops = { RECORD_BIT(BIO_ENDED) | RECORD_BIT(REQUEST_ENDED), consume },
+	.describe = describe_stack,
+	.free = stack_free,
+};

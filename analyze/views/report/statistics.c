@@ -3,7 +3,6 @@
 
 #include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
-#include "analyze/views/report/statistic.h"
 #include "base/index_array.h"
 
 static const struct device_statistic *const table[] = {
@@ -13,52 +12,51 @@ static const struct device_statistic *const table[] = {
 
 struct statistics {
 	const struct filter *filter;
-	struct index_array devices; /* each an array of records, in the order of the table */
+	struct index_array devices; /* each an array of states, in the order of the table */
 };
 
-static void records_free(void *device_records)
+static void states_free(void *device_states)
 {
-	void **records = device_records;
+	void **states = device_states;
 
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
-		if (records[i] && table[i]->free)
-			table[i]->free(records[i]);
-		free(records[i]);
-		records[i] = NULL;
+		if (states[i] && table[i]->free)
+			table[i]->free(states[i]);
+		free(states[i]);
 	}
 }
 
-static void **make_records(struct statistics *statistics, const struct device *device)
+static void **add_states(struct statistics *statistics, const struct device *device)
 {
-	void **records = index_array_add(&statistics->devices, device->index,
-					 ARRAY_SIZE(table) * sizeof(void *));
+	void **states = index_array_add(&statistics->devices, device->index,
+					ARRAY_SIZE(table) * sizeof(void *));
 
-	for (size_t i = 0; records && i < ARRAY_SIZE(table); i++) {
-		records[i] = calloc(1, table[i]->record_bytes);
-		if (!records[i])
+	for (size_t i = 0; states && i < ARRAY_SIZE(table); i++) {
+		states[i] = calloc(1, table[i]->state_bytes);
+		if (!states[i])
 			return NULL;
 	}
-	return records;
+	return states;
 }
 
-static inline void **records_of(struct statistics *statistics, const struct device *device)
+static inline void **states_of(struct statistics *statistics, const struct device *device)
 {
-	void **records = index_array_find(&statistics->devices, device->index);
+	void **states = index_array_find(&statistics->devices, device->index);
 
-	return likely(records) ? records : make_records(statistics, device);
+	return likely(states) ? states : add_states(statistics, device);
 }
 
-/* Unrolled, so that each call has one target and is predicted. */
-#define tell_statistics(statistics, callback, io)                                                  \
+/* The loop is unrolled, so that each call has one target and is predicted. */
+#define call_statistics(statistics, callback, io)                                                  \
 	({                                                                                         \
-		void **records = records_of(statistics, (io)->device);                             \
+		void **states = states_of(statistics, (io)->device);                               \
 		int result = 0;                                                                    \
                                                                                                    \
-		if (!records)                                                                      \
+		if (!states)                                                                       \
 			return -ENOMEM;                                                            \
 		_Pragma("GCC unroll 8") for (size_t i = 0; i < ARRAY_SIZE(table);                  \
 					     i++) if (table[i]->callback) result |=                \
-			table[i]->callback(records[i], io);                                        \
+			table[i]->callback(states[i], io);                                         \
 		result;                                                                            \
 	})
 
@@ -68,7 +66,7 @@ static int bio_queued(void *arg, const struct bio *bio)
 
 	if (!filter_selects_bio(statistics->filter, bio))
 		return 0;
-	return tell_statistics(statistics, bio_queued, bio);
+	return call_statistics(statistics, bio_queued, bio);
 }
 
 static int bio_ended(void *arg, const struct bio *bio)
@@ -77,7 +75,7 @@ static int bio_ended(void *arg, const struct bio *bio)
 
 	if (!filter_selects_bio(statistics->filter, bio))
 		return 0;
-	return tell_statistics(statistics, bio_ended, bio);
+	return call_statistics(statistics, bio_ended, bio);
 }
 
 static int request_issued(void *arg, const struct request *request)
@@ -87,7 +85,7 @@ static int request_issued(void *arg, const struct request *request)
 	if ((request->requeues && request->issued_ns != request->last_issued_ns) ||
 	    !filter_selects_request(statistics->filter, request))
 		return 0;
-	return tell_statistics(statistics, request_issued, request);
+	return call_statistics(statistics, request_issued, request);
 }
 
 static int request_ended(void *arg, const struct request *request)
@@ -96,39 +94,47 @@ static int request_ended(void *arg, const struct request *request)
 
 	if (!filter_selects_request(statistics->filter, request))
 		return 0;
-	return tell_statistics(statistics, request_ended, request);
+	return call_statistics(statistics, request_ended, request);
 }
 
-static void destroy_statistics(void *state)
+static int consume(void *statistics, const struct batch *batch)
+{
+	return batch_visit(batch, statistics,
+			   (struct record_handlers){ bio_queued, bio_ended, request_issued,
+						     .request_ended = request_ended });
+}
+
+static void statistics_free(void *state)
 {
 	struct statistics *statistics = state;
 
-	index_array_free(&statistics->devices, records_free);
+	index_array_free(&statistics->devices, states_free);
 	free(statistics);
 }
 
-static void *create_statistics(struct analysis *analysis)
+static void *statistics_create(const struct trace_info *info)
 {
 	struct statistics *statistics = calloc(1, sizeof(*statistics));
-	const struct tracker_listener listener = {
-		.arg = statistics,
-		.bio_queued = bio_queued,
-		.bio_ended = bio_ended,
-		.request_issued = request_issued,
-		.request_ended = request_ended,
-	};
 
-	if (!statistics || tracker_listen(analysis->tracker, &listener)) {
-		free(statistics);
-		return NULL;
-	}
-	statistics->filter = &analysis->filter;
+	if (statistics)
+		statistics->filter = &info->filter;
 	return statistics;
 }
 
-static int describe_device(struct statistics *statistics, struct device_report *report)
+/* A device that has had no selected I/O is described from zeroed state. */
+static int describe_one(const struct device_statistic *statistic, const void *state,
+			const struct device_report *report)
 {
-	void **records = records_of(statistics, report->device);
+	void *zeroed = state ? NULL : calloc(1, statistic->state_bytes);
+	int result = state || zeroed ? statistic->describe(state ?: zeroed, report) : -ENOMEM;
+
+	free(zeroed);
+	return result;
+}
+
+static int describe_device(const struct statistics *statistics, struct device_report *report)
+{
+	void *const *states = index_array_find(&statistics->devices, report->device->index);
 	json_t *operations = json_object();
 	int result = 0;
 
@@ -136,24 +142,24 @@ static int describe_device(struct statistics *statistics, struct device_report *
 		report->operations[op] = json_object();
 		json_add(&operations, op_names[op], report->operations[op]);
 	}
-	if (!records || !operations)
+	if (!operations)
 		result = -ENOMEM;
 	for (size_t i = 0; !result && i < ARRAY_SIZE(table); i++)
-		result = table[i]->describe(records[i], report);
+		result = describe_one(table[i], states ? states[i] : NULL, report);
 	return json_put(report->object, "operations", operations) | result;
 }
 
-static int describe_statistics(void *state, struct report_document *document)
+static int describe_statistics(const void *state, struct report_document *document)
 {
-	const struct analysis *analysis = document->analysis;
+	const struct trace_info *info = document->info;
 
-	for (size_t i = 0; i < tracker_device_count(analysis->tracker); i++) {
+	for (size_t i = 0; i < info_device_count(info); i++) {
 		struct device_report report = {
 			.object = document->devices[i],
-			.device = tracker_device(analysis->tracker, i),
-			.analysis = analysis,
-			.window_ns =
-				analysis_window_end(analysis) - analysis_window_start(analysis),
+			.device = info_device(info, i),
+			.info = info,
+			.analysis = document->analysis,
+			.window_ns = info_window_end(info) - info_window_start(info),
 		};
 
 		if (report.object && describe_device(state, &report))
@@ -162,5 +168,11 @@ static int describe_statistics(void *state, struct report_document *document)
 	return 0;
 }
 
-const struct report_section statistics_section = { create_statistics, describe_statistics,
-						   destroy_statistics };
+const struct section statistics_section = {
+	.create = statistics_create,
+	.ops = { RECORD_BIT(BIO_QUEUED) | RECORD_BIT(BIO_ENDED) | RECORD_BIT(REQUEST_ISSUED) |
+			 RECORD_BIT(REQUEST_ENDED),
+		 consume },
+	.describe = describe_statistics,
+	.free = statistics_free,
+};

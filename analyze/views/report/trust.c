@@ -87,10 +87,9 @@ static const struct warning *find_warning_about_events(const struct warnings *wa
 	return NULL;
 }
 
-static json_t *judge(const struct loss_totals *sums, const struct analysis *analysis)
+static json_t *judge(const struct loss_totals *sums, const struct trace_totals *totals,
+		     const struct warnings *warnings)
 {
-	const struct trace_totals *totals = tracker_totals(analysis->tracker);
-	const struct warnings *warnings = &analysis->warnings;
 	const struct warning *warning = find_warning_about_events(warnings);
 
 	if (!totals->events)
@@ -113,7 +112,7 @@ static json_t *judge(const struct loss_totals *sums, const struct analysis *anal
 	return trust("full", json_string("no sign of lost events, and every request completed."));
 }
 
-static int describe_trust(void *state, struct report_document *document)
+static int describe_trust(const void *state, struct report_document *document)
 {
 	struct loss_totals sums = { 0 };
 	json_t *device;
@@ -123,8 +122,9 @@ static int describe_trust(void *state, struct report_document *document)
 	json_array_foreach(json_at(document->root, "devices"), i, device)
 		if (add_device(&sums, device))
 			return -ENOMEM;
-	return json_put(document->root, "trust", judge(&sums, document->analysis)) |
-	       json_put(document->root, "warnings", json_warnings(&document->analysis->warnings));
+	return json_put(document->root, "trust",
+			judge(&sums, document->info->totals, document->warnings)) |
+	       json_put(document->root, "warnings", json_warnings(document->warnings));
 }
 
-const struct report_section trust_section = { .describe = describe_trust };
+const struct section trust_section = { .describe = describe_trust };

@@ -176,7 +176,7 @@ static bool matters_more(const json_t *device, const json_t *other)
 	return time_in(report_device_latency(device)) > time_in(report_device_latency(other));
 }
 
-static int describe_verdict(void *state, struct report_document *document)
+static int describe_verdict(const void *state, struct report_document *document)
 {
 	json_t *device, *chosen = NULL;
 	size_t i;
@@ -195,4 +195,4 @@ static int describe_verdict(void *state, struct report_document *document)
 	return json_put(document->root, "verdict", json_incref(json_at(chosen, "verdict")));
 }
 
-const struct report_section verdict_section = { .describe = describe_verdict };
+const struct section verdict_section = { .describe = describe_verdict };

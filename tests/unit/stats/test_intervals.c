@@ -79,7 +79,7 @@ static void folding_keeps_the_total_and_bounds_memory(void **state)
 		}
 		total_ns += mark(covered, from_ns, now_ns);
 		assert_int_equal(interval_union_add(&set, from_ns, now_ns), 0);
-		if (interval_union_wants_fold(&set)) {
+		if (interval_union_wants_fold(&set, 256)) {
 			memcpy(moments_ns, starts_ns, sizeof(starts_ns));
 			interval_union_fold(&set, moments_ns, 4);
 			assert_in_range(set.count, 1, 2 * 4 + 2);
@@ -90,20 +90,6 @@ static void folding_keeps_the_total_and_bounds_memory(void **state)
 	assert_true(folds > 100);
 	assert_int_equal(interval_union_total(&set), total_ns);
 	interval_union_free(&set);
-}
-
-static void a_copy_is_independent(void **state)
-{
-	struct interval_union set = { 0 }, copy = { 0 };
-
-	(void)state;
-	interval_union_add(&set, 0, 10);
-	assert_int_equal(interval_union_copy(&copy, &set), 0);
-	interval_union_add(&copy, 5, 30);
-	assert_int_equal(interval_union_total(&set), 10);
-	assert_int_equal(interval_union_total(&copy), 30);
-	interval_union_free(&set);
-	interval_union_free(&copy);
 }
 
 static void the_last_interval_is_cut_to_the_window_and_includes_its_end(void **state)
@@ -148,7 +134,6 @@ int main(void)
 		cmocka_unit_test(overlaps_count_once),
 		cmocka_unit_test(any_order_agrees_with_a_bitmap),
 		cmocka_unit_test(folding_keeps_the_total_and_bounds_memory),
-		cmocka_unit_test(a_copy_is_independent),
 		cmocka_unit_test(the_last_interval_is_cut_to_the_window_and_includes_its_end),
 		cmocka_unit_test(a_silence_is_counted_in_whole_intervals),
 	};
