@@ -1,5 +1,5 @@
-# page.c embeds these with .incbin, which the compiler's own dependency list does not show.
-$(BUILD)/obj/render/html/page.o: render/html/page.css render/html/page.js
+# html.c embeds these with .incbin, which the compiler's own dependency list does not show.
+$(BUILD)/obj/render/html.o: render/html/page.css render/html/page.js
 
 # The pages in headless Chromium. The sanitized pass makes the same pages in tests/cli.
 .PHONY: test-browser

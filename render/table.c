@@ -1,21 +1,61 @@
-#include "render/table.h"
-
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/digits.h"
 #include "base/text.h"
-#include "render/table_style.h"
+#include "render/backend.h"
 
-static const struct table_style *choose_style(const struct table_options *options)
+/* Below this, a real that is counted in millionths fits an integer. */
+#define MAX_PLAIN_REAL 1e12
+
+const struct backend *const backends[] = {
+	[FORMAT_TEXT] = &backend_text,
+	[FORMAT_JSON] = &backend_json,
+	[FORMAT_CSV] = &backend_csv,
+	[FORMAT_HTML] = &backend_html,
+};
+
+char *put_sanitized(char *target, const char *text)
 {
-	if (options->format == FORMAT_JSON)
-		return &table_json;
-	if (options->format == FORMAT_CSV)
-		return &table_csv;
-	return options->fit ? &table_fitted_text : &table_streamed_text;
+	size_t length = 0;
+
+	for (; text[length] >= ' ' && text[length] <= '~' && length + 1 < MAX_CELL_TEXT; length++)
+		target[length] = text[length];
+	if (text[length])
+		length = text_sanitize(target, MAX_CELL_TEXT, text, strlen(text));
+	return target + length;
+}
+
+char *put_real(char *target, double real, int decimals)
+{
+	static const uint64_t scales[] = { 1, 10, 100, 1000, 10000, 100000, 1000000 };
+	uint64_t scale = scales[decimals], scaled;
+
+	if (fabs(real) >= MAX_PLAIN_REAL)
+		return target + sprintf(target, "%.0f.%0*d", real, decimals, 0);
+	scaled = llround(fabs(real) * scale);
+	if (real < 0 && scaled)
+		*target++ = '-';
+	target = put_unsigned(target, scaled / scale);
+	*target++ = '.';
+	return put_digits(target, scaled % scale, decimals);
+}
+
+char *put_plain_number(char *target, enum value_type type, const struct value *value)
+{
+	if (!type_is_real(type)) {
+		if (likely(value->integer >= 0))
+			return put_unsigned(target, value->integer);
+		*target++ = '-';
+		return put_unsigned(target, -(uint64_t)value->integer);
+	}
+	/* Six decimals keep the nanoseconds of a figure in milliseconds. */
+	target = put_real(target, value->real, 6);
+	while (target[-1] == '0' && target[-2] != '.')
+		target--;
+	return target;
 }
 
 struct table *table_open(struct output *output, const struct table_options *options)
@@ -26,27 +66,27 @@ struct table *table_open(struct output *output, const struct table_options *opti
 		return NULL;
 	table->output = output;
 	table->options = *options;
-	table->style = choose_style(options);
+	table->backend = backends[options->format];
 	return table;
 }
 
 static int begin_block(struct table *table)
 {
-	int result = table->style->begin_block(table);
+	int result = table->backend->begin_block(table);
 
 	table->in_block = !result;
-	table->blocks++;
-	table->rows = 0;
+	table->block_count++;
+	table->row_count = 0;
 	return result;
 }
 
-int table_row(struct table *table, const union cell *cells)
+int table_add(struct table *table, const struct value *values)
 {
 	int result = table->in_block ? 0 : begin_block(table);
 
 	if (!result)
-		result = table->style->put_row(table, cells);
-	table->rows++;
+		result = table->backend->put_row(table, values);
+	table->row_count++;
 	return result ? result : table->output->failure;
 }
 
@@ -54,9 +94,9 @@ int table_break(struct table *table)
 {
 	int result = 0;
 
-	if (table->in_block && table->style->end_block) {
+	if (table->in_block && table->backend->end_block) {
 		table->in_block = false;
-		result = table->style->end_block(table);
+		result = table->backend->end_block(table);
 	}
 	return result ? result : table->output->failure;
 }
@@ -81,12 +121,12 @@ int table_note(struct table *table, const char *format, ...)
 
 int table_finish(struct table *table, const struct warnings *warnings)
 {
-	int result = table->blocks ? 0 : begin_block(table);
+	int result = table->block_count ? 0 : begin_block(table);
 
 	if (!result)
 		result = table_break(table);
-	if (!result && table->style->finish)
-		table->style->finish(table, warnings);
+	if (!result && table->backend->finish)
+		table->backend->finish(table, warnings);
 	return result ? result : table->output->failure;
 }
 
@@ -94,10 +134,24 @@ void table_free(struct table *table)
 {
 	if (!table)
 		return;
-	if (table->style->release)
-		table->style->release(table);
+	if (table->backend->free)
+		table->backend->free(table);
 	for (size_t i = 0; i < table->note_count; i++)
 		free(table->notes[i]);
 	free(table->notes);
 	free(table);
+}
+
+int table_row(struct table *table, const union cell *cells)
+{
+	struct value values[128];
+
+	for (size_t i = 0; i < table->options.column_count; i++) {
+		enum value_type type = table->options.columns[i].type;
+
+		values[i] = type == TYPE_TEXT    ? value_text(cells[i].text)
+			    : type_is_real(type) ? value_real(cells[i].real)
+						 : value_measure(cells[i].integer);
+	}
+	return table_add(table, values);
 }

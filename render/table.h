@@ -1,62 +1,121 @@
-/* Rows of typed cells as text, JSON or CSV. A view declares its columns once. */
+/*
+ * Columns, values and streamed tables. A view declares each column once, and every format writes
+ * from that declaration. Adding a row allocates nothing, unless text is fitted.
+ */
 #pragma once
 
-#include <stdint.h>
+#include <math.h>
 
 #include "base/output.h"
-#include "base/warnings.h"
+#include "render/figures.h"
 
 enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
-	FORMAT_HTML
+	FORMAT_HTML, /* Only documents have this format. */
 };
 
-enum column_type {
-	COLUMN_TEXT,     /* .text, untrusted; NULL is absent */
-	COLUMN_INTEGER,  /* .integer; negative is absent */
-	COLUMN_DURATION, /* .integer ns; negative is absent; text shows "35.1 ms" */
-	COLUMN_TIME,     /* .integer ns from time zero; negative is absent; text shows seconds */
-	COLUMN_BYTES,    /* .integer; negative is absent; text shows "4 KiB" */
-	COLUMN_REAL,     /* .real; NAN is absent; text shows two decimals */
-};
+struct document;
 
 struct column {
-	const char *key;     /* in JSON and CSV; promised once released */
-	const char *heading; /* in text; NULL leaves the column out of text */
-	enum column_type type;
-	int width; /* the least width in streamed text */
+	const char *key;     /* JSON and CSV use this name, which is promised once released. */
+	const char *heading; /* Text leaves the column out if this is NULL. */
+	enum value_type type;
+	int width;        /* Text pads the column to this width, unless it is fitted. */
+	const char *help; /* This says what the value is, and when it is null. */
+
+	/* The remaining members are for the tables of a document, whose rows are JSON objects. */
+	const char *title; /* HTML leaves the column out if this is NULL. */
+	const char *path;  /* The value is here, if that is not at `key`. */
+	/* This writes the cell with document_print(), in place of a value that is not null. */
+	void (*show)(struct document *doc, const json_t *row);
+	bool is_label;     /* The cell shows the label that was given with the row. */
+	bool is_optional;  /* HTML leaves the column out if every row has null or 0. */
+	bool aligns_right; /* Text aligns the column as it would a number. */
 };
 
-/* Absent is null in JSON, empty in CSV and "-" in text. */
+/* A null value is null in JSON, empty in CSV and "-" in text. A zeroed value is null. */
+struct value {
+	bool is_set;
+	union {
+		const char *text;
+		int64_t integer;
+		double real;
+	};
+};
+
+#define VALUE_NULL ((struct value){ false })
+
+/* NULL becomes null. */
+static inline struct value value_text(const char *text)
+{
+	return (struct value){ text != NULL, .text = text };
+}
+
+static inline struct value value_integer(int64_t integer)
+{
+	return (struct value){ true, .integer = integer };
+}
+
+/* A negative measure, such as TIME_ABSENT, becomes null. */
+static inline struct value value_measure(int64_t measure)
+{
+	return (struct value){ measure >= 0, .integer = measure };
+}
+
+/* NAN and the infinities become null. */
+static inline struct value value_real(double real)
+{
+	return (struct value){ isfinite(real), .real = real };
+}
+
+/*
+ * With these two, one line declares a column together with its value:
+ *
+ *	#define COLUMNS(X) X(value_integer(request->id), "id", "ID", TYPE_INTEGER, 7, "its ID") ...
+ *	static const struct column columns[] = { COLUMNS(COLUMN_OF) };
+ *	const struct value values[] = { COLUMNS(VALUE_OF) };
+ */
+#define COLUMN_OF(value, ...) { __VA_ARGS__ },
+#define VALUE_OF(value, ...) value,
+
+struct table_options {
+	enum format format;
+	/* JSON is { "schema": 1, KEY: [rows], "notes": [...], "warnings": [...] }. */
+	const char *key;
+	const struct column *columns; /* These must outlive the table. */
+	size_t column_count;
+	bool fit; /* Text holds the rows of each block and fits the columns to them. */
+};
+
+struct table;
+
+/* Returns NULL without memory. */
+struct table *table_open(struct output *output, const struct table_options *options);
+/* Takes one value for each column. Returns the output's failure, such as -EPIPE. */
+int table_add(struct table *table, const struct value *values);
+/* Ends a block of text, so that the next row comes after a blank line and new headings. */
+int table_break(struct table *table);
+/* Adds a sentence under the text, or to "notes" in JSON. CSV has no place for it. */
+int table_note(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Writes the end of the table. `warnings` may be NULL. */
+int table_finish(struct table *table, const struct warnings *warnings);
+void table_free(struct table *table);
+
+/* These older names remain until every view has moved to the ones above. */
+#define column_type value_type
+#define COLUMN_TEXT TYPE_TEXT
+#define COLUMN_INTEGER TYPE_INTEGER
+#define COLUMN_DURATION TYPE_DURATION
+#define COLUMN_TIME TYPE_TIME
+#define COLUMN_BYTES TYPE_BYTES
+#define COLUMN_REAL TYPE_REAL
+
 union cell {
 	const char *text;
 	int64_t integer;
 	double real;
 };
 
-struct table_options {
-	enum format format;
-	/* JSON is { "schema": 1, KEY: [rows], "notes": [...], "warnings": [...] }. */
-	const char *key;
-	const struct column *columns; /* must outlive the table */
-	size_t column_count;
-	/*
-	 * Holds text rows until the end or a break and fits the columns to them. For short tables.
-	 */
-	bool fit;
-};
-
-struct table;
-
-struct table *table_open(struct output *output, const struct table_options *options);
-/* One cell for each column. Returns the output's failure, such as -EPIPE. */
 int table_row(struct table *table, const union cell *cells);
-/* In text, ends a block: the next row comes after a blank line and new headings. */
-int table_break(struct table *table);
-/* A sentence for under the text and for "notes" in JSON. CSV has no place for it. */
-int table_note(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Writes the end of the document. */
-int table_finish(struct table *table, const struct warnings *warnings);
-void table_free(struct table *table);

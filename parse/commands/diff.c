@@ -5,14 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyze/stats/json.h"
-#include "analyze/views/diff/layout.h"
-#include "analyze/views/diff/saved.h"
 #include "analyze/views/report/report.h"
 #include "parse/command.h"
 #include "parse/commands.h"
-#include "render/html/html.h"
-#include "render/report.h"
 
 enum {
 	FAIL_OVER = OPTION_LONG_ONLY
@@ -21,13 +16,6 @@ enum {
 static const struct option_spec specs[] = {
 	{ FAIL_OVER, "fail-over", "PERCENT", "exit with 4 if mean or p99 latency grew by more" },
 	{ 0 },
-};
-
-static int (*const renderers[])(struct output *output, const json_t *root) = {
-	[FORMAT_TEXT] = render_diff_text,
-	[FORMAT_JSON] = render_json,
-	[FORMAT_CSV] = render_diff_csv,
-	[FORMAT_HTML] = render_diff_html,
 };
 
 static int apply(void *settings, int key, const char *argument, struct error *error)
@@ -123,10 +111,10 @@ static int run(struct diff_options *diff, const struct view_options *options)
 	if (!result)
 		result = output_open(&output, options->output_path, &error);
 	if (!result)
-		result = renderers[options->format](output, root);
+		result = document_write(output, options->format, &diff_layout, root);
 	diff_list_warnings(root, &warnings);
 	status = view_finish(options, output, &warnings, result, &error);
-	if (status != STATUS_FAILED && json_array_size(json_at(root, "regressions")))
+	if (status != STATUS_FAILED && json_array_size(tree_find(root, "regressions")))
 		status = STATUS_REGRESSION;
 	json_decref(root);
 	return status;

@@ -3,7 +3,6 @@
 #include "analyze/views/explain/layout.h"
 #include "parse/command.h"
 #include "parse/commands.h"
-#include "render/report.h"
 
 #define MAX_SLOWEST 1000
 
@@ -14,12 +13,6 @@ struct explain_view {
 static const struct option_spec specs[] = {
 	{ OPTION_LONG_ONLY, "slowest", "N", "explain the N slowest requests, in place of an ID" },
 	{ 0 },
-};
-
-static int (*const renderers[])(struct output *output, const json_t *root) = {
-	[FORMAT_TEXT] = render_explanation_text,
-	[FORMAT_JSON] = render_json,
-	[FORMAT_CSV] = render_explanation_csv,
 };
 
 static int apply(void *settings, int key, const char *argument, struct error *error)
@@ -62,7 +55,7 @@ static int run(void *settings, const struct command_options *options, struct ana
 	int result = explain_build(&root, analysis, view->id, view->slowest, error);
 
 	if (!result)
-		result = renderers[options->format](output, root);
+		result = document_write(output, options->format, &explain_layout, root);
 	json_decref(root);
 	return result;
 }

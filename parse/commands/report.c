@@ -1,16 +1,8 @@
 #include "analyze/views/report/report.h"
 
+#include "analyze/views/report/layout/layout.h"
 #include "parse/command.h"
 #include "parse/commands.h"
-#include "render/html/html.h"
-#include "render/report.h"
-
-static int (*const renderers[])(struct output *output, const json_t *root) = {
-	[FORMAT_TEXT] = render_report_text,
-	[FORMAT_JSON] = render_json,
-	[FORMAT_CSV] = render_report_csv,
-	[FORMAT_HTML] = render_report_html,
-};
 
 static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
@@ -20,7 +12,7 @@ static int run(void *settings, const struct command_options *options, struct ana
 
 	(void)settings;
 	if (!result)
-		result = renderers[options->format](output, root);
+		result = document_write(output, options->format, &report_layout, root);
 	json_decref(root);
 	return result;
 }

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "analyze/views/files/rows.h"
+#include "analyze/views/report/layout/layout.h"
 #include "analyze/views/report/report.h"
 #include "analyze/views/top/rows.h"
 #include "formats/blktrace/encode.h"
-#include "render/report.h"
 #include "tests/fuzz/fuzz.h"
 
 #define REQUESTS 6
@@ -56,7 +56,7 @@ static void show_views(struct analysis *analysis, struct output *output, enum gr
 	result = result ?: report_build(&report, analysis, false, &error);
 	result = result ?: process_ledger_finish(by_process);
 	result = result ?: by_file ? file_ledger_finish(by_file) : 0;
-	result = result ?: render_report_text(output, report);
+	result = result ?: document_write(output, FORMAT_TEXT, &report_layout, report);
 	assert(!result);
 	json_decref(report);
 	file_ledger_free(by_file);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/charts/series.h"
+#include "render/tree.h"
 
 /* The whole trace is shown in columns of a few pixels, each with enough requests to be steady. */
 #define OVERVIEW_MAX_COLUMNS 300
@@ -80,7 +80,7 @@ static json_t *describe_heat_column(const struct chart_column *column, unsigned 
 	while (high > low && !column->heat[high - 1])
 		high--;
 	for (unsigned row = low; row < high; row++)
-		json_append(&counts, json_integer(column->heat[row]));
+		tree_append(&counts, json_integer(column->heat[row]));
 	return counts;
 }
 
@@ -111,9 +111,9 @@ static json_t *describe_heat(const struct timeline *timeline)
 	high = MIN(high + margin, HEAT_ROWS);
 	counts = json_array();
 	for (size_t i = 0; i < timeline->count; i++)
-		json_append(&counts, describe_heat_column(column_at(timeline, i), low, high));
+		tree_append(&counts, describe_heat_column(column_at(timeline, i), low, high));
 	return json_pack("{s:f,s:f,s:i,s:I,s:o}", "from_ns", heat_row_start_ns(low), "to_ns",
-			 heat_row_start_ns(high), "rows", high - low, "most", (json_int_t)most,
+			 heat_row_start_ns(high), "rows", high - low, "max", (json_int_t)most,
 			 "counts", counts);
 }
 
@@ -147,7 +147,7 @@ static json_t *describe_places(const struct chart_recorder *recorder, const stru
 			text[row] = owner_character(palette, places[row].owner);
 			length = places[row].owner ? row + 1 : length;
 		}
-		json_append(&owners, json_stringn(text, length));
+		tree_append(&owners, json_stringn(text, length));
 	}
 	return json_pack("{s:f,s:f,s:i,s:o}", "from_sector", ldexp(low, (int)axis->shift),
 			 "to_sector", ldexp(high + 1, (int)axis->shift), "rows", (int)rows,
@@ -178,8 +178,8 @@ static json_t *choose_palette(const struct owners *owners, struct palette *palet
 			    owner_character(palette, number) == '+')
 				best = &owners->list[number];
 		palette->owners[place] = best - owners->list;
-		json_append(&described,
-			    json_pack("{s:o,s:s}", "process", json_name(best->process->name), "op",
+		tree_append(&described,
+			    json_pack("{s:o,s:s}", "process", name_json(best->process->name), "op",
 				      op_names[best->op]));
 	}
 	return described;
@@ -207,10 +207,10 @@ json_t *chart_describe(struct chart_recorder *recorder, const struct owners *own
 	       page_bytes(timeline) > (suits_overview(recorder) ? bytes : bytes / 5 * 3))
 		shrink(recorder, end_ns);
 	if (!suits_overview(recorder))
-		json_append(&levels, describe_level(recorder, &palette, end_ns));
+		tree_append(&levels, describe_level(recorder, &palette, end_ns));
 	while (!suits_overview(recorder))
 		coarsen(timeline, end_ns);
-	json_append(&levels, describe_level(recorder, &palette, end_ns));
+	tree_append(&levels, describe_level(recorder, &palette, end_ns));
 	return json_pack("{s:I,s:I,s:o,s:o}", "start_ns", (json_int_t)timeline->start_ns, "end_ns",
 			 (json_int_t)end_ns, "owners", named, "levels", levels);
 }

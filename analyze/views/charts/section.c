@@ -1,12 +1,12 @@
-#include "analyze/views/charts/section.h"
+#include "analyze/views/charts/charts.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/charts/describe.h"
 #include "base/compare.h"
 #include "base/index_array.h"
+#include "render/tree.h"
 
 /* Memory: a column takes under 2 KiB, and all devices share a pool of them. */
 #define POOL_COLUMNS 4096
@@ -145,8 +145,8 @@ static size_t first_finding(const json_t *findings, const struct device *device)
 	size_t index;
 
 	json_array_foreach(findings, index, finding) {
-		const char *label = json_string_at(finding, "device");
-		const char *severity = json_string_at(finding, "severity");
+		const char *label = tree_find_string(finding, "device");
+		const char *severity = tree_find_string(finding, "severity");
 
 		if (label && severity && !strcmp(label, device->label) &&
 		    strcmp(severity, "info") != 0)
@@ -178,8 +178,8 @@ static int describe(void *state, struct report_document *document)
 		if (document->devices[recorder->device->index] &&
 		    end_ns > recorder->timeline.start_ns)
 			candidates[count++] = (struct candidate){
-				recorder,
-				first_finding(json_at(document->root, "findings"), recorder->device)
+				recorder, first_finding(tree_find(document->root, "findings"),
+							recorder->device)
 			};
 	}
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
@@ -187,7 +187,7 @@ static int describe(void *state, struct report_document *document)
 	for (size_t i = 0; i < count && !result; i++) {
 		struct chart_recorder *recorder = candidates[i].recorder;
 
-		result = json_put(document->devices[recorder->device->index], "charts",
+		result = tree_put(document->devices[recorder->device->index], "charts",
 				  chart_describe(recorder, &charts->owners, end_ns,
 						 PAGE_BYTES / count - TABLE_BYTES_PER_DEVICE));
 	}

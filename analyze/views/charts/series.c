@@ -1,8 +1,8 @@
 #include "analyze/views/charts/series.h"
 
-#include "analyze/stats/json.h"
 #include "analyze/views/charts/column.h"
 #include "base/units.h"
+#include "render/tree.h"
 
 #define SERIES_COUNT 15
 
@@ -42,7 +42,8 @@ static struct points points_of(const struct chart_column *column, double length_
 json_t *chart_series(const struct timeline *timeline, const struct device *device, int64_t end_ns)
 {
 	json_t *series = json_object(), *values[SERIES_COUNT];
-	const char *shown[SERIES_COUNT] = { 0 };
+	struct points keys = points_of(&(struct chart_column){ 0 }, 1, false);
+	bool shown[SERIES_COUNT] = { 0 };
 
 	for (size_t s = 0; s < SERIES_COUNT; s++)
 		values[s] = json_array();
@@ -56,16 +57,14 @@ json_t *chart_series(const struct timeline *timeline, const struct device *devic
 		for (size_t s = 0; s < SERIES_COUNT; s++) {
 			double value = points.list[s].value;
 
-			json_append(&values[s], isfinite(value) ? json_real(value) : json_null());
-			if (isfinite(value) && value > 0)
-				shown[s] = points.list[s].key;
+			tree_append(&values[s], isfinite(value) ? json_real(value) : json_null());
+			shown[s] |= isfinite(value) && value > 0;
 		}
 	}
 	for (size_t s = 0; s < SERIES_COUNT; s++) {
-		if (shown[s])
-			json_add(&series, shown[s], values[s]);
-		else
-			json_decref(values[s]);
+		tree_add(&series, keys.list[s].key,
+			 shown[s] ? json_incref(values[s]) : json_null());
+		json_decref(values[s]);
 	}
 	return series;
 }

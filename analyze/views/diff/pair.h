@@ -1,30 +1,30 @@
-/* One device, as the two reports describe it. */
+/* One device, as the two reports describe it. Functions that return JSON give NULL without memory.
+ */
 #pragma once
 
 #include "analyze/views/diff/diff.h"
-#include "analyze/views/report/reading.h"
+#include "analyze/views/reading.h"
 
-/* A relative change below this is taken for noise. */
-#define NOTABLE_CHANGE 0.1
+/* A smaller relative change is taken for noise. */
+#define MIN_NOTABLE_CHANGE 0.1
 
-struct pair {
+struct device_pair {
 	json_t *devices[SIDES];
-	const char *span; /* "total" or "service", whichever both sides have timed; or NULL */
+	const char *span; /* Both sides have timed this: "total", "service", or NULL for neither. */
 	char title[128];
 };
 
-struct pair pair_make(json_t *before, json_t *after);
-
-/* A figure ("mean", "p99", "count") of one span ("total", "queue") on one side. NAN if absent. */
-static inline double pair_latency(const struct pair *pair, enum side side, const char *span,
+/* Returns a figure ("mean", "p99") of one span ("total", "queue"), or NAN if that side lacks it. */
+static inline double pair_latency(const struct device_pair *pair, enum side side, const char *span,
 				  const char *figure)
 {
-	return json_number_at(json_at(json_at(pair->devices[side], "latency_ns"), span), figure);
+	return tree_find_number(tree_find(tree_find(pair->devices[side], "latency_ns"), span),
+				figure);
 }
 
-/* Every figure that both sides have, largest change first. NULL without memory, as below. */
-json_t *pair_compare_figures(const struct pair *pair, double fail_over);
-/* Whether it became slower or faster, and where. */
-json_t *pair_judge(const struct pair *pair);
-/* Its row in the document's "devices". */
-json_t *pair_describe(const struct pair *pair, double fail_over);
+/* Lists every figure that both sides have, with the largest change first. */
+json_t *pair_compare_figures(const struct device_pair *pair, double fail_over);
+/* Returns "+12%", "5.1x" or, for a share, "+12 points", for one of those figures. */
+struct label format_change(const json_t *figure);
+/* Says whether the device became slower or faster, and where. */
+json_t *pair_judge(const struct device_pair *pair);

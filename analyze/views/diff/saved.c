@@ -1,12 +1,12 @@
-#include "analyze/views/diff/saved.h"
-
+/* Reads the reports that `ioparse report --format json` saved earlier. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/views/report/reading.h"
+#include "analyze/views/diff/diff.h"
+#include "analyze/views/reading.h"
 #include "analyze/views/report/report.h"
 #include "base/text.h"
 
@@ -54,8 +54,8 @@ static size_t read_piece(void *buffer, size_t size, void *fd)
 
 static int check_shape(const json_t *report, const char *name, struct error *error)
 {
-	const json_t *devices = json_at(report, "devices"), *device;
-	int64_t schema = json_integer_at(report, "schema");
+	const json_t *devices = tree_find(report, "devices"), *device;
+	int64_t schema = tree_find_integer(report, "schema");
 	bool fits = schema >= 1 && json_is_array(devices);
 	size_t i;
 
@@ -65,7 +65,7 @@ static int check_shape(const json_t *report, const char *name, struct error *err
 			"%s has schema %lld, and this ioparse reads up to %d; use a newer one",
 			name, (long long)schema, REPORT_SCHEMA);
 	json_array_foreach(devices, i, device)
-		fits &= json_string_at(device, "device") && json_at(device, "latency_ns");
+		fits &= tree_find_string(device, "device") && tree_find(device, "latency_ns");
 	if (!fits)
 		return error_set(error, EINVAL,
 				 "%s is JSON, but not a report; save one with `ioparse report "
@@ -84,7 +84,8 @@ static bool has_filter(const json_t *report, const struct analysis_options *opti
 
 	json_object_foreach(wanted, key, values)
 		if (json_array_size(values) && strcmp(key, "devices") != 0)
-			has &= json_equal(values, json_at(json_at(report, "trace.filter"), key));
+			has &= json_equal(values,
+					  tree_find(tree_find(report, "trace.filter"), key));
 	json_decref(wanted);
 	return has;
 }
@@ -92,9 +93,9 @@ static bool has_filter(const json_t *report, const struct analysis_options *opti
 static int select_devices(json_t *report, const struct filter *filter, const char *name,
 			  struct error *error)
 {
-	json_t *devices = json_at(report, "devices"), *wanted = report_describe_filter(filter);
+	json_t *devices = tree_find(report, "devices"), *wanted = report_describe_filter(filter);
 	bool selected =
-		json_equal(json_at(wanted, "devices"), json_at(report, "trace.filter.devices"));
+		json_equal(tree_find(wanted, "devices"), tree_find(report, "trace.filter.devices"));
 
 	json_decref(wanted);
 	if (!filter->devices.count || selected)
@@ -103,7 +104,8 @@ static int select_devices(json_t *report, const struct filter *filter, const cha
 		const json_t *saved = json_array_get(devices, i);
 		struct device device = { 0 };
 
-		snprintf(device.label, sizeof(device.label), "%s", json_string_at(saved, "device"));
+		snprintf(device.label, sizeof(device.label), "%s",
+			 tree_find_string(saved, "device"));
 		snprintf(device.name, sizeof(device.name), "%s", report_device_title(saved));
 		if (!filter_selects_device(filter, &device))
 			json_array_remove(devices, i);
@@ -149,7 +151,7 @@ int saved_report_load(json_t **report, const char *name, const struct analysis_o
 				 fault.line, fault.text);
 	}
 	/* A capture's .meta.json names the capture, as any of its files does. */
-	if (!json_at(*report, "capture_id"))
+	if (!tree_find(*report, "capture_id"))
 		result = accept_report(*report, name, options, error) ?: 1;
 	else
 		result = 0;

@@ -3,22 +3,21 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyze/stats/figures.h"
 #include "analyze/views/diff/pair.h"
 
 /* The tail is noisier than the mean, so it must move further. */
-#define NOTABLE_TAIL_CHANGE 0.5
-/* The part of a change that one place must explain to be named. */
-#define DOMINANT_CHANGE_SHARE 0.5
+#define MIN_NOTABLE_TAIL_CHANGE 0.5
+/* A place is named as the cause only if it explains this much of the change. */
+#define MIN_EXPLAINED_SHARE 0.5
 /* From this share of busy time on, requests queue behind a slow device. */
-#define BUSY_ENOUGH 0.5
-#define HEAVIER_LOAD 1.5
+#define MIN_BUSY_SHARE 0.5
+#define MIN_LOAD_GROWTH 1.5
 
 /* Causes are looked for the same way in either direction: from the fast side to the slow one. */
 struct shift {
-	const struct pair *pair;
+	const struct device_pair *pair;
 	enum side fast, slow;
-	const char *figure; /* "mean" or "p99" */
+	const char *figure; /* This is "mean" or "p99". */
 };
 
 static double time_of(const struct shift *shift, enum side side, const char *span)
@@ -33,8 +32,8 @@ static double growth(const struct shift *shift, const char *span)
 
 static double growth_at(const struct shift *shift, const char *path)
 {
-	return json_number_at(shift->pair->devices[shift->slow], path) /
-	       json_number_at(shift->pair->devices[shift->fast], path);
+	return tree_find_number(shift->pair->devices[shift->slow], path) /
+	       tree_find_number(shift->pair->devices[shift->fast], path);
 }
 
 /* Few requests have a flush time, so its mean is spread over all of them. */
@@ -51,25 +50,27 @@ static double contribution(const struct shift *shift, enum side side, const char
 static bool explains(const struct shift *shift, const char *span)
 {
 	return contribution(shift, shift->slow, span) - contribution(shift, shift->fast, span) >=
-	       DOMINANT_CHANGE_SHARE * (time_of(shift, shift->slow, "total") -
-					time_of(shift, shift->fast, "total"));
+	       MIN_EXPLAINED_SHARE * (time_of(shift, shift->slow, "total") -
+				      time_of(shift, shift->fast, "total"));
 }
 
 /* Behind a busy device the queue grows in step with the service time, and is not to blame. */
 static bool queue_follows_device(const struct shift *shift)
 {
-	return json_number_at(shift->pair->devices[shift->slow], "busy_share") >= BUSY_ENOUGH &&
-	       log(growth(shift, "service")) >= DOMINANT_CHANGE_SHARE * log(growth(shift, "total"));
+	return tree_find_number(shift->pair->devices[shift->slow], "busy_share") >=
+		       MIN_BUSY_SHARE &&
+	       log(growth(shift, "service")) >= MIN_EXPLAINED_SHARE * log(growth(shift, "total"));
 }
 
 static bool layer_explains(const struct shift *shift)
 {
 	json_t *const *devices = shift->pair->devices;
 
-	return json_number_at(json_at(devices[shift->slow], "added_ns"), shift->figure) -
-		       json_number_at(json_at(devices[shift->fast], "added_ns"), shift->figure) >=
-	       DOMINANT_CHANGE_SHARE * (time_of(shift, shift->slow, "total") -
-					time_of(shift, shift->fast, "total"));
+	return tree_find_number(tree_find(devices[shift->slow], "added_ns"), shift->figure) -
+		       tree_find_number(tree_find(devices[shift->fast], "added_ns"),
+					shift->figure) >=
+	       MIN_EXPLAINED_SHARE * (time_of(shift, shift->slow, "total") -
+				      time_of(shift, shift->fast, "total"));
 }
 
 static const char *find_place(const struct shift *shift)
@@ -96,37 +97,39 @@ static struct phrase from_to(const struct shift *shift, const char *span)
 	struct phrase phrase;
 
 	snprintf(phrase.text, sizeof(phrase.text), "%s time went from %s to %s", span,
-		 format_figure("ns", fmax(time_of(shift, BEFORE, span), 0)).text,
-		 format_figure("ns", fmax(time_of(shift, AFTER, span), 0)).text);
+		 format_figure(TYPE_DURATION, fmax(time_of(shift, BEFORE, span), 0)).text,
+		 format_figure(TYPE_DURATION, fmax(time_of(shift, AFTER, span), 0)).text);
 	return phrase;
 }
 
-/*
- * A device that is given more, or larger, requests at once is slower through no fault of its own.
- */
+/* A device that gets more or larger requests at once is slower through no fault of its own. */
 static struct phrase mention_load(const struct shift *shift)
 {
-	static const char *const loads[][3] = {
-		{ "request_bytes.mean", "bytes", "mean size of requests" },
-		{ "depth.device.mean", "number", "depth in the device" },
+	static const struct {
+		const char *path;
+		enum value_type type;
+		const char *words;
+	} loads[] = {
+		{ "request_bytes.mean", TYPE_BYTES, "mean size of requests" },
+		{ "depth.device.mean", TYPE_NUMBER, "depth in the device" },
 	};
 	/* At an unchanged rate, a slower device holds more requests: that is effect, not cause. */
-	size_t count = growth_at(shift, "iops") >= 1 + NOTABLE_CHANGE ? ARRAY_SIZE(loads) : 1;
+	size_t count = growth_at(shift, "iops") >= 1 + MIN_NOTABLE_CHANGE ? ARRAY_SIZE(loads) : 1;
 	json_t *const *devices = shift->pair->devices;
 	struct phrase phrase = { "" };
 
 	for (size_t i = 0; i < count && !phrase.text[0]; i++)
-		if (growth_at(shift, loads[i][0]) >= HEAVIER_LOAD)
+		if (growth_at(shift, loads[i].path) >= MIN_LOAD_GROWTH)
 			snprintf(phrase.text, sizeof(phrase.text),
-				 " The load may be why: the %s went from %s to %s.", loads[i][2],
-				 FIGURE(loads[i][1], devices[BEFORE], loads[i][0]),
-				 FIGURE(loads[i][1], devices[AFTER], loads[i][0]));
+				 " The load may be why: the %s went from %s to %s.", loads[i].words,
+				 FIGURE(loads[i].type, devices[BEFORE], loads[i].path),
+				 FIGURE(loads[i].type, devices[AFTER], loads[i].path));
 	return phrase;
 }
 
 static json_t *explain_place(const struct shift *shift, const char *where, const char *opening)
 {
-	if (!where && json_at(shift->pair->devices[AFTER], "added_ns"))
+	if (!where && tree_find(shift->pair->devices[AFTER], "added_ns"))
 		return json_sprintf("%s This layer's own time does not explain it.", opening);
 	if (!where)
 		return json_sprintf("%s The events cannot tell queue from device.", opening);
@@ -148,7 +151,7 @@ static json_t *explain_place(const struct shift *shift, const char *where, const
 			    from_to(shift, "queue").text, from_to(shift, "service").text);
 }
 
-static json_t *verdict(const struct pair *pair, const char *direction, const char *where,
+static json_t *verdict(const struct device_pair *pair, const char *direction, const char *where,
 		       json_t *summary)
 {
 	return json_pack("{ss ss? ss? so}", "device", pair->title, "direction", direction, "where",
@@ -157,7 +160,7 @@ static json_t *verdict(const struct pair *pair, const char *direction, const cha
 
 static json_t *judge_shift(const struct shift *shift)
 {
-	const struct pair *pair = shift->pair;
+	const struct device_pair *pair = shift->pair;
 	const char *direction = shift->slow == AFTER ? "slower" : "faster";
 	const char *where = find_place(shift);
 	char opening[512];
@@ -168,7 +171,7 @@ static json_t *judge_shift(const struct shift *shift)
 	return verdict(pair, direction, where, explain_place(shift, where, opening));
 }
 
-static struct shift shift_of(const struct pair *pair, const char *figure)
+static struct shift shift_of(const struct device_pair *pair, const char *figure)
 {
 	bool slower = pair_latency(pair, AFTER, pair->span, figure) >
 		      pair_latency(pair, BEFORE, pair->span, figure);
@@ -176,7 +179,7 @@ static struct shift shift_of(const struct pair *pair, const char *figure)
 	return (struct shift){ pair, slower ? BEFORE : AFTER, slower ? AFTER : BEFORE, figure };
 }
 
-json_t *pair_judge(const struct pair *pair)
+json_t *pair_judge(const struct device_pair *pair)
 {
 	struct shift mean, tail;
 
@@ -186,9 +189,9 @@ json_t *pair_judge(const struct pair *pair)
 			json_sprintf("Latency on %s is not known on both sides.", pair->title));
 	mean = shift_of(pair, "mean");
 	tail = shift_of(pair, "p99");
-	if (growth(&mean, pair->span) >= 1 + NOTABLE_CHANGE)
+	if (growth(&mean, pair->span) >= 1 + MIN_NOTABLE_CHANGE)
 		return judge_shift(&mean);
-	if (growth(&tail, pair->span) >= 1 + NOTABLE_TAIL_CHANGE)
+	if (growth(&tail, pair->span) >= 1 + MIN_NOTABLE_TAIL_CHANGE)
 		return judge_shift(&tail);
 	return verdict(pair, "same", NULL,
 		       json_sprintf("Latency on %s is about the same: mean %s.", pair->title,

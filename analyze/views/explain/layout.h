@@ -1,9 +1,6 @@
-/* The document of `explain` as text and CSV. Each returns 0 or a negative errno. */
+/* The layout of the document that `explain` builds. */
 #pragma once
 
-#include <jansson.h>
+#include "render/document.h"
 
-#include "base/output.h"
-
-int render_explanation_text(struct output *output, const json_t *root);
-int render_explanation_csv(struct output *output, const json_t *root);
+extern const struct layout explain_layout;

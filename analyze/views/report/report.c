@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyze/views/charts/section.h"
+#include "analyze/views/charts/charts.h"
 #include "analyze/views/findings/findings.h"
 #include "analyze/views/report/sections.h"
 

@@ -11,10 +11,10 @@
 #include "render/table.h"
 
 static const struct column columns[] = {
-	{ "name", "NAME", COLUMN_TEXT, 6 },
-	{ "id", NULL, COLUMN_INTEGER },
-	{ "total_ns", "TOTAL", COLUMN_DURATION, 8 },
-	{ "rate", "RATE", COLUMN_REAL, 6 },
+	{ "name", "NAME", TYPE_TEXT, 6 },
+	{ "id", NULL, TYPE_INTEGER },
+	{ "total_ns", "TOTAL", TYPE_DURATION, 8 },
+	{ "rate", "RATE", TYPE_REAL, 6 },
 };
 
 static const union cell rows[][ARRAY_SIZE(columns)] = {

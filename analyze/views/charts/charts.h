@@ -1,0 +1,17 @@
+/* The charts of the HTML report: a section that records them, and the part that draws them. */
+#pragma once
+
+#include "analyze/views/section.h"
+#include "render/document.h"
+
+/* This adds "charts" (see recorder.h) to some devices, preferring those that "findings" names. */
+extern const struct report_section charts_section;
+
+static inline bool device_has_charts(const json_t *device)
+{
+	return tree_find(device, "charts");
+}
+
+void show_timeline(struct document *doc);
+/* Tells whether the timeline has an element "place-N" for finding N, which counts from 1. */
+bool timeline_marks_finding(const json_t *report, size_t number);

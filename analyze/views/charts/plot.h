@@ -1,0 +1,31 @@
+/*
+ * The charts on the time axis. Each is drawn from one level of a device's "charts" (see
+ * recorder.h). The SVG counts x in columns, so zooming only changes its viewBox.
+ */
+#pragma once
+
+#include "render/chart.h"
+
+struct plot {
+	struct document *doc;
+	const json_t *findings;
+	const json_t *device;
+	const json_t *level;
+	double start_ns;
+	double end_ns;
+};
+
+/* A chart calls plot_begin(), writes its keys, calls plot_begin_marks(), draws, and ends. */
+void plot_begin(const struct plot *plot, const char *name, const char *title, const char *subtitle);
+void plot_begin_marks(const struct plot *plot, const struct axis *axis, const char *title,
+		      size_t height);
+void plot_end(const struct plot *plot);
+
+/* Each of these draws nothing if the level has nothing for it. */
+void plot_iops(const struct plot *plot);
+void plot_throughput(const struct plot *plot);
+void plot_times(const struct plot *plot);
+void plot_depth(const struct plot *plot);
+void plot_seeks(const struct plot *plot);
+void plot_heat(const struct plot *plot);
+void plot_places(const struct plot *plot);

@@ -1,0 +1,243 @@
+/* Charts of series: stacked areas for what adds up, and lines on a log scale for times. */
+#include <math.h>
+
+#include "analyze/views/charts/plot.h"
+
+#define HEIGHT 500
+#define MIN_HEIGHT 8
+#define MAX_SERIES 5
+
+struct series {
+	const char *key;
+	const char *label;
+	const char *colour; /* This is a class in page.css. */
+	bool apart;         /* The series is a line of its own, even in a stacked chart. */
+};
+
+struct line_chart {
+	const char *name;
+	const char *title;
+	const char *subtitle;
+	enum value_type type; /* Durations go on a log scale, and all else is stacked. */
+	struct series
+		series[MAX_SERIES]; /* They go from the bottom up, and those apart are last. */
+};
+
+/* A drawing holds those of a chart's series that the level has. */
+struct drawing {
+	const struct series *series[MAX_SERIES];
+	const json_t *values[MAX_SERIES];
+	bool stacked[MAX_SERIES];
+	size_t count;
+	size_t columns;
+};
+
+static struct drawing gather(const struct plot *plot, const struct line_chart *chart)
+{
+	struct drawing drawing = { .columns = tree_integer(plot->level, "columns") };
+
+	for (size_t i = 0; i < MAX_SERIES && chart->series[i].key; i++) {
+		const json_t *values =
+			tree_at(tree_at(plot->level, "series"), chart->series[i].key);
+
+		if (!values)
+			continue;
+		drawing.series[drawing.count] = &chart->series[i];
+		drawing.values[drawing.count] = values;
+		drawing.stacked[drawing.count++] =
+			chart->type != TYPE_DURATION && !chart->series[i].apart;
+	}
+	return drawing;
+}
+
+/* Returns 0 where a line has a gap. */
+static double top_of(const struct drawing *drawing, size_t series, size_t column)
+{
+	double top = 0;
+
+	for (size_t i = drawing->stacked[series] ? 0 : series; i <= series; i++)
+		top += json_number_value(json_array_get(drawing->values[i], column));
+	return top;
+}
+
+static struct axis fit_axis(const struct drawing *drawing, enum value_type type)
+{
+	double min = INFINITY, max = 0;
+
+	for (size_t series = 0; series < drawing->count; series++) {
+		for (size_t column = 0; column < drawing->columns; column++) {
+			double top = top_of(drawing, series, column);
+
+			min = top > 0 ? fmin(min, top) : min;
+			max = fmax(max, top);
+		}
+	}
+	return type == TYPE_DURATION ? axis_log(min, max) : axis_linear(max, type);
+}
+
+/* Any value above 0 is drawn at least a pixel high. */
+static int y_of(const struct axis *axis, double value)
+{
+	return value > 0
+		       ? HEIGHT - (int)fmax(round(HEIGHT * axis_position(axis, value)), MIN_HEIGHT)
+		       : HEIGHT;
+}
+
+/* A value holds for its whole column, so this draws steps. The last one runs to the edge. */
+static void draw_series(struct document *doc, const struct drawing *drawing, size_t series,
+			const struct axis *axis)
+{
+	bool filled = drawing->stacked[series];
+	int pen_y = HEIGHT;
+
+	markup(doc, "<path class=\"%s %s\" d=\"M0 %d", filled ? "fill" : "line",
+	       drawing->series[series]->colour, HEIGHT);
+	for (size_t column = 0; column < drawing->columns; column++) {
+		int y = y_of(axis, top_of(drawing, series, column));
+
+		if (y == pen_y)
+			continue;
+		if (!filled && pen_y == HEIGHT)
+			markup(doc, "M%zu %d", column, y);
+		else if (!filled && y == HEIGHT)
+			markup(doc, "H%zu", column);
+		else
+			markup(doc, "H%zuV%d", column, y);
+		pen_y = y;
+	}
+	if (pen_y != HEIGHT)
+		markup(doc, "H%zuV%d", drawing->columns + 1, HEIGHT);
+	markup(doc, "\"/>");
+}
+
+/* The key carries the values that page.js shows under the pointer. */
+static void draw_key(struct document *doc, const struct drawing *drawing, size_t series,
+		     enum value_type type)
+{
+	const json_t *value;
+	size_t column;
+
+	markup(doc, "<span class=\"key %s\" data-unit=\"%s\" data-values=\"",
+	       drawing->series[series]->colour, type_unit(type));
+	json_array_foreach(drawing->values[series], column, value) {
+		double number = json_number_value(value);
+
+		if (json_is_number(value))
+			markup(doc, "%.*g", number >= 1000 && number < 1e7 ? 7 : 4,
+			       number >= 1000 ? round(number) : number);
+		markup(doc, ",");
+	}
+	markup(doc, "\">%s</span>", drawing->series[series]->label);
+}
+
+static void draw_chart(const struct plot *plot, const struct line_chart *chart)
+{
+	struct drawing drawing = gather(plot, chart);
+	struct axis axis;
+
+	if (!drawing.count)
+		return;
+	axis = fit_axis(&drawing, chart->type);
+	plot_begin(plot, chart->name, chart->title, chart->subtitle);
+	for (size_t i = 0; i < drawing.count; i++)
+		draw_key(plot->doc, &drawing, i, chart->type);
+	plot_begin_marks(plot, &axis, chart->title, HEIGHT);
+	for (size_t i = drawing.count; i-- > 0;)
+		if (drawing.stacked[i])
+			draw_series(plot->doc, &drawing, i, &axis);
+	for (size_t i = 0; i < drawing.count; i++)
+		if (!drawing.stacked[i])
+			draw_series(plot->doc, &drawing, i, &axis);
+	plot_end(plot);
+}
+
+void plot_iops(const struct plot *plot)
+{
+	static const struct line_chart chart = {
+		"iops",
+		"IOPS",
+		"requests completed per second",
+		TYPE_NUMBER,
+		{
+			{ "reads", "reads", "read" },
+			{ "writes", "writes", "write" },
+			{ "discards", "discards", "discard" },
+			{ "flushes", "flushes", "flush" },
+			{ "errors", "failed", "error", .apart = true },
+		},
+	};
+
+	draw_chart(plot, &chart);
+}
+
+void plot_throughput(const struct plot *plot)
+{
+	static const struct line_chart chart = {
+		"throughput",
+		"Throughput",
+		"",
+		TYPE_BYTES_PER_SECOND,
+		{
+			{ "read_bytes", "read", "read" },
+			{ "written_bytes", "written", "write" },
+		},
+	};
+
+	draw_chart(plot, &chart);
+}
+
+void plot_times(const struct plot *plot)
+{
+	static const struct line_chart chart = {
+		"times",
+		"Queue against service time",
+		"mean, log scale",
+		TYPE_DURATION,
+		{
+			{ "service_ns", "service", "service" },
+			{ "queue_ns", "queue", "queue" },
+			{ "flush_ns", "flush", "flush" },
+		},
+	};
+	static const struct line_chart undivided = {
+		"times",
+		"Total time",
+		"mean, log scale",
+		TYPE_DURATION,
+		{ { "total_ns", "total", "total" } },
+	};
+
+	draw_chart(plot, tree_at(plot->level, "series.total_ns") ? &undivided : &chart);
+}
+
+void plot_depth(const struct plot *plot)
+{
+	static const struct line_chart chart = {
+		"depth",
+		"Depth",
+		"mean number of requests",
+		TYPE_NUMBER,
+		{
+			{ "in_device", "in the device", "service" },
+			{ "waiting", "waiting", "queue" },
+			{ "in_flight", "in flight", "total" },
+		},
+	};
+
+	draw_chart(plot, &chart);
+}
+
+void plot_seeks(const struct plot *plot)
+{
+	static const struct line_chart chart = {
+		"seeks",
+		"Seeks",
+		"requests per second that did not start where the last one ended",
+		TYPE_NUMBER,
+		{
+			{ "seeks", "seeks", "total" },
+		},
+	};
+
+	draw_chart(plot, &chart);
+}
