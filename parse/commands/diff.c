@@ -32,7 +32,7 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 	return 0;
 }
 
-static int check(void *settings, struct view_options *options, struct error *error)
+static int check(void *settings, struct command_options *options, struct error *error)
 {
 	struct diff_options *diff = settings;
 
@@ -56,10 +56,10 @@ static bool is_same_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-static int read_report(json_t **report, const char *const *name, const struct view_options *options,
-		       struct error *error)
+static int read_report(json_t **report, const char *const *name,
+		       const struct command_options *options, struct error *error)
 {
-	struct view_options one = *options;
+	struct command_options one = *options;
 	struct analysis *analysis = NULL;
 	int result;
 
@@ -71,14 +71,14 @@ static int read_report(json_t **report, const char *const *name, const struct vi
 		return MIN(result, 0);
 	one.analysis.names = name;
 	one.analysis.name_count = 1;
-	result = view_open_analysis(&analysis, &one, error);
+	result = command_open_analysis(&analysis, &one, error);
 	if (!result)
 		result = report_build(report, analysis, false, error);
 	analysis_free(analysis);
 	return result;
 }
 
-static int compare(json_t **root, struct diff_options *diff, const struct view_options *options,
+static int compare(json_t **root, struct diff_options *diff, const struct command_options *options,
 		   struct error *error)
 {
 	int result = 0;
@@ -100,7 +100,7 @@ static int compare(json_t **root, struct diff_options *diff, const struct view_o
 	return 0;
 }
 
-static int run(struct diff_options *diff, const struct view_options *options)
+static int run(struct diff_options *diff, const struct command_options *options)
 {
 	struct warnings warnings = { 0 };
 	struct output *output = NULL;
@@ -113,7 +113,7 @@ static int run(struct diff_options *diff, const struct view_options *options)
 	if (!result)
 		result = document_write(output, options->format, &diff_layout, root);
 	diff_list_warnings(root, &warnings);
-	status = view_finish(options, output, &warnings, result, &error);
+	status = command_finish(options, output, &warnings, result, &error);
 	if (status != STATUS_FAILED && json_array_size(tree_find(root, "regressions")))
 		status = STATUS_REGRESSION;
 	json_decref(root);
@@ -123,7 +123,7 @@ static int run(struct diff_options *diff, const struct view_options *options)
 int diff_main(int argc, char **argv)
 {
 	struct diff_options diff = { .fail_over = NAN };
-	const struct view view = {
+	const struct command command = {
 		.help = {
 			.name = "ioparse diff",
 			.usage = "[OPTIONS] BEFORE AFTER",
@@ -136,8 +136,9 @@ int diff_main(int argc, char **argv)
 		.options = { specs, apply, &diff },
 		.check = check,
 	};
-	struct view_options options;
+	struct command_options options;
 	int status;
 
-	return view_parse(&view, argc, argv, &options, &status) ? run(&diff, &options) : status;
+	return command_parse(&command, argc, argv, &options, &status) ? run(&diff, &options)
+								      : status;
 }

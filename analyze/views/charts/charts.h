@@ -1,11 +1,11 @@
 /* The charts of the HTML report: a section that records them, and the part that draws them. */
 #pragma once
 
-#include "analyze/views/section.h"
+#include "analyze/views/view.h"
 #include "render/document.h"
 
 /* This adds "charts" (see recorder.h) to some devices, preferring those that "findings" names. */
-extern const struct report_section charts_section;
+extern const struct section charts_section;
 
 static inline bool device_has_charts(const json_t *device)
 {

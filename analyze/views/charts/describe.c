@@ -1,16 +1,20 @@
-#include "analyze/views/charts/describe.h"
-
+/* Turns a recorder into JSON, at a resolution that fits its share of the page. */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "analyze/views/charts/series.h"
-#include "render/tree.h"
+#include "analyze/views/charts/recorder.h"
+#include "base/units.h"
+
+#define MAX_COLOURED_OWNERS 8
+#define SERIES_COUNT 15
 
 /* The whole trace is shown in columns of a few pixels, each with enough requests to be steady. */
-#define OVERVIEW_MAX_COLUMNS 300
-#define OVERVIEW_MIN_COLUMNS 128
-#define OVERVIEW_REQUESTS_PER_COLUMN 8
+#define MAX_OVERVIEW_COLUMNS 300
+#define MIN_OVERVIEW_COLUMNS 128
+#define MIN_REQUESTS_PER_COLUMN 8
 
-/* Generous estimates of what the renderer writes. */
+/* These are generous estimates of the HTML that the charts take. */
 #define BYTES_PER_COLUMN 400
 #define BYTES_PER_HEAT_MARK 14
 #define BYTES_PER_PLACE_MARK 8
@@ -19,9 +23,9 @@
 #define COLUMNS_PER_SECTOR_ROW 4
 #define MIN_HEAT_ROWS (6 * HEAT_ROWS_PER_OCTAVE)
 
-/* Those with a colour, the busiest first; 0 where there are fewer. */
+/* These owners have a colour. The busiest is first, and unused places hold 0. */
 struct palette {
-	uint16_t owners[CHART_MAX_OWNERS];
+	uint16_t owners[MAX_COLOURED_OWNERS];
 };
 
 static const struct chart_column *column_at(const struct timeline *timeline, size_t index)
@@ -29,8 +33,8 @@ static const struct chart_column *column_at(const struct timeline *timeline, siz
 	return timeline_cell(timeline, index);
 }
 
-/* A rate over a sliver of time is noise, so a short last column joins the one before it. */
-static void fold_sliver(struct timeline *timeline, int64_t end_ns)
+/* A rate over a very short time is noise, so a short last column joins the one before it. */
+static void merge_short_column(struct timeline *timeline, int64_t end_ns)
 {
 	size_t last = timeline_reach(timeline, end_ns);
 
@@ -45,7 +49,7 @@ static void fold_sliver(struct timeline *timeline, int64_t end_ns)
 static void coarsen(struct timeline *timeline, int64_t end_ns)
 {
 	timeline_widen(timeline, timeline->shift + 1);
-	fold_sliver(timeline, end_ns);
+	merge_short_column(timeline, end_ns);
 }
 
 /* A full sector map is most of a page, and its rows matter less than the columns that all share. */
@@ -73,6 +77,71 @@ static size_t page_bytes(const struct timeline *timeline)
 	return bytes;
 }
 
+struct point {
+	const char *key;
+	double value;
+};
+
+struct points {
+	struct point list[SERIES_COUNT];
+};
+
+static struct points points_of(const struct chart_column *column, double length_ns, bool staged)
+{
+	double per_second = NS_PER_S / length_ns;
+	double waiting_ns = MAX(column->in_flight_ns - column->in_device_ns, 0);
+
+	return (struct points){ {
+		{ "reads", column->requests[OP_READ] * per_second },
+		{ "writes", column->requests[OP_WRITE] * per_second },
+		{ "discards", column->requests[OP_DISCARD] * per_second },
+		{ "flushes", column->requests[OP_FLUSH] * per_second },
+		{ "errors", column->errors * per_second },
+		{ "read_bytes", column->sectors[OP_READ] * per_second * SECTOR_BYTES },
+		{ "written_bytes", column->sectors[OP_WRITE] * per_second * SECTOR_BYTES },
+		{ "total_ns", staged ? NAN : mean_time_ns(&column->total) },
+		{ "queue_ns", mean_time_ns(&column->queue) },
+		{ "service_ns", mean_time_ns(&column->service) },
+		{ "flush_ns", mean_time_ns(&column->flush) },
+		{ "in_flight", staged ? NAN : column->in_flight_ns / length_ns },
+		{ "in_device", column->in_device_ns / length_ns },
+		{ "waiting", staged ? waiting_ns / length_ns : NAN },
+		{ "seeks", column->seeks * per_second },
+	} };
+}
+
+/* A series that has nothing to show is null. The last column ends at `end_ns`. */
+static json_t *describe_series(const struct timeline *timeline, const struct device *device,
+			       int64_t end_ns)
+{
+	json_t *series = json_object(), *values[SERIES_COUNT];
+	struct points keys = points_of(&(struct chart_column){ 0 }, 1, false);
+	bool shown[SERIES_COUNT] = { 0 };
+
+	for (size_t s = 0; s < SERIES_COUNT; s++)
+		values[s] = json_array();
+	for (size_t i = 0; i < timeline->count; i++) {
+		int64_t length_ns = i + 1 < timeline->count
+					    ? timeline_width_ns(timeline)
+					    : end_ns - timeline_cell_start(timeline, i);
+		struct points points = points_of(timeline_cell(timeline, i), length_ns,
+						 device_saw(device, EVENT_ISSUE));
+
+		for (size_t s = 0; s < SERIES_COUNT; s++) {
+			double value = points.list[s].value;
+
+			tree_append(&values[s], isfinite(value) ? json_real(value) : json_null());
+			shown[s] |= isfinite(value) && value > 0;
+		}
+	}
+	for (size_t s = 0; s < SERIES_COUNT; s++) {
+		tree_add(&series, keys.list[s].key,
+			 shown[s] ? json_incref(values[s]) : json_null());
+		json_decref(values[s]);
+	}
+	return series;
+}
+
 static json_t *describe_heat_column(const struct chart_column *column, unsigned low, unsigned high)
 {
 	json_t *counts = json_array();
@@ -92,7 +161,7 @@ static double heat_row_start_ns(unsigned row)
 static json_t *describe_heat(const struct timeline *timeline)
 {
 	unsigned low = HEAT_ROWS, high = 0, margin;
-	uint32_t most = 0;
+	uint32_t max = 0;
 	json_t *counts;
 
 	for (size_t i = 0; i < timeline->count; i++) {
@@ -101,10 +170,10 @@ static json_t *describe_heat(const struct timeline *timeline)
 				continue;
 			low = MIN(low, row);
 			high = MAX(high, row + 1);
-			most = MAX(most, column_at(timeline, i)->heat[row]);
+			max = MAX(max, column_at(timeline, i)->heat[row]);
 		}
 	}
-	if (!most)
+	if (!max)
 		return json_null();
 	margin = 1 + (MIN_HEAT_ROWS - MIN(high - low, MIN_HEAT_ROWS)) / 2;
 	low -= MIN(margin, low);
@@ -113,7 +182,7 @@ static json_t *describe_heat(const struct timeline *timeline)
 	for (size_t i = 0; i < timeline->count; i++)
 		tree_append(&counts, describe_heat_column(column_at(timeline, i), low, high));
 	return json_pack("{s:f,s:f,s:i,s:I,s:o}", "from_ns", heat_row_start_ns(low), "to_ns",
-			 heat_row_start_ns(high), "rows", high - low, "max", (json_int_t)most,
+			 heat_row_start_ns(high), "rows", high - low, "max", (json_int_t)max,
 			 "counts", counts);
 }
 
@@ -121,7 +190,7 @@ static char owner_character(const struct palette *palette, uint16_t owner)
 {
 	if (!owner)
 		return ' ';
-	for (int i = 0; i < CHART_MAX_OWNERS; i++)
+	for (int i = 0; i < MAX_COLOURED_OWNERS; i++)
 		if (palette->owners[i] == owner)
 			return (char)('0' + i);
 	return '+';
@@ -161,7 +230,7 @@ static json_t *describe_level(const struct chart_recorder *recorder, const struc
 
 	return json_pack("{s:I,s:i,s:o,s:o,s:o}", "width_ns",
 			 (json_int_t)timeline_width_ns(timeline), "columns", (int)timeline->count,
-			 "series", chart_series(timeline, recorder->device, end_ns), "heat",
+			 "series", describe_series(timeline, recorder->device, end_ns), "heat",
 			 describe_heat(timeline), "places", describe_places(recorder, palette));
 }
 
@@ -170,7 +239,7 @@ static json_t *choose_palette(const struct owners *owners, struct palette *palet
 {
 	json_t *described = json_array();
 
-	for (size_t place = 0; place < MIN(owners->count, CHART_MAX_OWNERS); place++) {
+	for (size_t place = 0; place < MIN(owners->count, MAX_COLOURED_OWNERS); place++) {
 		const struct owner *best = &owners->list[0];
 
 		for (size_t number = 1; number <= owners->count; number++)
@@ -189,19 +258,20 @@ static bool suits_overview(const struct chart_recorder *recorder)
 {
 	size_t columns = recorder->timeline.count;
 
-	return columns <= OVERVIEW_MIN_COLUMNS ||
-	       (columns <= OVERVIEW_MAX_COLUMNS &&
-		recorder->requests / columns >= OVERVIEW_REQUESTS_PER_COLUMN);
+	return columns <= MIN_OVERVIEW_COLUMNS ||
+	       (columns <= MAX_OVERVIEW_COLUMNS &&
+		recorder->requests / columns >= MIN_REQUESTS_PER_COLUMN);
 }
 
-json_t *chart_describe(struct chart_recorder *recorder, const struct owners *owners, int64_t end_ns,
-		       size_t bytes)
+/* This coarsens the recorder as it goes. */
+static json_t *describe_levels(struct chart_recorder *recorder, const struct owners *owners,
+			       int64_t end_ns, size_t bytes)
 {
 	struct timeline *timeline = &recorder->timeline;
 	struct palette palette = { 0 };
 	json_t *named = choose_palette(owners, &palette), *levels = json_array();
 
-	fold_sliver(timeline, end_ns);
+	merge_short_column(timeline, end_ns);
 	/* A second level has at most half the columns of the first. */
 	while (timeline->count > 1 &&
 	       page_bytes(timeline) > (suits_overview(recorder) ? bytes : bytes / 5 * 3))
@@ -213,4 +283,20 @@ json_t *chart_describe(struct chart_recorder *recorder, const struct owners *own
 	tree_append(&levels, describe_level(recorder, &palette, end_ns));
 	return json_pack("{s:I,s:I,s:o,s:o}", "start_ns", (json_int_t)timeline->start_ns, "end_ns",
 			 (json_int_t)end_ns, "owners", named, "levels", levels);
+}
+
+json_t *chart_describe(const struct chart_recorder *recorder, const struct owners *owners,
+		       int64_t end_ns, size_t bytes)
+{
+	const struct timeline *timeline = &recorder->timeline;
+	struct chart_recorder copy = *recorder;
+	json_t *described;
+
+	copy.timeline.cells = calloc(timeline->max_cells, timeline->cell_size);
+	if (!copy.timeline.cells)
+		return NULL;
+	memcpy(copy.timeline.cells, timeline->cells, timeline->count * timeline->cell_size);
+	described = describe_levels(&copy, owners, end_ns, bytes);
+	chart_recorder_free(&copy);
+	return described;
 }

@@ -5,10 +5,57 @@
 #define FIRST_TIME_SHIFT 12  /* 4 us */
 #define FIRST_SECTOR_SHIFT 3 /* 4 KiB */
 
-int chart_recorder_init(struct chart_recorder *recorder, const struct device *device,
-			size_t most_columns, int64_t start_ns, int64_t end_ns)
+static inline void vote_add(struct vote *vote, struct vote other)
 {
-	struct timeline_shape shape = { sizeof(struct chart_column), most_columns, FIRST_TIME_SHIFT,
+	if (vote->owner == other.owner)
+		vote->lead = MIN(vote->lead + other.lead, UINT16_MAX);
+	else if (vote->owner && vote->lead >= other.lead)
+		vote->lead -= other.lead;
+	else
+		*vote = (struct vote){ other.owner, other.lead - vote->lead };
+}
+
+/* Row r starts at 2^(HEAT_FIRST_OCTAVE + r / 4) ns. The end rows also take what lies beyond. */
+static inline unsigned heat_row(int64_t latency_ns)
+{
+	uint64_t value = MAX(latency_ns, 1 << HEAT_FIRST_OCTAVE);
+	unsigned zeros = __builtin_clzll(value);
+	uint32_t mantissa = value << zeros >> 32;
+	/* The constants are 2^(1/4), 2^(2/4) and 2^(3/4), times 2^31. */
+	unsigned quarter =
+		(mantissa >= 0x9837f052) + (mantissa >= 0xb504f334) + (mantissa >= 0xd744fccb);
+
+	return MIN((63 - zeros - HEAT_FIRST_OCTAVE) * HEAT_ROWS_PER_OCTAVE + quarter,
+		   HEAT_ROWS - 1);
+}
+
+void chart_column_merge(void *earlier, const void *later)
+{
+	struct chart_column *column = earlier;
+	const struct chart_column *other = later;
+
+	for (size_t op = 0; op < ARRAY_SIZE(column->requests); op++) {
+		column->requests[op] += other->requests[op];
+		column->sectors[op] += other->sectors[op];
+	}
+	column->errors += other->errors;
+	column->seeks += other->seeks;
+	mean_time_merge(&column->total, &other->total);
+	mean_time_merge(&column->queue, &other->queue);
+	mean_time_merge(&column->service, &other->service);
+	mean_time_merge(&column->flush, &other->flush);
+	column->in_flight_ns += other->in_flight_ns;
+	column->in_device_ns += other->in_device_ns;
+	for (size_t row = 0; row < HEAT_ROWS; row++)
+		column->heat[row] += other->heat[row];
+	for (size_t row = 0; row < SECTOR_ROWS; row++)
+		vote_add(&column->places[row], other->places[row]);
+}
+
+int chart_recorder_init(struct chart_recorder *recorder, const struct device *device,
+			size_t max_columns, int64_t start_ns, int64_t end_ns)
+{
+	struct timeline_shape shape = { sizeof(struct chart_column), max_columns, FIRST_TIME_SHIFT,
 					chart_column_merge };
 
 	*recorder = (struct chart_recorder){
@@ -49,12 +96,12 @@ static void move_places(struct chart_column *column, const struct sector_axis *f
 }
 
 /* Leaves spare rows on both sides, so that a sequential stream moves the axis only now and then. */
-static void refit_axis(struct chart_recorder *recorder, uint64_t most_rows)
+static void refit_axis(struct chart_recorder *recorder, uint64_t max_rows)
 {
 	struct sector_axis *axis = &recorder->axis, old = *axis;
 	uint64_t used, below;
 
-	while (sector_axis_rows(axis) > most_rows)
+	while (sector_axis_rows(axis) > max_rows)
 		axis->shift++;
 	used = sector_axis_rows(axis);
 	below = MIN((SECTOR_ROWS - used) / 2, axis->lowest >> axis->shift);
@@ -125,9 +172,7 @@ void chart_record_depth(struct chart_recorder *recorder, const struct request *r
 	int64_t done_ns = request->data_done_ns;
 
 	record_span(recorder, offsetof(struct chart_column, in_flight_ns),
-		    request->queued_ns != TIME_ABSENT ? request->queued_ns
-						      : request->first_event_ns,
-		    request->ended_ns);
+		    request_start_ns(request), request->ended_ns);
 	if (done_ns == TIME_ABSENT && request->stage == STAGE_IN_DEVICE)
 		done_ns = request->ended_ns;
 	if (request->issued_ns == TIME_ABSENT || done_ns == TIME_ABSENT)

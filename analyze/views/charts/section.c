@@ -1,26 +1,25 @@
-#include "analyze/views/charts/charts.h"
-
+/* Shares memory and the page among the devices' recorders, and feeds them the requests. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/views/charts/describe.h"
-#include "base/compare.h"
+#include "analyze/views/charts/charts.h"
+#include "analyze/views/charts/recorder.h"
+#include "base/array.h"
 #include "base/index_array.h"
-#include "render/tree.h"
 
-/* Memory: a column takes under 2 KiB, and all devices share a pool of them. */
+/* A column takes under 2 KiB, and all devices share a pool of them. */
 #define POOL_COLUMNS 4096
 #define MAX_COLUMNS 1024
 #define MIN_COLUMNS 16
 #define MAX_RECORDERS 512
 
-/* The page: the devices' charts and tables share what the rest leaves of 3 MB. */
+/* The devices' charts and tables share what the rest of the page leaves of 3 MB. */
 #define MAX_CHARTED 12
 #define PAGE_BYTES 2700000
 #define TABLE_BYTES_PER_DEVICE 60000
 
 struct charts {
-	struct analysis *analysis;
+	const struct trace_info *info;
 	struct index_array by_device;
 	struct chart_recorder *recorders[MAX_RECORDERS];
 	size_t count;
@@ -28,8 +27,52 @@ struct charts {
 	struct owners owners;
 };
 
-/* The recorder that has made least use of its columns, or NULL if none has any to spare. */
-static struct chart_recorder *most_wasteful(const struct charts *charts)
+static int find_or_add_owner(struct owners *owners, const struct process *process, enum op op)
+{
+	/* A process with no name yet may get one later, so it shares with no other. */
+	uint64_t key =
+		(process->name[0] ? hash_string(process->name) : process->index) * OP_COUNT + op;
+	uint16_t *known = map_get(&owners->by_name, key);
+	size_t number = owners->count + 1;
+
+	if (known)
+		return *known;
+	if (number == OWNER_OTHER)
+		return OWNER_OTHER;
+	known = malloc(sizeof(*known));
+	if (!known || array_reserve(owners->list, owners->capacity, number + 1) ||
+	    map_put(&owners->by_name, key, known)) {
+		free(known);
+		return -ENOMEM;
+	}
+	owners->list[number] = (struct owner){ process, op };
+	owners->count = *known = number;
+	return *known;
+}
+
+/* Counts a read, write or discard. Returns its owner's number, or -ENOMEM. */
+static int count_owner(struct owners *owners, const struct request *request)
+{
+	size_t index = request->process->index;
+	int number;
+
+	if (unlikely(index >= owners->process_capacity) &&
+	    array_reserve(owners->by_process, owners->process_capacity, index + 1))
+		return -ENOMEM;
+	number = owners->by_process[index].numbers[request->op];
+	if (unlikely(!number)) {
+		number = find_or_add_owner(owners, request->process, request->op);
+		if (number < 0)
+			return number;
+		owners->by_process[index].numbers[request->op] = number;
+	}
+	if (likely(number != OWNER_OTHER))
+		owners->list[number].requests++;
+	return number;
+}
+
+/* Returns the recorder that has used its columns least, or NULL if none has any to spare. */
+static struct chart_recorder *find_least_used(const struct charts *charts)
 {
 	struct chart_recorder *worst = NULL;
 
@@ -46,13 +89,13 @@ static struct chart_recorder *most_wasteful(const struct charts *charts)
 
 static int add_recorder(struct charts *charts, const struct device *device)
 {
-	const struct filter *filter = &charts->analysis->filter;
+	const struct filter *filter = &charts->info->filter;
 	struct chart_recorder *recorder, *donor;
 	size_t columns = MAX_COLUMNS;
 
 	while (columns > MIN_COLUMNS && columns * (charts->count + 1) > POOL_COLUMNS)
 		columns /= 2;
-	while (charts->columns + columns > POOL_COLUMNS && (donor = most_wasteful(charts))) {
+	while (charts->columns + columns > POOL_COLUMNS && (donor = find_least_used(charts))) {
 		timeline_shrink(&donor->timeline, donor->timeline.max_cells / 2);
 		charts->columns -= donor->timeline.max_cells;
 	}
@@ -69,13 +112,11 @@ static int add_recorder(struct charts *charts, const struct device *device)
 static inline int find_recorder(struct charts *charts, const struct request *request,
 				struct chart_recorder **recorder)
 {
-	const struct filter *filter = &charts->analysis->filter;
+	const struct filter *filter = &charts->info->filter;
 	int result = 0;
 
 	*recorder = NULL;
-	if (request->op == OP_PASSTHROUGH ||
-	    (filter->narrows && !filter_selects_io(filter, request->device, &request->origin,
-						   request->process, request->op)))
+	if (request->op == OP_PASSTHROUGH || !filter_selects_any_time(filter, request))
 		return 0;
 	if (unlikely(!index_array_find(&charts->by_device, request->device->index)) &&
 	    charts->count < MAX_RECORDERS)
@@ -92,7 +133,7 @@ static int request_issued(void *arg, const struct request *request)
 	int result = find_recorder(charts, request, &recorder);
 
 	if (recorder && request->sectors && request->issued_ns == request->last_issued_ns &&
-	    filter_selects_time(&charts->analysis->filter, request->issued_ns))
+	    filter_selects_time(&charts->info->filter, request->issued_ns))
 		chart_record_issue(recorder, request);
 	return result;
 }
@@ -107,36 +148,35 @@ static int request_ended(void *arg, const struct request *request)
 		return result;
 	chart_record_depth(recorder, request);
 	if (request->outcome != OUTCOME_COMPLETED ||
-	    !filter_selects_time(&charts->analysis->filter, request->ended_ns))
+	    !filter_selects_time(&charts->info->filter, request->ended_ns))
 		return 0;
 	if (op_has_bios(request->op) && request->sectors)
-		owner = owners_count(&charts->owners, request);
+		owner = count_owner(&charts->owners, request);
 	if (owner < 0)
 		return owner;
 	chart_record_completion(recorder, request, owner);
 	return 0;
 }
 
-static void *create(struct analysis *analysis)
+static int consume(void *state, const struct batch *batch)
+{
+	return batch_visit(batch, state,
+			   (struct record_handlers){ .request_issued = request_issued,
+						     .request_ended = request_ended });
+}
+
+static void *create(const struct trace_info *info)
 {
 	struct charts *charts = calloc(1, sizeof(*charts));
-	struct tracker_listener listener = {
-		.arg = charts,
-		.request_issued = request_issued,
-		.request_ended = request_ended,
-	};
 
-	if (!charts || tracker_listen(analysis->tracker, &listener)) {
-		free(charts);
-		return NULL;
-	}
-	charts->analysis = analysis;
+	if (charts)
+		charts->info = info;
 	return charts;
 }
 
 struct candidate {
 	struct chart_recorder *recorder;
-	size_t first_finding; /* SIZE_MAX if no warning names the device */
+	size_t first_finding; /* This is SIZE_MAX if no warning names the device. */
 };
 
 static size_t first_finding(const json_t *findings, const struct device *device)
@@ -145,11 +185,10 @@ static size_t first_finding(const json_t *findings, const struct device *device)
 	size_t index;
 
 	json_array_foreach(findings, index, finding) {
-		const char *label = tree_find_string(finding, "device");
-		const char *severity = tree_find_string(finding, "severity");
+		const char *label = tree_string(finding, "device");
+		const char *severity = tree_string(finding, "severity");
 
-		if (label && severity && !strcmp(label, device->label) &&
-		    strcmp(severity, "info") != 0)
+		if (!strcmp(label, device->label) && strcmp(severity, "info") != 0)
 			return index;
 	}
 	return SIZE_MAX;
@@ -164,11 +203,11 @@ static int compare_candidates(const void *first, const void *second)
 		?: COMPARE(a->recorder->device->number, b->recorder->device->number);
 }
 
-static int describe(void *state, struct report_document *document)
+static int describe(const void *state, struct report_document *document)
 {
-	struct charts *charts = state;
+	const struct charts *charts = state;
 	struct candidate candidates[MAX_RECORDERS];
-	int64_t end_ns = analysis_window_end(charts->analysis);
+	int64_t end_ns = info_window_end(charts->info);
 	size_t count = 0;
 	int result = 0;
 
@@ -178,8 +217,8 @@ static int describe(void *state, struct report_document *document)
 		if (document->devices[recorder->device->index] &&
 		    end_ns > recorder->timeline.start_ns)
 			candidates[count++] = (struct candidate){
-				recorder, first_finding(tree_find(document->root, "findings"),
-							recorder->device)
+				recorder,
+				first_finding(tree_at(document->root, "findings"), recorder->device)
 			};
 	}
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
@@ -194,7 +233,7 @@ static int describe(void *state, struct report_document *document)
 	return result;
 }
 
-static void destroy(void *state)
+static void free_charts(void *state)
 {
 	struct charts *charts = state;
 
@@ -203,8 +242,16 @@ static void destroy(void *state)
 	for (size_t i = 0; i < charts->count; i++)
 		chart_recorder_free(charts->recorders[i]);
 	index_array_free(&charts->by_device, NULL);
-	owners_free(&charts->owners);
+	free(charts->owners.list);
+	free(charts->owners.by_process);
+	map_free(&charts->owners.by_name, free);
 	free(charts);
 }
 
-const struct report_section charts_section = { create, describe, destroy, .for_charts_only = true };
+const struct section charts_section = {
+	.create = create,
+	.ops = { RECORD_BIT(REQUEST_ISSUED) | RECORD_BIT(REQUEST_ENDED), consume },
+	.describe = describe,
+	.free = free_charts,
+	.for_charts_only = true,
+};

@@ -22,7 +22,7 @@ static const struct {
 	NEW(verdict_section),  OLD(findings_section), /* after the verdict */
 	NEW(capture_section),  NEW(reconciliation_section),
 	NEW(dirtiers_section), OLD(files_section),
-	OLD(charts_section),   NEW(trust_section), /* last, since any other may warn */
+	NEW(charts_section),   NEW(trust_section), /* last, since any other may warn */
 };
 
 static bool is_wanted(size_t i, bool with_charts)
