@@ -65,17 +65,3 @@ int command_open_analysis(struct analysis **analysis, const struct command_optio
  */
 int command_finish(const struct command_options *options, struct output *output,
 		   const struct warnings *warnings, int result, struct error *error);
-
-/* diff.c still uses the former names. */
-#define view_options command_options
-#define view_parse(v, ...)                                                                         \
-	command_parse(&(struct command){ (v)->help, (v)->formats, (v)->options, (v)->check },      \
-		      __VA_ARGS__)
-#define view_finish command_finish
-#define view_open_analysis command_open_analysis
-struct view {
-	struct command_help help;
-	const char *const *formats;
-	struct option_group options;
-	int (*check)(void *settings, struct command_options *options, struct error *error);
-};
