@@ -104,7 +104,8 @@ void map_sweep(struct map *map, bool (*keep)(void *arg, void *value), void (*rel
 		if (keep(arg, entry.value)) {
 			*map_slot(map, entry.key) = entry;
 		} else {
-			release(entry.value);
+			if (release)
+				release(entry.value);
 			map->count--;
 		}
 	}

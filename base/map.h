@@ -48,7 +48,7 @@ int map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
 /* Returns the value of `key`, which is `size` zeroed bytes from calloc() if the key is new. */
 void *map_get_or_add(struct map *map, uint64_t key, size_t size);
-/* Removes each value for which `keep` returns false, and passes it to `release`. */
+/* Removes each value for which `keep` returns false, and passes it to any `release`. */
 void map_sweep(struct map *map, bool (*keep)(void *arg, void *value), void (*release)(void *value),
 	       void *arg);
 /* Empties the map, passing each value to `release` unless that is NULL. */

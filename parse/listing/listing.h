@@ -1,6 +1,7 @@
 /* The parts of `ioparse -i`: its settings, the pairing for -t, process names and the printer. */
 #pragma once
 
+#include "base/pool.h"
 #include "formats/trace.h"
 #include "parse/listing/line.h"
 #include "parse/listing/summary.h"
@@ -68,8 +69,8 @@ static inline bool mask_selects(uint32_t mask, const struct event *event)
  * sector alone. The subcommands have the tracker, which also follows merges and splits.
  */
 struct elapsed {
-	struct elapsed_request *slots;
-	size_t capacity, count;
+	struct map requests; /* by section and first sector */
+	struct pool pool;
 	uint32_t arrivals;
 	uint64_t unpaired; /* F, D and C events of no known request */
 };

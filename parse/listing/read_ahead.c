@@ -1,6 +1,5 @@
 #include "parse/listing/listing.h"
 
-#include <byteswap.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
