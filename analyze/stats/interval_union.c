@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/compare.h"
 #include "base/util.h"
 
 /* Returns how many spans start no later than `time_ns`. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyze/views/diff/pair.h"
-#include "base/compare.h"
+#include "base/util.h"
 
 #define MIN_NOTABLE_POINTS 0.05
 #define MIN_NOTABLE_DIFFERENCE 0.1 /* This applies to plain numbers, such as a depth. */

@@ -5,8 +5,8 @@
 
 #include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
-#include "base/compare.h"
 #include "base/map.h"
+#include "base/util.h"
 
 #define TOP_PROCESSES 10
 

@@ -5,8 +5,8 @@
 
 #include "analyze/views/top/waiting.h"
 #include "base/array.h"
-#include "base/compare.h"
-#include "base/record_map.h"
+#include "base/map.h"
+#include "base/util.h"
 #include "formats/context/samples.h"
 
 /* How many streams a group may interleave and still be seen as sequential. */
