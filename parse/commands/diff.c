@@ -56,9 +56,11 @@ static bool is_same_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
-static int read_report(json_t **report, const char *const *name,
+static int read_report(struct diff_options *diff, enum side side,
 		       const struct command_options *options, struct error *error)
 {
+	const char *const *name = &diff->sources[side];
+	json_t **report = &diff->reports[side];
 	struct command_options one = *options;
 	struct analysis *analysis = NULL;
 	int result;
@@ -67,6 +69,7 @@ static int read_report(json_t **report, const char *const *name,
 		return error_set(error, EEXIST, "%s is being compared; give -o another name",
 				 *name);
 	result = saved_report_load(report, *name, &options->analysis, error);
+	diff->is_saved[side] = result > 0;
 	if (result)
 		return MIN(result, 0);
 	one.analysis.names = name;
@@ -84,7 +87,7 @@ static int compare(json_t **root, struct diff_options *diff, const struct comman
 	int result = 0;
 
 	for (int side = 0; !result && side < SIDES; side++)
-		result = read_report(&diff->reports[side], &diff->sources[side], options, error);
+		result = read_report(diff, side, options, error);
 	*root = result ? NULL : diff_build(diff);
 	for (int side = 0; side < SIDES; side++)
 		json_decref(diff->reports[side]);

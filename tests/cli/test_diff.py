@@ -197,7 +197,8 @@ def test_a_saved_report_with_wrong_values_is_survived(save_report, value):
         return [spoil(item) for item in node] if isinstance(node, list) else value
     spoilt = save_report("spoilt", spoil(json.loads(SAVED.read_text())))
     for pair in (spoilt, SAVED), (SAVED, spoilt):
-        assert "Verdict" in ioparse("diff", *pair).stdout
+        for form, word in ("text", "Verdict"), ("html", "</html>"), ("csv", "before_device"):
+            assert word in ioparse("diff", *pair, "--format", form).stdout
 
 
 @pytest.mark.parametrize("arguments", ["a", "a b c", "- -", "a b --fail-over lots", "a b --fail-over -5%"])

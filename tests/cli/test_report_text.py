@@ -103,3 +103,17 @@ def test_a_window_inside_a_stall_is_not_called_idle(tmp_path):
     path = trace.save(tmp_path)
     assert "though it had work for 100% of it" in words_of(path, "--start", "1s", "--end", "2s")
     assert "There is no request" in words_of(path, "--start", "4s", "--end", "5s")
+
+
+@pytest.mark.parametrize("command", [["report"], ["requests"], ["top"], ["explain", "--slowest", "3"]], ids=" ".join)
+def test_a_wide_name_takes_the_room_of_an_ascii_name_of_its_width(tmp_path, command):
+    def shown(name):
+        trace = Trace()
+        trace.process(100, name)
+        trace.process(200, "other")
+        for number in range(4):
+            trace.request(number * MS, 9 * MS * number, 9 * MS, sector=number * 100, pid=200 if number % 2 else 100)
+        return ioparse(*command, trace.save(tmp_path), env=os.environ | {"LC_ALL": "C.UTF-8"}).stdout
+    wide, narrow = "数据库进程", "ten-column"
+    assert wide in shown(wide)
+    assert shown(wide).replace(wide, narrow) == shown(narrow)

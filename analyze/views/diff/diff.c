@@ -124,9 +124,9 @@ static void name_pair(struct device_pair *pair)
 		snprintf(pair->title, sizeof(pair->title), "%s", titles[AFTER]);
 }
 
-static struct device_pair pair_make(json_t *before, json_t *after)
+static struct device_pair pair_make(json_t *before, json_t *after, const bool *is_saved)
 {
-	struct device_pair pair = { { before, after } };
+	struct device_pair pair = { { before, after }, is_saved };
 
 	pair.span = find_span(&pair);
 	name_pair(&pair);
@@ -277,8 +277,9 @@ static void offer_verdict(struct diff *diff, const struct device_pair *pair, jso
 
 static void add_pair(struct diff *diff, size_t before, size_t after)
 {
-	struct device_pair pair = pair_make(json_array_get(diff->unpaired[BEFORE], before),
-					    json_array_get(diff->unpaired[AFTER], after));
+	struct device_pair pair =
+		pair_make(json_array_get(diff->unpaired[BEFORE], before),
+			  json_array_get(diff->unpaired[AFTER], after), diff->options->is_saved);
 	json_t *row = pair_describe(&pair, diff->options->fail_over);
 
 	sparse_pairs_note(&diff->sparse, &pair);

@@ -17,7 +17,8 @@ extern const char *const side_names[SIDES];
 struct diff_options {
 	const char *sources[SIDES]; /* These are the names that the user typed. */
 	json_t *reports[SIDES]; /* A saved one may have any shape. The diff shares their parts. */
-	double fail_over;       /* Latency that grows by more is a regression. It may be NAN. */
+	bool is_saved[SIDES];
+	double fail_over; /* Latency that grows by more is a regression. It may be NAN. */
 };
 
 /* The caller owns the document, which is NULL without memory. */

@@ -22,6 +22,7 @@ struct figure {
 	const char *path; /* This is within a device's object. */
 	const char *per;  /* The figure is divided by the value at this path, if any. */
 	const char *key;  /* This is the figure's key, if that is not its path. */
+	bool is_optional; /* Only some devices have the key. */
 };
 
 #define TIME(span, figure, label)                                                                  \
@@ -50,7 +51,8 @@ static const struct figure figures[] = {
 	TIMES("service"),
 	TIME("service", "max", "longest"),
 	TIMES("flush"),
-	{ "latency", "added by this layer, mean", TYPE_DURATION, "added_ns.mean" },
+	{ "latency", "added by this layer, mean", TYPE_DURATION, "added_ns.mean",
+	  .is_optional = true },
 	OPERATION_TIME("read", "mean"),
 	OPERATION_TIME("read", "p99"),
 	OPERATION_TIME("write", "mean"),
@@ -85,11 +87,14 @@ struct change {
 	bool notable;
 };
 
-static double value_of(const struct figure *figure, const json_t *device)
+/* A saved report may lack any key. In one that we have just built, a missing key is our mistake. */
+static double value_of(const struct figure *figure, const struct device_pair *pair, enum side side)
 {
-	double value = tree_find_number(device, figure->path);
+	double (*number)(const json_t *root, const char *path) =
+		pair->is_saved[side] || figure->is_optional ? tree_find_number : tree_number;
+	double value = number(pair->devices[side], figure->path);
 
-	return figure->per ? value / tree_find_number(device, figure->per) : value;
+	return figure->per ? value / number(pair->devices[side], figure->per) : value;
 }
 
 /* With one kind of operation on both sides, its times only repeat those of the device. */
@@ -138,8 +143,8 @@ static double size_of(const struct change *change)
 static bool measure(struct change *change, const struct device_pair *pair,
 		    const struct figure *figure)
 {
-	*change = (struct change){ figure, value_of(figure, pair->devices[BEFORE]),
-				   value_of(figure, pair->devices[AFTER]) };
+	*change = (struct change){ figure, value_of(figure, pair, BEFORE),
+				   value_of(figure, pair, AFTER) };
 	if (!(change->before >= 0 && change->after >= 0) ||
 	    !isfinite(change->before + change->after) || change->before + change->after == 0 ||
 	    repeats_overall(pair, figure))

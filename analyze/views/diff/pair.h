@@ -10,6 +10,7 @@
 
 struct device_pair {
 	json_t *devices[SIDES];
+	const bool *is_saved; /* This has an element for each side. */
 	const char *span; /* Both sides have timed this: "total", "service", or NULL for neither. */
 	char title[128];
 };

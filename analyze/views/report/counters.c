@@ -1,7 +1,7 @@
 /* Counts what /proc/diskstats would have counted, and what became of each bio and request. */
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/units.h"
+#include "render/tree.h"
 
 #define OUTCOME_COUNT (OUTCOME_LOST + 1)
 
@@ -51,12 +51,12 @@ static json_t *describe_diskstats(const struct operation_counts *operations)
 	json_t *object = json_object();
 
 	for (size_t op = 0; op < ARRAY_SIZE(keys); op++) {
-		json_add(&object, keys[op][0],
-			 json_count(operations[op].outcomes[OUTCOME_COMPLETED]));
-		json_add(&object, keys[op][1], json_count(operations[op].merges));
-		json_add(&object, keys[op][2], json_count(operations[op].sectors));
+		tree_add(&object, keys[op][0],
+			 count_json(operations[op].outcomes[OUTCOME_COMPLETED]));
+		tree_add(&object, keys[op][1], count_json(operations[op].merges));
+		tree_add(&object, keys[op][2], count_json(operations[op].sectors));
 	}
-	json_add(&object, "flushes", json_count(operations[OP_FLUSH].outcomes[OUTCOME_COMPLETED]));
+	tree_add(&object, "flushes", count_json(operations[OP_FLUSH].outcomes[OUTCOME_COMPLETED]));
 	return object;
 }
 
@@ -67,10 +67,10 @@ static uint64_t sum_outcomes(const uint64_t *outcomes)
 
 static json_t *describe_outcomes(const char *sum_key, const uint64_t *outcomes)
 {
-	json_t *object = json_pack("{so}", sum_key, json_count(sum_outcomes(outcomes)));
+	json_t *object = json_pack("{so}", sum_key, count_json(sum_outcomes(outcomes)));
 
 	for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-		json_add(&object, outcome_names[outcome], json_count(outcomes[outcome]));
+		tree_add(&object, outcome_names[outcome], count_json(outcomes[outcome]));
 	return object;
 }
 
@@ -83,21 +83,21 @@ static json_t *describe_rates(const struct device_report *report,
 				 : 0;
 
 	return json_pack("{so so}", "iops",
-			 json_ratio(counts->outcomes[OUTCOME_COMPLETED], seconds),
-			 "bytes_per_second", json_ratio((double)sectors * SECTOR_BYTES, seconds));
+			 ratio_json(counts->outcomes[OUTCOME_COMPLETED], seconds),
+			 "bytes_per_second", ratio_json((double)sectors * SECTOR_BYTES, seconds));
 }
 
 static json_t *describe_counts(const struct operation_counts *counts)
 {
-	const struct json_member members[] = {
-		{ "seen", json_count(sum_outcomes(counts->outcomes)) },
-		{ "requests", json_count(counts->outcomes[OUTCOME_COMPLETED]) },
-		{ "sectors", json_count(counts->sectors) },
-		{ "merges", json_count(counts->merges) },
-		{ "errors", json_count(counts->errors) },
+	const struct tree_member members[] = {
+		{ "seen", count_json(sum_outcomes(counts->outcomes)) },
+		{ "requests", count_json(counts->outcomes[OUTCOME_COMPLETED]) },
+		{ "sectors", count_json(counts->sectors) },
+		{ "merges", count_json(counts->merges) },
+		{ "errors", count_json(counts->errors) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static struct operation_counts sum_operations(const struct operation_counts *operations,
@@ -128,19 +128,19 @@ static json_t *describe_accounting(const struct counters *counters,
 {
 	const struct device_tally *tally = &report->device->tally;
 	const struct operation_counts all = sum_operations(counters->operations, OP_PASSTHROUGH);
-	const struct json_member members[] = {
+	const struct tree_member members[] = {
 		{ "bios", describe_outcomes("queued", counters->bios) },
 		{ "requests", describe_outcomes("seen", all.outcomes) },
-		{ "splits", json_count(count_events(report, EVENT_SPLIT, counters->splits)) },
-		{ "requeues", json_count(count_events(report, EVENT_REQUEUE, counters->requeues)) },
-		{ "errors", json_count(all.errors) },
-		{ "orphans", json_count(tally->orphans) },
-		{ "orphans_at_start", json_count(tally->orphans_at_start) },
-		{ "reordered", json_count(tally->reordered) },
-		{ "pushed_out", json_count(tally->pushed_out) },
+		{ "splits", count_json(count_events(report, EVENT_SPLIT, counters->splits)) },
+		{ "requeues", count_json(count_events(report, EVENT_REQUEUE, counters->requeues)) },
+		{ "errors", count_json(all.errors) },
+		{ "orphans", count_json(tally->orphans) },
+		{ "orphans_at_start", count_json(tally->orphans_at_start) },
+		{ "reordered", count_json(tally->reordered) },
+		{ "pushed_out", count_json(tally->pushed_out) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int describe_counters(const void *state, const struct device_report *report)
@@ -149,17 +149,17 @@ static int describe_counters(const void *state, const struct device_report *repo
 	const struct operation_counts *operations = counters->operations;
 	const struct operation_counts totals = sum_operations(operations, OP_DISCARD);
 	uint64_t moved_sectors = operations[OP_READ].sectors + operations[OP_WRITE].sectors;
-	int result = json_put(report->object, "counters", describe_diskstats(operations));
+	int result = tree_put(report->object, "counters", describe_diskstats(operations));
 
 	for (int op = 0; op < OP_COUNT; op++) {
-		result |= json_put_all(report->operations[op], describe_counts(&operations[op]));
-		result |= json_put_all(
+		result |= tree_put_all(report->operations[op], describe_counts(&operations[op]));
+		result |= tree_put_all(
 			report->operations[op],
 			describe_rates(report, &operations[op], operations[op].sectors));
 	}
-	result |= json_put(report->object, "totals", describe_counts(&totals));
-	result |= json_put_all(report->object, describe_rates(report, &totals, moved_sectors));
-	return result | json_put_all(report->object, describe_accounting(counters, report));
+	result |= tree_put(report->object, "totals", describe_counts(&totals));
+	result |= tree_put_all(report->object, describe_rates(report, &totals, moved_sectors));
+	return result | tree_put_all(report->object, describe_accounting(counters, report));
 }
 
 const struct device_statistic counters_statistic = {

@@ -1,17 +1,17 @@
 /* Says what was read, and adds an object for each device, which the other sections fill. */
 #include <stdlib.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/report/report.h"
 #include "analyze/views/report/sections.h"
 #include "base/util.h"
+#include "render/tree.h"
 
 static json_t *describe_values(const struct filter_list *list)
 {
 	json_t *values = json_array();
 
 	for (unsigned i = 0; i < list->count; i++)
-		json_append(&values, json_typed(list->values[i]));
+		tree_append(&values, typed_json(list->values[i]));
 	return values;
 }
 
@@ -20,10 +20,10 @@ json_t *report_describe_filter(const struct filter *filter)
 	json_t *pids = json_array(), *ops = json_array();
 
 	for (unsigned i = 0; i < filter->pid_count; i++)
-		json_append(&pids, json_count(filter->pids[i]));
+		tree_append(&pids, count_json(filter->pids[i]));
 	for (int op = 0; op < OP_COUNT; op++)
 		if (filter->ops & 1u << op)
-			json_append(&ops, json_string(op_names[op]));
+			tree_append(&ops, json_string(op_names[op]));
 	return json_pack("{so so so so}", "devices", describe_values(&filter->devices), "pids",
 			 pids, "processes", describe_values(&filter->names), "ops", ops);
 }
@@ -31,24 +31,24 @@ json_t *report_describe_filter(const struct filter *filter)
 static json_t *describe_trace(const struct trace_info *info)
 {
 	const struct trace_totals *totals = info->totals;
-	const struct json_member members[] = {
-		{ "name", json_typed(info->name_count ? info->names[0] : "") },
-		{ "events", json_count(totals->events) },
-		{ "duration_ns", json_measure(totals->duration_ns) },
-		{ "start_ns", json_measure(info_window_start(info)) },
-		{ "end_ns", json_measure(info_window_end(info)) },
-		{ "wall_zero_ns", json_measure(totals->wall_zero_ns) },
+	const struct tree_member members[] = {
+		{ "name", typed_json(info->name_count ? info->names[0] : "") },
+		{ "events", count_json(totals->events) },
+		{ "duration_ns", measure_json(totals->duration_ns) },
+		{ "start_ns", measure_json(info_window_start(info)) },
+		{ "end_ns", measure_json(info_window_end(info)) },
+		{ "wall_zero_ns", measure_json(totals->wall_zero_ns) },
 		{ "utc_offset_s", totals->wall_zero_ns == TIME_ABSENT
 					  ? json_null()
 					  : json_integer(info_utc_offset(info)) },
 		{ "filtered", json_boolean(info->filter.narrows) },
 		{ "filter", report_describe_filter(&info->filter) },
-		{ "loss_marks", json_count(totals->loss_marks) },
-		{ "events_lost", json_count(totals->events_lost) },
-		{ "sequence_gaps", json_count(totals->sequence_gaps) },
+		{ "loss_marks", count_json(totals->loss_marks) },
+		{ "events_lost", count_json(totals->events_lost) },
+		{ "sequence_gaps", count_json(totals->sequence_gaps) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_events(const struct device *device)
@@ -63,8 +63,8 @@ static json_t *describe_events(const struct device *device)
 
 	for (size_t action = 0; action < ARRAY_SIZE(letters); action++)
 		if (letters[action])
-			json_add(&events, letters[action],
-				 json_count(device->tally.events[action]));
+			tree_add(&events, letters[action],
+				 count_json(device->tally.events[action]));
 	return events;
 }
 
@@ -75,14 +75,14 @@ static int add_device(struct report_document *document, const struct device *dev
 
 	if (traced && !filter_selects_device(&document->info->filter, device))
 		return 0;
-	object = json_pack("{ss so}", "device", device->label, "name", json_name(device->name));
-	if (json_array_append_new(json_at(document->root, traced ? "devices" : "remap_sources"),
+	object = json_pack("{ss so}", "device", device->label, "name", name_json(device->name));
+	if (json_array_append_new(tree_at(document->root, traced ? "devices" : "remap_sources"),
 				  object))
 		return -ENOMEM;
 	if (!traced)
 		return 0;
 	document->devices[device->index] = object;
-	return json_put_all(
+	return tree_put_all(
 		object, json_pack("{sb sb so}", "bio_based", ends && device_is_bio_based(device),
 				  "completions_recorded", ends, "events", describe_events(device)));
 }
@@ -116,7 +116,7 @@ static int add_devices(struct report_document *document)
 static int describe_frame(const void *state, struct report_document *document)
 {
 	(void)state;
-	if (json_put_all(document->root,
+	if (tree_put_all(document->root,
 			 json_pack("{so sn sn s[] s[] s[] s[]}", "trace",
 				   describe_trace(document->info), "verdict", "trust", "warnings",
 				   "findings", "devices", "remap_sources")))

@@ -1,32 +1,17 @@
 /* Measures total, queue, service and flush time, and the stages between events, by operation. */
 #include "analyze/stats/histogram.h"
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
+#include "analyze/views/report/spans.h"
+#include "render/tree.h"
 
-enum span {
-	SPAN_TOTAL,
-	SPAN_QUEUE,
-	SPAN_SERVICE,
-	SPAN_FLUSH,
-	SPAN_Q2G,
-	SPAN_G2I,
-	SPAN_I2D,
-	SPAN_G2D,
-	SPAN_D2C,
-	SPAN_Q2M,
-	SPAN_M2D,
-	SPAN_Q2C,
-	SPAN_COUNT,
-};
+#define SPAN_KEY(id, key, ...) key,
 
-static const char *const span_keys[SPAN_COUNT] = {
-	"total", "queue", "service", "flush", "q2g", "g2i",
-	"i2d",   "g2d",   "d2c",     "q2m",   "m2d", "q2c",
-};
+static const char *const span_keys[] = { REPORT_TIMES(SPAN_KEY) REPORT_STAGES(SPAN_KEY) };
 
 struct latency {
 	struct histogram spans[OP_COUNT][SPAN_COUNT];
-	double unsplit_service_ns; /* of requests with no queue time; the shares leave these out */
+	/* These sum the requests that have no queue time, which the shares leave out. */
+	double unsplit_service_ns;
 	double unsplit_flush_ns;
 };
 
@@ -118,7 +103,7 @@ static json_t *describe_spans(const struct histogram *spans, json_t *known)
 	json_t *object = json_object();
 
 	for (int span = 0; span < SPAN_COUNT; span++)
-		json_add(&object, span_keys[span], summarize(&spans[span], known));
+		tree_add(&object, span_keys[span], summarize(&spans[span], known));
 	return object;
 }
 
@@ -127,7 +112,7 @@ static json_t *describe_histograms(const struct histogram *spans)
 	json_t *object = json_object();
 
 	for (int span = SPAN_TOTAL; span <= SPAN_FLUSH; span++)
-		json_add(&object, span_keys[span], histogram_octaves(&spans[span]));
+		tree_add(&object, span_keys[span], histogram_octaves(&spans[span]));
 	return object;
 }
 
@@ -137,13 +122,13 @@ static json_t *describe_shares(const struct latency *latency, const struct histo
 	double service_ns = histogram_sum(&spans[SPAN_SERVICE]) - latency->unsplit_service_ns;
 	double flush_ns = histogram_sum(&spans[SPAN_FLUSH]) - latency->unsplit_flush_ns;
 	double total_ns = spans[SPAN_QUEUE].count ? queue_ns + service_ns + flush_ns : 0;
-	const struct json_member members[] = {
-		{ "queue", json_ratio(queue_ns, total_ns) },
-		{ "service", json_ratio(service_ns, total_ns) },
-		{ "flush", json_ratio(flush_ns, total_ns) },
+	const struct tree_member members[] = {
+		{ "queue", ratio_json(queue_ns, total_ns) },
+		{ "service", ratio_json(service_ns, total_ns) },
+		{ "flush", ratio_json(flush_ns, total_ns) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static void spans_free(struct histogram *spans)
@@ -160,14 +145,14 @@ static int describe_latency(const void *state, const struct device_report *repor
 	int result = 0;
 
 	for (int op = 0; op < OP_COUNT; op++) {
-		result |= json_put(report->operations[op], "latency_ns",
+		result |= tree_put(report->operations[op], "latency_ns",
 				   describe_spans(latency->spans[op], known));
 		for (int span = 0; op_has_bios(op) && span < SPAN_COUNT; span++)
 			result |= histogram_merge(&overall[span], &latency->spans[op][span]);
 	}
-	result |= json_put(report->object, "time_shares", describe_shares(latency, overall));
-	result |= json_put(report->object, "latency_ns", describe_spans(overall, known));
-	result |= json_put(report->object, "histograms_ns", describe_histograms(overall));
+	result |= tree_put(report->object, "time_shares", describe_shares(latency, overall));
+	result |= tree_put(report->object, "latency_ns", describe_spans(overall, known));
+	result |= tree_put(report->object, "histograms_ns", describe_histograms(overall));
 	spans_free(overall);
 	json_decref(known);
 	return result;

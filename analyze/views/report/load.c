@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "analyze/stats/busy_time.h"
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/index_array.h"
+#include "render/tree.h"
 
 struct device_load {
 	double outstanding_ns; /* summed over requests: from G, or what is nearest, to the end */
@@ -128,8 +128,8 @@ static void *load_create(const struct trace_info *info)
 
 static json_t *describe_depth(double sum_ns, int64_t window_ns, uint32_t max, bool max_is_known)
 {
-	return json_pack("{so so}", "mean", json_ratio(MAX(sum_ns, 0), window_ns), "max",
-			 max_is_known && window_ns > 0 ? json_count(max) : json_null());
+	return json_pack("{so so}", "mean", ratio_json(MAX(sum_ns, 0), window_ns), "max",
+			 max_is_known && window_ns > 0 ? count_json(max) : json_null());
 }
 
 static json_t *describe_device(const struct device_load *sums, const struct device *device,
@@ -144,22 +144,22 @@ static json_t *describe_device(const struct device_load *sums, const struct devi
 		device_saw(device, EVENT_COMPLETE) && (submits || issues) ? window_ns : 0;
 	int64_t busy_ns = interval_union_total(&sums->busy.spans);
 	double queued_ns = sums->outstanding_ns - sums->in_device_ns + sums->flushes_in_device_ns;
-	const struct json_member depths[] = {
+	const struct tree_member depths[] = {
 		{ "queue", describe_depth(queued_ns, submits && issues ? known_ns : 0,
 					  sums->max_queued, max_is_known) },
 		{ "device", describe_depth(sums->in_device_ns, issues ? known_ns : 0,
 					   sums->max_in_device, max_is_known) },
 		{ "outstanding",
 		  json_pack("{so}", "mean",
-			    json_ratio(sums->outstanding_ns, submits ? known_ns : 0)) },
+			    ratio_json(sums->outstanding_ns, submits ? known_ns : 0)) },
 	};
-	const struct json_member members[] = {
-		{ "busy_ns", json_measure(known_ns > 0 ? busy_ns : TIME_ABSENT) },
-		{ "busy_share", json_ratio(busy_ns, known_ns) },
-		{ "depth", json_object_of(depths) },
+	const struct tree_member members[] = {
+		{ "busy_ns", measure_json(known_ns > 0 ? busy_ns : TIME_ABSENT) },
+		{ "busy_share", ratio_json(busy_ns, known_ns) },
+		{ "depth", tree_object_of(depths) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int describe_load(const void *state, struct report_document *document)
@@ -174,7 +174,7 @@ static int describe_load(const void *state, struct report_document *document)
 		const struct device_load *sums = index_array_find(&load->devices, i) ?: &idle;
 
 		if (document->devices[i] &&
-		    json_put_all(document->devices[i],
+		    tree_put_all(document->devices[i],
 				 describe_device(sums, device, window_ns,
 						 filter_is_partial(&info->filter))))
 			return -ENOMEM;

@@ -1,8 +1,8 @@
 /* Counts the merges of each kind, and the sizes of bios and of the requests that they became. */
 #include "analyze/stats/histogram.h"
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/units.h"
+#include "render/tree.h"
 
 #define OPS_WITH_BIOS (OP_DISCARD + 1)
 
@@ -51,29 +51,29 @@ static int describe_sizes(const struct repeating_histogram *sizes, const char *k
 		struct histogram own = { 0 };
 
 		result |= histogram_merge_repeating(&own, &sizes[op]);
-		result |= json_put(report->operations[op], key, histogram_summary(&own));
+		result |= tree_put(report->operations[op], key, histogram_summary(&own));
 		if (op != OP_DISCARD)
 			result |= histogram_merge(&overall, &own);
 		histogram_free(&own);
 	}
-	result |= json_put(report->object, key, histogram_summary(&overall));
-	result |= json_put(histograms, key, histogram_octaves(&overall));
+	result |= tree_put(report->object, key, histogram_summary(&overall));
+	result |= tree_put(histograms, key, histogram_octaves(&overall));
 	histogram_free(&overall);
 	return result;
 }
 
 static json_t *describe_kinds(const struct merges *merges, const struct histogram *bios)
 {
-	const struct json_member members[] = {
-		{ "back", json_count(merges->back) },
-		{ "front", json_count(merges->front) },
-		{ "request", json_count(merges->request) },
-		{ "silent", json_count(merges->silent) },
-		{ "bios_per_request", json_ratio(histogram_sum(bios), bios->count) },
+	const struct tree_member members[] = {
+		{ "back", count_json(merges->back) },
+		{ "front", count_json(merges->front) },
+		{ "request", count_json(merges->request) },
+		{ "silent", count_json(merges->silent) },
+		{ "bios_per_request", ratio_json(histogram_sum(bios), bios->count) },
 		{ "bios_in_request", histogram_summary(bios) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int describe_merges(const void *state, const struct device_report *report)
@@ -83,11 +83,11 @@ static int describe_merges(const void *state, const struct device_report *report
 	json_t *histograms = json_object();
 	int result = histogram_merge_repeating(&bios, &merges->bios_per_request);
 
-	result |= json_put(report->object, "merges", describe_kinds(merges, &bios));
+	result |= tree_put(report->object, "merges", describe_kinds(merges, &bios));
 	histogram_free(&bios);
 	result |= describe_sizes(merges->bio_bytes, "bio_bytes", report, histograms);
 	result |= describe_sizes(merges->request_bytes, "request_bytes", report, histograms);
-	return result | json_put(report->object, "size_histograms", histograms);
+	return result | tree_put(report->object, "size_histograms", histograms);
 }
 
 static void merges_free(void *state)

@@ -1,17 +1,17 @@
-/* Ranks the processes that used a device max_weight. Threads of one name count as one process. */
+/* Ranks the processes that used a device most. Threads of one name count as one process. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/map.h"
 #include "base/util.h"
+#include "render/tree.h"
 
-#define TOP_PROCESSES 10
+#define MAX_PROCESSES 10
 
 struct usage {
-	const struct process *process; /* in a group, the busiest thread */
+	const struct process *process; /* In a group, this is the busiest thread. */
 	uint64_t threads;
 	uint64_t requests;
 	uint64_t sectors[OP_DISCARD + 1];
@@ -21,7 +21,7 @@ struct usage {
 };
 
 struct processes {
-	struct map threads; /* by process index */
+	struct map threads; /* The key is the index of the process. */
 	struct usage *latest;
 };
 
@@ -112,11 +112,10 @@ static uint64_t moved_sectors(const struct usage *usage)
 	return usage->sectors[OP_READ] + usage->sectors[OP_WRITE];
 }
 
-/* Ranks by the share of requests or of sectors, whichever is larger, so that huge requests count.
- */
+/* Ranks by the larger share, of requests or of sectors, so that huge requests count. */
 static void rank(struct usage *usages, size_t count, const struct usage *all)
 {
-	for (size_t first = 0; first < MIN(count, TOP_PROCESSES); first++) {
+	for (size_t first = 0; first < MIN(count, MAX_PROCESSES); first++) {
 		struct usage heaviest;
 		double max_weight = -1;
 		size_t at = first;
@@ -139,21 +138,21 @@ static void rank(struct usage *usages, size_t count, const struct usage *all)
 
 static json_t *describe_usage(const struct usage *usage, const struct usage *all)
 {
-	const struct json_member members[] = {
-		{ "process", json_name(usage->process->name) },
-		{ "pid", json_count(usage->process->pid) },
-		{ "threads", json_count(usage->threads) },
-		{ "requests", json_count(usage->requests) },
-		{ "share", json_ratio(usage->requests, all->requests) },
-		{ "sectors_read", json_count(usage->sectors[OP_READ]) },
-		{ "sectors_written", json_count(usage->sectors[OP_WRITE]) },
-		{ "sectors_discarded", json_count(usage->sectors[OP_DISCARD]) },
-		{ "mean_ns", usage->timed ? json_count(round(usage->latency_ns / usage->timed))
+	const struct tree_member members[] = {
+		{ "process", name_json(usage->process->name) },
+		{ "pid", count_json(usage->process->pid) },
+		{ "threads", count_json(usage->threads) },
+		{ "requests", count_json(usage->requests) },
+		{ "share", ratio_json(usage->requests, all->requests) },
+		{ "sectors_read", count_json(usage->sectors[OP_READ]) },
+		{ "sectors_written", count_json(usage->sectors[OP_WRITE]) },
+		{ "sectors_discarded", count_json(usage->sectors[OP_DISCARD]) },
+		{ "mean_ns", usage->timed ? count_json(round(usage->latency_ns / usage->timed))
 					  : json_null() },
-		{ "max_ns", json_measure(usage->max_ns) },
+		{ "max_ns", measure_json(usage->max_ns) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int describe_processes(const void *state, const struct device_report *report)
@@ -176,10 +175,10 @@ static int describe_processes(const void *state, const struct device_report *rep
 	count = group_by_name(usages, count);
 	rank(usages, count, &all);
 	rows = json_array();
-	for (size_t i = 0; i < MIN(count, TOP_PROCESSES); i++)
-		json_append(&rows, describe_usage(&usages[i], &all));
+	for (size_t i = 0; i < MIN(count, MAX_PROCESSES); i++)
+		tree_append(&rows, describe_usage(&usages[i], &all));
 	free(usages);
-	return json_put_all(report->object, json_pack("{so so}", "process_count", json_count(count),
+	return tree_put_all(report->object, json_pack("{so so}", "process_count", count_json(count),
 						      "processes", rows));
 }
 

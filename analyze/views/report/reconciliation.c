@@ -1,7 +1,7 @@
 /* Compares the report's counters with what /proc/diskstats counted during the capture. */
 #include <stdlib.h>
 
-#include "analyze/views/report/reading.h"
+#include "analyze/views/reading.h"
 #include "analyze/views/report/sections.h"
 #include "formats/context/fields.h"
 #include "formats/context/layout.h"
@@ -42,13 +42,14 @@ struct comparison {
 
 static void add_source(struct kernel_count *count, const json_t *source)
 {
-	const json_t *start = json_at(source, "diskstats.start"),
-		     *end = json_at(source, "diskstats.end");
+	const json_t *start = tree_find(source, "diskstats.start"),
+		     *end = tree_find(source, "diskstats.end");
 
 	count->sources++;
 	count->complete &= start && end;
-	count->uncertain += value_unsigned(json_at(source, "diskstats.completed_while_switching")) +
-			    field_unsigned(start, "in_flight") + field_unsigned(end, "in_flight");
+	count->uncertain +=
+		value_unsigned(tree_find(source, "diskstats.completed_while_switching")) +
+		field_unsigned(start, "in_flight") + field_unsigned(end, "in_flight");
 	for (int i = 0; i < DISK_COUNTERS; i++) {
 		const char *name = disk_counter_names[i];
 		uint64_t before = field_unsigned(start, name), after = field_unsigned(end, name);
@@ -57,7 +58,7 @@ static void add_source(struct kernel_count *count, const json_t *source)
 		/* A 32-bit kernel's counters wrap. */
 		count->passed[i] += after >= before ? after - before : (uint32_t)(after - before);
 	}
-	count->of_partition = json_at(source, "partition_of");
+	count->of_partition = tree_find(source, "partition_of");
 	count->has[DISK_FLUSHES] &= !count->of_partition;
 }
 
@@ -68,7 +69,7 @@ static struct kernel_count count_for(const json_t *meta, const json_t *root, uin
 	const json_t *source;
 	size_t i;
 
-	json_array_foreach(json_at(meta, "devices"), i, source) {
+	json_array_foreach(tree_find(meta, "devices"), i, source) {
 		uint32_t own = field_device(source, "device"),
 			 disk = field_device(source, "partition_of");
 		bool under_disk;
@@ -84,7 +85,7 @@ static struct kernel_count count_for(const json_t *meta, const json_t *root, uin
 
 static uint64_t traced_count(const json_t *device, enum disk_counter counter)
 {
-	return field_unsigned(json_at(device, "counters"), disk_counter_names[counter]);
+	return field_unsigned(tree_at(device, "counters"), disk_counter_names[counter]);
 }
 
 static uint64_t distance(const struct kernel_count *count, const json_t *device,
@@ -107,8 +108,8 @@ static uint64_t distance(const struct kernel_count *count, const json_t *device,
  */
 static bool was_cut_short(const struct meta *meta)
 {
-	uint64_t start_ns = value_unsigned(json_at(meta_document(meta), "start.clock_ns"));
-	uint64_t end_ns = value_unsigned(json_at(meta_document(meta), "end.clock_ns"));
+	uint64_t start_ns = value_unsigned(tree_find(meta_document(meta), "start.clock_ns"));
+	uint64_t end_ns = value_unsigned(tree_find(meta_document(meta), "end.clock_ns"));
 	uint64_t until_ns = meta_recorded_until(meta);
 
 	return until_ns && until_ns < start_ns / 2 + end_ns / 2 && end_ns - until_ns > NS_PER_S;
@@ -120,9 +121,9 @@ static const char *why_not_comparable(const struct trace_info *info,
 {
 	const json_t *meta = meta_document(info->meta);
 
-	if (json_at(meta, "dump_reason"))
+	if (tree_find(meta, "dump_reason"))
 		return "this is a flight recorder's dump";
-	if (!json_at(meta, "end"))
+	if (!tree_find(meta, "end"))
 		return "iocap was killed, or is still running";
 	if (!count->complete)
 		return "the device went away";
@@ -202,7 +203,7 @@ static json_t *describe_counters(const struct kernel_count *count)
 
 	for (int i = 0; count->complete && i < DISK_COUNTERS; i++)
 		if (count->has[i] && i != DISK_IN_FLIGHT)
-			json_add(&counters, disk_counter_names[i], json_count(count->passed[i]));
+			tree_add(&counters, disk_counter_names[i], count_json(count->passed[i]));
 	return counters;
 }
 
@@ -244,7 +245,7 @@ static int reconcile(struct report_document *document, uint32_t number, struct o
 		json_incref(comparison.summary);
 	}
 	if (device)
-		return json_put(device, "reconciliation",
+		return tree_put(device, "reconciliation",
 				json_pack("{ss so so}", "status", status_names[comparison.status],
 					  "summary", comparison.summary, "kernel",
 					  describe_counters(&count)));
@@ -268,7 +269,7 @@ static json_t *describe_overall(const struct overall *overall)
 static int describe_reconciliation(const void *state, struct report_document *document)
 {
 	const struct trace_info *info = document->info;
-	json_t *capture = json_at(document->root, "capture");
+	json_t *capture = tree_at(document->root, "capture");
 	struct overall overall = { 0 };
 	const json_t *described;
 	int result = 0;
@@ -277,13 +278,13 @@ static int describe_reconciliation(const void *state, struct report_document *do
 	(void)state;
 	if (!capture)
 		return 0;
-	json_array_foreach(json_at(meta_document(info->meta), "devices"), i, described) {
+	json_array_foreach(tree_find(meta_document(info->meta), "devices"), i, described) {
 		uint32_t number = field_device(described, "device");
 
 		if (number && described == meta_device(info->meta, number))
 			result |= reconcile(document, number, &overall);
 	}
-	result |= json_put(capture, "reconciliation", describe_overall(&overall));
+	result |= tree_put(capture, "reconciliation", describe_overall(&overall));
 	json_decref(overall.worst.summary);
 	return result;
 }

@@ -1,10 +1,10 @@
 /* Describes where reads and writes went, in the order submitted (Q) and in the order issued (D). */
-#include "analyze/stats/json.h"
 #include "analyze/stats/regions.h"
 #include "analyze/stats/sequential.h"
 #include "analyze/views/report/sections.h"
+#include "render/tree.h"
 
-#define HOTTEST_REGIONS 5
+#define MAX_HOT_REGIONS 5
 #define MIN_PATTERN_SHARE 0.8
 /* Random I/O resumes a run by chance now and then, but seldom this often in a row. */
 #define MIN_RESUMED_RUN_IOS 4
@@ -111,19 +111,19 @@ static int add_completed(void *state, const struct request *request)
 static json_t *describe_hottest(const struct series *series)
 {
 	const struct regions *regions = &series->regions;
-	struct region hottest[HOTTEST_REGIONS];
-	size_t count = regions_hottest(regions, hottest, HOTTEST_REGIONS);
+	struct region hottest[MAX_HOT_REGIONS];
+	size_t count = regions_hottest(regions, hottest, MAX_HOT_REGIONS);
 	json_t *rows = json_array();
 
 	for (const struct region *region = hottest; region < hottest + count; region++) {
-		const struct json_member members[] = {
-			{ "sector", json_count(region->number * regions_sectors(regions)) },
-			{ "sectors", json_count(regions_sectors(regions)) },
-			{ "ios", json_count(region->ios) },
-			{ "share", json_ratio(region->ios, series->ios) },
+		const struct tree_member members[] = {
+			{ "sector", count_json(region->number * regions_sectors(regions)) },
+			{ "sectors", count_json(regions_sectors(regions)) },
+			{ "ios", count_json(region->ios) },
+			{ "share", ratio_json(region->ios, series->ios) },
 		};
 
-		json_append(&rows, json_object_of(members));
+		tree_append(&rows, tree_object_of(members));
 	}
 	return rows;
 }
@@ -145,22 +145,22 @@ static json_t *describe_pattern(const struct series *series, const struct run_to
 	uint64_t steps = series->ios - 1, contiguous = steps - seeks;
 	uint64_t sequential = MAX(runs->sequential, contiguous);
 	int64_t streams = histogram_percentile(&series->concurrent, 50);
-	const struct json_member members[] = {
-		{ "ios", json_count(series->ios) },
-		{ "pattern", json_name(name_pattern(steps, contiguous, sequential)) },
-		{ "contiguous_share", json_ratio(contiguous, steps) },
-		{ "sequential_share", json_ratio(sequential, steps) },
-		{ "streams", json_count(MAX(streams, sequential ? 1 : 0)) },
-		{ "regions_touched", json_count(series->regions.count) },
+	const struct tree_member members[] = {
+		{ "ios", count_json(series->ios) },
+		{ "pattern", name_json(name_pattern(steps, contiguous, sequential)) },
+		{ "contiguous_share", ratio_json(contiguous, steps) },
+		{ "sequential_share", ratio_json(sequential, steps) },
+		{ "streams", count_json(MAX(streams, sequential ? 1 : 0)) },
+		{ "regions_touched", count_json(series->regions.count) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_distances(const struct series *series, const struct run_totals *runs,
 				  const struct histogram *both)
 {
-	const struct json_member members[] = {
+	const struct tree_member members[] = {
 		{ "distance_sectors", histogram_summary(both) },
 		{ "forward_sectors", histogram_summary(&series->distances[FORWARD]) },
 		{ "backward_sectors", histogram_summary(&series->distances[BACKWARD]) },
@@ -169,7 +169,7 @@ static json_t *describe_distances(const struct series *series, const struct run_
 		{ "run_bytes", histogram_summary(&runs->bytes) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int count_all_runs(struct run_totals *totals, const struct series *series)
@@ -195,11 +195,11 @@ static json_t *describe_series(const struct series *series)
 	    !histogram_merge(&both, &series->distances[FORWARD]) &&
 	    !histogram_merge(&both, &series->distances[BACKWARD]))
 		object = describe_pattern(series, &runs, both.count);
-	if (json_put_all(object, describe_distances(series, &runs, &both))) {
+	if (tree_put_all(object, describe_distances(series, &runs, &both))) {
 		json_decref(object);
 		object = NULL;
 	}
-	json_add(&object, "hottest", describe_hottest(series));
+	tree_add(&object, "hottest", describe_hottest(series));
 	histogram_free(&both);
 	run_totals_free(&runs);
 	return object;
@@ -209,7 +209,7 @@ static int describe_seeks(const void *state, const struct device_report *report)
 {
 	const struct seeks *seeks = state;
 
-	return json_put(report->object, "seeks",
+	return tree_put(report->object, "seeks",
 			json_pack("{so so so}", "queued", describe_series(&seeks->queued), "issued",
 				  describe_series(&seeks->issued), "completed",
 				  has_only_completions(report->device)

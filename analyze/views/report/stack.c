@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "analyze/stats/histogram.h"
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/index_array.h"
 #include "base/map.h"
+#include "render/tree.h"
 
 #define MAX_STACK_DEPTH 32
 
@@ -125,31 +125,31 @@ static void *stack_create(const struct trace_info *info)
 static json_t *describe_layer(const struct device *device, const struct layer *layer, int depth,
 			      json_t *requests, int64_t mean_ns)
 {
-	const struct json_member members[] = {
+	const struct tree_member members[] = {
 		{ "depth", json_integer(depth) },
 		{ "device", json_string(device->label) },
-		{ "name", json_name(device->name) },
+		{ "name", name_json(device->name) },
 		{ "traced", json_boolean(device_is_traced(device)) },
 		{ "partition", json_null() },
 		{ "partition_name", json_null() },
 		{ "requests", requests },
-		{ "mean_ns", json_measure(mean_ns) },
+		{ "mean_ns", measure_json(mean_ns) },
 		{ "added_ns",
-		  json_measure(layer->below ? histogram_mean(&layer->added) : mean_ns) },
+		  measure_json(layer->below ? histogram_mean(&layer->added) : mean_ns) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_flow(const struct flow *flow, const struct layer *layer, int depth)
 {
 	int64_t mean_ns = flow->timed ? llround(flow->latency_ns / flow->timed) : -1;
 	json_t *row =
-		describe_layer(flow->device, layer, depth, json_count(flow->requests), mean_ns);
+		describe_layer(flow->device, layer, depth, count_json(flow->requests), mean_ns);
 
 	if (flow->partition) {
-		json_add(&row, "partition", json_string(flow->partition->label));
-		json_add(&row, "partition_name", json_name(flow->partition->name));
+		tree_add(&row, "partition", json_string(flow->partition->label));
+		tree_add(&row, "partition_name", name_json(flow->partition->name));
 	}
 	return row;
 }
@@ -166,7 +166,7 @@ static void list_below(const struct stack *stack, size_t index, int depth, bool 
 	for (const struct flow *flow = layer->below; flow; flow = flow->next) {
 		struct layer *lower = index_array_find(&stack->layers, flow->device->index);
 
-		json_append(rows, describe_flow(flow, lower, depth));
+		tree_append(rows, describe_flow(flow, lower, depth));
 		list_below(stack, flow->device->index, depth + 1, listed, rows);
 	}
 }
@@ -182,10 +182,10 @@ static json_t *describe_tree(const struct stack *stack, const struct report_docu
 
 		if (!layer || !layer->below || layer->has_upper)
 			continue;
-		json_append(&rows,
+		tree_append(&rows,
 			    describe_layer(info_device(document->info, i), layer, 0,
-					   json_measure(json_integer_at(top, "requests.completed")),
-					   json_integer_at(top, "latency_ns.total.mean")));
+					   measure_json(tree_integer(top, "requests.completed")),
+					   tree_integer(top, "latency_ns.total.mean")));
 		list_below(stack, i, 1, listed, &rows);
 	}
 	free(listed);
@@ -194,31 +194,31 @@ static json_t *describe_tree(const struct stack *stack, const struct report_docu
 
 static json_t *describe_totals(const struct stack *stack)
 {
-	const struct json_member members[] = {
-		{ "reads", json_count(stack->requests[OP_READ]) },
-		{ "sectors_read", json_count(stack->sectors[OP_READ]) },
-		{ "writes", json_count(stack->requests[OP_WRITE]) },
-		{ "sectors_written", json_count(stack->sectors[OP_WRITE]) },
-		{ "discards", json_count(stack->requests[OP_DISCARD]) },
-		{ "sectors_discarded", json_count(stack->sectors[OP_DISCARD]) },
+	const struct tree_member members[] = {
+		{ "reads", count_json(stack->requests[OP_READ]) },
+		{ "sectors_read", count_json(stack->sectors[OP_READ]) },
+		{ "writes", count_json(stack->requests[OP_WRITE]) },
+		{ "sectors_written", count_json(stack->sectors[OP_WRITE]) },
+		{ "discards", count_json(stack->requests[OP_DISCARD]) },
+		{ "sectors_discarded", count_json(stack->sectors[OP_DISCARD]) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int describe_stack(const void *state, struct report_document *document)
 {
 	const struct stack *stack = state;
-	int result = json_put(document->root, "totals", describe_totals(stack));
+	int result = tree_put(document->root, "totals", describe_totals(stack));
 
 	for (size_t i = 0; i < stack->layers.capacity; i++) {
 		const struct layer *layer = stack->layers.records[i];
 
 		if (layer && layer->added.count && document->devices[i])
-			result |= json_put(document->devices[i], "added_ns",
+			result |= tree_put(document->devices[i], "added_ns",
 					   histogram_summary(&layer->added));
 	}
-	return result | json_put(document->root, "stack", describe_tree(stack, document));
+	return result | tree_put(document->root, "stack", describe_tree(stack, document));
 }
 
 static void layer_free(void *record)

@@ -1,9 +1,40 @@
 /* Filters each bio and request once, and hands it to every statistic of its device. */
 #include <stdlib.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
 #include "base/index_array.h"
+#include "render/tree.h"
+
+json_t *histogram_summary(const struct histogram *histogram)
+{
+	const struct tree_member members[] = {
+		{ "count", count_json(histogram->count) },
+		{ "min", measure_json(histogram_percentile(histogram, 0)) },
+		{ "mean", measure_json(histogram_mean(histogram)) },
+		{ "p50", measure_json(histogram_percentile(histogram, 50)) },
+		{ "p90", measure_json(histogram_percentile(histogram, 90)) },
+		{ "p99", measure_json(histogram_percentile(histogram, 99)) },
+		{ "p999", measure_json(histogram_percentile(histogram, 99.9)) },
+		{ "max", measure_json(histogram->count ? histogram->max : -1) },
+	};
+
+	return tree_object_of(members);
+}
+
+json_t *histogram_octaves(const struct histogram *histogram)
+{
+	uint64_t from = histogram->min ? UINT64_C(1) << (63 - __builtin_clzll(histogram->min)) : 0;
+	json_t *rows = json_array();
+
+	for (uint64_t counted = 0; rows && counted < histogram->count; from = MAX(from * 2, 1)) {
+		uint64_t to = MAX(from * 2, 1), below = histogram_count_below(histogram, to);
+
+		tree_append(&rows, json_pack("{so so so}", "from", count_json(from), "to",
+					     count_json(to), "count", count_json(below - counted)));
+		counted = below;
+	}
+	return rows;
+}
 
 static const struct device_statistic *const table[] = {
 	&counters_statistic, &latency_statistic,   &merges_statistic,
@@ -12,7 +43,7 @@ static const struct device_statistic *const table[] = {
 
 struct statistics {
 	const struct filter *filter;
-	struct index_array devices; /* each an array of states, in the order of the table */
+	struct index_array devices; /* Each is an array of states, in the order of the table. */
 };
 
 static void states_free(void *device_states)
@@ -140,13 +171,13 @@ static int describe_device(const struct statistics *statistics, struct device_re
 
 	for (int op = 0; op < OP_COUNT; op++) {
 		report->operations[op] = json_object();
-		json_add(&operations, op_names[op], report->operations[op]);
+		tree_add(&operations, op_names[op], report->operations[op]);
 	}
 	if (!operations)
 		result = -ENOMEM;
 	for (size_t i = 0; !result && i < ARRAY_SIZE(table); i++)
 		result = describe_one(table[i], states ? states[i] : NULL, report);
-	return json_put(report->object, "operations", operations) | result;
+	return tree_put(report->object, "operations", operations) | result;
 }
 
 static int describe_statistics(const void *state, struct report_document *document)

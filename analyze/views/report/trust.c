@@ -1,7 +1,7 @@
 /* Says how far the report can be trusted, and what the recorded events cannot show. */
 #include <string.h>
 
-#include "analyze/views/report/reading.h"
+#include "analyze/views/reading.h"
 #include "analyze/views/report/sections.h"
 #include "base/units.h"
 
@@ -30,7 +30,7 @@ static const char *find_limit(const json_t *device)
 		       "time, total time or processes.";
 	if (issues)
 		return NULL;
-	if (json_is_true(json_at(device, "bio_based")))
+	if (tree_is_true(device, "bio_based"))
 		return "It is bio-based, as dm and md are, and has no queue of its own: only total "
 		       "time is known.";
 	return "No issues (D) were recorded: total time is known, but not its split into queue and "
@@ -41,13 +41,12 @@ static int add_device(struct loss_totals *sums, json_t *device)
 {
 	const char *limit = find_limit(device);
 
-	sums->seen += json_integer_at(device, "requests.seen");
-	sums->unfinished += json_integer_at(device, "requests.unfinished");
-	sums->lost += json_integer_at(device, "requests.lost");
-	sums->orphans +=
-		json_integer_at(device, "orphans") - json_integer_at(device, "orphans_at_start");
-	sums->limited_devices += limit && !json_is_true(json_at(device, "bio_based"));
-	return json_put(device, "limits", json_name(limit));
+	sums->seen += tree_integer(device, "requests.seen");
+	sums->unfinished += tree_integer(device, "requests.unfinished");
+	sums->lost += tree_integer(device, "requests.lost");
+	sums->orphans += tree_integer(device, "orphans") - tree_integer(device, "orphans_at_start");
+	sums->limited_devices += limit && !tree_is_true(device, "bio_based");
+	return tree_put(device, "limits", name_json(limit));
 }
 
 static json_t *trust(const char *level, json_t *summary)
@@ -119,12 +118,12 @@ static int describe_trust(const void *state, struct report_document *document)
 	size_t i;
 
 	(void)state;
-	json_array_foreach(json_at(document->root, "devices"), i, device)
+	json_array_foreach(tree_at(document->root, "devices"), i, device)
 		if (add_device(&sums, device))
 			return -ENOMEM;
-	return json_put(document->root, "trust",
+	return tree_put(document->root, "trust",
 			judge(&sums, document->info->totals, document->warnings)) |
-	       json_put(document->root, "warnings", json_warnings(document->warnings));
+	       tree_put(document->root, "warnings", warnings_json(document->warnings));
 }
 
 const struct section trust_section = { .describe = describe_trust };

@@ -1,26 +1,11 @@
-#include <jansson.h>
-#include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include <cmocka.h>
-
 #include "render/table.h"
+#include "tests/unit/harness.h"
 
 static const struct column columns[] = {
 	{ "name", "NAME", TYPE_TEXT, 6 },
 	{ "id", NULL, TYPE_INTEGER },
 	{ "total_ns", "TOTAL", TYPE_DURATION, 8 },
 	{ "rate", "RATE", TYPE_REAL, 6 },
-};
-
-static const union cell rows[][ARRAY_SIZE(columns)] = {
-	{ { .text = "fio" }, { .integer = 1 }, { .integer = 35100000 }, { .real = -2.125 } },
-	{ { .text = NULL }, { .integer = -1 }, { .integer = -1 }, { .real = NAN } },
-	{ { .text = "=A\x1b\n\",\\\xff" }, { .integer = 0 }, { .integer = 7 }, { .real = 3 } },
 };
 
 /* Renders the first rows, with a break after the second. The text lasts until the next call. */
@@ -30,9 +15,16 @@ static const char *render(enum format format, bool fit, size_t row_count)
 	struct output output = { buffer, buffer + sizeof(buffer), buffer, -1 };
 	struct table_options options = { format, "rows", columns, ARRAY_SIZE(columns), fit };
 	struct table *table = table_open(&output, &options);
+	const struct value rows[][ARRAY_SIZE(columns)] = {
+		{ value_text("fio"), value_integer(-1), value_measure(35100000),
+		  value_real(-2.125) },
+		{ value_text(NULL), VALUE_NULL, value_measure(-1), value_real(NAN) },
+		{ value_text("=A\x1b\n\",\\\xff"), value_integer(0), value_measure(7),
+		  value_real(3) },
+	};
 
 	for (size_t i = 0; i < row_count; i++) {
-		assert_int_equal(table_row(table, rows[i]), 0);
+		assert_int_equal(table_add(table, rows[i]), 0);
 		assert_int_equal(i == 1 ? table_break(table) : 0, 0);
 	}
 	assert_int_equal(row_count ? table_note(table, "A %s.", "\"note\"\a") : 0, 0);
@@ -68,7 +60,7 @@ static void test_csv_quotes_and_defuses_formulas(void **state)
 {
 	(void)state;
 	assert_string_equal(render(FORMAT_CSV, false, 3), "name,id,total_ns,rate\n"
-							  "fio,1,35100000,-2.125\n"
+							  "fio,-1,35100000,-2.125\n"
 							  ",,,\n"
 							  "\"'=A??\"\",\\?\",0,7,3.0\n");
 }

@@ -154,7 +154,8 @@ void show_warnings(struct document *doc)
 void show_verdict_sentences(struct document *doc, const json_t *verdict)
 {
 	document_paragraph(doc, "%s", tree_string(verdict, "summary"));
-	if (tree_at(verdict, "exception"))
+	/* The verdict on a hung device does not have this key. */
+	if (tree_find(verdict, "exception"))
 		document_paragraph(doc, "%s", tree_string(verdict, "exception"));
 }
 
