@@ -7,15 +7,15 @@
 #include "base/util.h"
 
 struct interval_clock {
-	/* Set these three in a zeroed clock, and then open the first interval. */
-	int64_t length_ns;     /* 0 makes the whole window one interval */
-	int64_t window_end_ns; /* INT64_MAX if open; the last interval always includes it */
+	/* Set these two in a zeroed clock. */
+	int64_t length_ns; /* 0 makes the whole window one interval */
 	/* An event on the edge of two intervals belongs to the earlier one, not to the later. */
 	bool includes_end;
 
+	int64_t window_end_ns;  /* INT64_MAX if open; the last interval always includes it */
 	int64_t from_ns, to_ns; /* the open interval */
-	int64_t due_ns;         /* the first time that lies beyond it, or INT64_MAX */
-	bool is_last;
+	int64_t due_ns; /* the first time beyond it; 0 until started, INT64_MAX once stopped */
+	bool started, is_last;
 	bool stopped; /* the window is over, and no interval is open */
 };
 
@@ -37,6 +37,17 @@ static inline void interval_clock_open(struct interval_clock *clock, int64_t fro
 			       !clock->length_ns || clock->length_ns >= left_ns);
 	if (clock->stopped)
 		clock->due_ns = INT64_MAX;
+}
+
+/* Opens the window's first interval, unless the clock has started already. */
+static inline void interval_clock_start(struct interval_clock *clock, int64_t start_ns,
+					int64_t end_ns)
+{
+	if (clock->started)
+		return;
+	clock->started = true;
+	clock->window_end_ns = end_ns;
+	interval_clock_open(clock, start_ns);
 }
 
 static inline bool interval_clock_is_due(const struct interval_clock *clock, int64_t now_ns)

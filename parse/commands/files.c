@@ -1,4 +1,4 @@
-#include "analyze/views/files/rows.h"
+#include "analyze/views/files/files.h"
 #include "parse/commands.h"
 #include "parse/commands/ranking_options.h"
 
@@ -8,10 +8,9 @@ enum {
 	ALL
 };
 
-struct files_view {
+struct files_settings {
 	struct ranking_options ranking;
-	const char *under;
-	bool by_holder, with_idle;
+	struct files_options files;
 };
 
 static const char *const orders[] = { IO_ORDER_NAMES, NULL };
@@ -26,75 +25,43 @@ static const struct option_spec specs[] = {
 	{ 0 },
 };
 
-static int apply(void *settings, int key, const char *argument, struct error *error)
+static int apply(void *arg, int key, const char *argument, struct error *error)
 {
-	struct files_view *view = settings;
+	struct files_settings *settings = arg;
 
 	if (key < RANKING_KEYS_END)
-		return ranking_options_apply(&view->ranking, key, argument, error);
+		return ranking_options_apply(&settings->ranking, key, argument, error);
 	if (key == UNDER && argument[0] != '/')
 		return error_set(error, EINVAL,
 				 "'%s' is not an absolute path, such as /var/lib/postgresql",
 				 argument);
 	if (key == UNDER)
-		view->under = argument;
-	view->by_holder |= key == HOLDERS;
-	view->with_idle |= key == ALL;
+		settings->files.under = argument;
+	settings->files.by_holder |= key == HOLDERS;
+	settings->files.with_idle |= key == ALL;
 	return 0;
 }
 
-static void warn_if_nothing_is_under(const char *under, const struct file_index *index,
-				     struct warnings *warnings)
-{
-	for (size_t i = 0; i < index->file_count; i++)
-		if (path_is_under(index->files[i].path, under))
-			return;
-	warnings_add(
-		warnings, "no-match",
-		"no recorded file is under %s; paths are stored with their symbolic links resolved",
-		under);
-}
-
-static int show_files(const struct files_view *view, struct file_rows *files,
-		      struct analysis *analysis, struct error *error)
-{
-	struct file_ledger *ledger = file_ledger_create(
-		analysis, &(struct file_ledger_options){ view->ranking.order,
-							 view->ranking.interval_ns, view->under,
-							 view->with_idle, file_rows_show, files });
-	int result = ledger ? analysis_run(analysis, error) : -ENOMEM;
-
-	result = result ?: file_ledger_finish(ledger);
-	file_ledger_free(ledger);
-	if (!result && view->under)
-		warn_if_nothing_is_under(view->under, files->index, &analysis->warnings);
-	for (size_t i = 0; !result && i < files->index->note_count; i++)
-		result = table_note(files->rows.table, "%s", files->index->notes[i]);
-	return result ?: usage_rows_finish(&files->rows, analysis);
-}
-
-static int run(void *settings, const struct command_options *options, struct analysis *analysis,
+static int run(void *arg, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
-	const struct files_view *view = settings;
-	struct file_rows files = { ranking_options_rows(&view->ranking, options->format),
-				   meta_file_index(analysis->meta), view->by_holder };
-	int result;
+	struct files_settings *settings = arg;
+	const struct trace_info *info = analysis_info(analysis);
 
-	if (!meta_has_files(analysis->meta))
+	if (!meta_has_files(info->meta))
 		return error_set(
 			error, ENODATA,
 			"%s has no record of open files: capture with `iocap --files`, and keep "
 			"NAME.files.jsonl beside the trace or name it with --context NAME",
-			analysis->options.names[0]);
-	result = file_rows_open(&files, output) ?: show_files(view, &files, analysis, error);
-	table_free(files.rows.table);
-	return result;
+			info->names[0]);
+	settings->files.usage = ranking_options_usage(&settings->ranking, options->format);
+	return command_run_view(analysis, &files_view, files_create(info, output, &settings->files),
+				error);
 }
 
 int files_main(int argc, char **argv)
 {
-	struct files_view settings = { .ranking.orders = orders };
+	struct files_settings settings = { .ranking.orders = orders };
 	const struct command command = {
 		.help = {
 			.name = "ioparse files",

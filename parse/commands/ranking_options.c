@@ -22,11 +22,11 @@ int ranking_options_apply(struct ranking_options *options, int key, const char *
 	return 0;
 }
 
-struct usage_rows ranking_options_rows(const struct ranking_options *options, enum format format)
+struct usage_options ranking_options_usage(const struct ranking_options *options,
+					   enum format format)
 {
 	bool by_default = !options->has_limit && format == FORMAT_TEXT;
 
-	return (struct usage_rows){ .format = format,
-				    .by_interval = options->interval_ns,
-				    .limit = by_default ? DEFAULT_TEXT_LIMIT : options->limit };
+	return (struct usage_options){ format, options->order, options->interval_ns,
+				       by_default ? DEFAULT_TEXT_LIMIT : options->limit };
 }

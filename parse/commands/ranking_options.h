@@ -1,7 +1,7 @@
 /* The flags that `top` and `files` share. */
 #pragma once
 
-#include "analyze/stats/usage_rows.h"
+#include "analyze/views/usage.h"
 #include "parse/command.h"
 
 enum {
@@ -31,5 +31,5 @@ struct ranking_options {
 
 int ranking_options_apply(struct ranking_options *options, int key, const char *argument,
 			  struct error *error);
-/* Rows that are ready to be opened. */
-struct usage_rows ranking_options_rows(const struct ranking_options *options, enum format format);
+struct usage_options ranking_options_usage(const struct ranking_options *options,
+					   enum format format);

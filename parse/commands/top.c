@@ -1,4 +1,4 @@
-#include "analyze/views/top/rows.h"
+#include "analyze/views/top/top.h"
 #include "parse/commands.h"
 #include "parse/commands/ranking_options.h"
 
@@ -6,7 +6,7 @@ enum {
 	BY = RANKING_KEYS_END
 };
 
-struct top_view {
+struct top_settings {
 	struct ranking_options ranking;
 	int grouping;
 };
@@ -21,85 +21,39 @@ static const struct option_spec specs[] = {
 	{ 0 },
 };
 
-static int apply(void *settings, int key, const char *argument, struct error *error)
+static int apply(void *arg, int key, const char *argument, struct error *error)
 {
-	struct top_view *view = settings;
+	struct top_settings *settings = arg;
 
 	if (key == BY)
-		return view->grouping = option_choice(argument, grouping_names, error);
-	return ranking_options_apply(&view->ranking, key, argument, error);
+		return settings->grouping = option_choice(argument, grouping_names, error);
+	return ranking_options_apply(&settings->ranking, key, argument, error);
 }
 
-static int check_for_samples(const struct top_view *view, const struct analysis *analysis,
-			     struct error *error)
-{
-	bool for_grouping = view->grouping == GROUP_BY_USER || view->grouping == GROUP_BY_CGROUP;
-
-	if (meta_has_samples(analysis->meta) ||
-	    !(for_grouping || process_order_needs_samples(view->ranking.order)))
-		return 0;
-	return error_set(error, ENODATA,
-			 "--%s %s needs the NAME.samples.jsonl that iocap stores beside a trace, "
-			 "and %s has none",
-			 for_grouping ? "by" : "sort",
-			 for_grouping ? grouping_names[view->grouping]
-				      : orders[view->ranking.order],
-			 analysis->options.names[0]);
-}
-
-static int add_notes(const struct top_view *view, const struct analysis *analysis,
-		     const struct process_ledger *ledger, struct table *table)
-{
-	int64_t interval_ns = view->ranking.interval_ns;
-	int result;
-
-	if (!meta_has_samples(analysis->meta))
-		return table_note(
-			table, "Without iocap's samples each PID is a thread, and buffered writes "
-			       "show as a kworker's.");
-	result = table_note(table, "CACHE%% to CANCELLED come from /proc/PID/io and cover all "
-				   "devices, traced or not.");
-	result = result
-			 ?: table_note(table, "DIRTIED is who really wrote: buffered writes reach "
-					      "the disk later, from a kworker.");
-	if (!result && interval_ns && interval_ns < NS_PER_S)
-		result = table_note(table, "They are sampled about once a second, and spread "
-					   "evenly over shorter intervals.");
-	if (!result && process_ledger_missed_exits(ledger))
-		result = table_note(table, "The kernel did not report every exit: a process may "
-					   "lack its last second.");
-	return result;
-}
-
-static int run(void *settings, const struct command_options *options, struct analysis *analysis,
+static int run(void *arg, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
-	const struct top_view *view = settings;
-	struct usage_rows rows = ranking_options_rows(&view->ranking, options->format);
-	const struct process_ledger_options wanted = { view->grouping, view->ranking.order,
-						       view->ranking.interval_ns, process_rows_show,
-						       &rows };
-	struct process_ledger *ledger = NULL;
-	int result = check_for_samples(view, analysis, error);
+	const struct top_settings *settings = arg;
+	const struct trace_info *info = analysis_info(analysis);
+	struct usage_options usage = ranking_options_usage(&settings->ranking, options->format);
+	bool by_owner =
+		settings->grouping == GROUP_BY_USER || settings->grouping == GROUP_BY_CGROUP;
 
-	result =
-		result
-			?: process_rows_open(&rows, output, view->grouping,
-					     meta_has_samples(analysis->meta), view->ranking.order);
-	if (!result && !(ledger = process_ledger_create(analysis, &wanted)))
-		result = -ENOMEM;
-	result = result ?: analysis_run(analysis, error);
-	result = result ?: process_ledger_finish(ledger);
-	result = result ?: add_notes(view, analysis, ledger, rows.table);
-	result = result ?: usage_rows_finish(&rows, analysis);
-	process_ledger_free(ledger);
-	table_free(rows.table);
-	return result;
+	if ((by_owner || usage.order >= ORDER_RCHAR) && !meta_has_samples(info->meta))
+		return error_set(
+			error, ENODATA,
+			"--%s %s needs the NAME.samples.jsonl that iocap stores beside a trace, "
+			"and %s has none",
+			by_owner ? "by" : "sort",
+			by_owner ? grouping_names[settings->grouping] : orders[usage.order],
+			info->names[0]);
+	return command_run_view(analysis, &top_view,
+				top_create(info, output, &usage, settings->grouping), error);
 }
 
 int top_main(int argc, char **argv)
 {
-	struct top_view settings = { .ranking.orders = orders };
+	struct top_settings settings = { .ranking.orders = orders };
 	const struct command command = {
 		.help = {
 			.name = "ioparse top",

@@ -8,7 +8,7 @@
 
 #include "analyze/stats/histogram.h"
 #include "analyze/views/explain/detail.h"
-#include "analyze/views/files/request_file.h"
+#include "analyze/views/files/files.h"
 #include "base/ranking.h"
 
 /* Latency by device and operation, over all programs and for each of the first few. */
@@ -241,7 +241,7 @@ static int consider(struct explain_collector *collector, const struct request *r
 	if (!candidate)
 		detail->around.is_partial = request_began(request) < collector->forgotten_ns;
 	detail->asked_id = collector->asked_id != collector->id ? collector->asked_id : 0;
-	detail->file = request_file_path(collector->analysis, request);
+	detail->file = request_file_path(analysis_info(collector->analysis), request);
 	detail->program = program;
 	return 0;
 }

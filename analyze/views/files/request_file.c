@@ -1,6 +1,5 @@
-#include "analyze/views/files/request_file.h"
-
-#include "formats/context/file_index.h"
+/* Finds the files that a request read or wrote. */
+#include "analyze/views/files/files.h"
 
 #define MAX_FILES_COMPARED 32
 
@@ -50,60 +49,60 @@ static struct place place_of_part(const struct meta *meta, const struct part *pa
 			part->sectors);
 }
 
-int request_files_visit(const struct analysis *analysis, const struct request *request,
+int request_files_visit(const struct trace_info *info, const struct request *request,
 			request_file_visitor *visit, void *arg)
 {
-	const struct file_index *index = meta_file_index(analysis->meta);
+	const struct file_index *index = meta_file_index(info->meta);
 	struct search search = { .visit = visit, .arg = arg };
 	int result = 0;
 
 	if (!index)
 		return -ENOMEM;
 	search.extents = &index->extents;
-	search.clock_ns = tracker_totals(analysis->tracker)->zero_ns + request->first_event_ns;
+	search.clock_ns = info->totals->zero_ns + request->first_event_ns;
 	if (!request->parts)
-		return visit_place(&search,
-				   place_of(analysis->meta, request->device, request->sector,
-					    request->sectors),
-				   request->categories);
+		return visit_place(
+			&search,
+			place_of(info->meta, request->device, request->sector, request->sectors),
+			request->categories);
 	for (const struct part *part = request->parts; !result && part; part = part->next)
-		result = visit_place(&search, place_of_part(analysis->meta, part),
+		result = visit_place(&search, place_of_part(info->meta, part),
 				     part->bio->categories);
 	return result;
 }
 
-struct contest {
-	struct entrant {
+struct file_shares {
+	struct file_share {
 		uint32_t file;
 		uint64_t sectors;
-	} entrants[MAX_FILES_COMPARED];
-	size_t count, leader;
+	} files[MAX_FILES_COMPARED];
+	size_t count, largest;
 };
 
-static int enter(void *arg, uint32_t file, uint32_t sectors, bool is_metadata)
+static int add_share(void *arg, uint32_t file, uint32_t sectors, bool is_metadata)
 {
-	struct contest *contest = arg;
+	struct file_shares *shares = arg;
 	size_t at = 0;
 
-	while (at < contest->count && contest->entrants[at].file != file)
+	while (at < shares->count && shares->files[at].file != file)
 		at++;
 	if (is_metadata || file == NO_FILE || at == MAX_FILES_COMPARED)
 		return 0;
-	if (at == contest->count)
-		contest->entrants[contest->count++] = (struct entrant){ file };
-	contest->entrants[at].sectors += sectors;
-	if (contest->entrants[at].sectors > contest->entrants[contest->leader].sectors)
-		contest->leader = at;
+	if (at == shares->count)
+		shares->files[shares->count++] = (struct file_share){ file };
+	shares->files[at].sectors += sectors;
+	if (shares->files[at].sectors > shares->files[shares->largest].sectors)
+		shares->largest = at;
 	return 0;
 }
 
-const char *request_file_path(const struct analysis *analysis, const struct request *request)
+const char *request_file_path(const struct trace_info *info, const struct request *request)
 {
-	struct contest contest;
+	struct file_shares shares;
 
-	contest.count = contest.leader = 0;
-	if (!op_has_bios(request->op) || request_files_visit(analysis, request, enter, &contest) ||
-	    !contest.count)
+	shares.count = shares.largest = 0;
+	if (!op_has_bios(request->op) || request_files_visit(info, request, add_share, &shares) ||
+	    !shares.count)
 		return NULL;
-	return meta_file_index(analysis->meta)->files[contest.entrants[contest.leader].file].path;
+	return meta_file_index(info->meta)->files[shares.files[shares.largest].file].path;
 }

@@ -1,12 +1,11 @@
 /* Lists the programs that wrote most by /proc/PID/io, where the trace shows only a kworker. */
 #include <stdlib.h>
 
-#include "analyze/stats/json.h"
-#include "analyze/stats/periods.h"
 #include "analyze/views/report/sections.h"
-#include "analyze/views/top/process_groups.h"
+#include "analyze/views/top/top.h"
 #include "base/ranking.h"
 #include "formats/context/samples.h"
+#include "render/tree.h"
 
 #define TOP_DIRTIERS 5
 
@@ -59,14 +58,14 @@ static json_t *list_heaviest(const struct map *records)
 		if (place)
 			*place = *dirtier;
 		else
-			json_append(&rows, NULL);
+			tree_append(&rows, NULL);
 	}
 	ranking_sort(&ranking);
 	for (size_t i = 0; i < ranking.count; i++) {
 		const struct dirtier *dirtier = ranking.places[i].item;
 
-		json_append(&rows,
-			    json_pack("{so sI sI}", "process", json_name(dirtier->group.name),
+		tree_append(&rows,
+			    json_pack("{so sI sI}", "process", name_json(dirtier->group.name),
 				      "write_bytes", (json_int_t)ranking_score(&ranking, i),
 				      "cancelled_write_bytes",
 				      (json_int_t)whole_count(dirtier->cancelled_bytes)));
@@ -80,14 +79,14 @@ static int describe_dirtiers(const void *state, struct report_document *document
 	const struct trace_info *info = document->info;
 	struct dirtiers dirtiers = { &info->filter,
 				     { GROUP_BY_NAME, info->meta, sizeof(struct dirtier) } };
-	struct period window = period_of_window(document->analysis);
+	struct period window = period_of_window(info);
 	struct samples *samples = samples_open(info->meta, SAMPLE_WITH_THREADS);
 	int result = samples_visit(samples, window.from_clock_ns, window.to_clock_ns, add_sample,
 				   &dirtiers);
 
 	(void)state;
 	result = result
-			 ?: json_put(document->root, "dirtiers",
+			 ?: tree_put(document->root, "dirtiers",
 				     samples ? list_heaviest(&dirtiers.groups.records)
 					     : json_null());
 	process_groups_free(&dirtiers.groups, free);

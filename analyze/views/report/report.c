@@ -6,8 +6,6 @@
 #include "analyze/views/findings/findings.h"
 #include "analyze/views/report/sections.h"
 
-extern const struct report_section files_section;
-
 /* clang-format off */
 #define OLD(section) { .old = &section }
 #define NEW(section) { .new = &section }
@@ -21,7 +19,7 @@ static const struct {
 	NEW(load_section),     NEW(stack_section),
 	NEW(verdict_section),  OLD(findings_section), /* after the verdict */
 	NEW(capture_section),  NEW(reconciliation_section),
-	NEW(dirtiers_section), OLD(files_section),
+	NEW(dirtiers_section), NEW(files_section),
 	NEW(charts_section),   NEW(trust_section), /* last, since any other may warn */
 };
 

@@ -7,7 +7,8 @@
 extern const struct section frame_section, statistics_section, load_section, stack_section,
 	verdict_section, trust_section;
 /* These come from the capture's context. Without one, their keys are null. */
-extern const struct section capture_section, reconciliation_section, dirtiers_section;
+extern const struct section capture_section, reconciliation_section, dirtiers_section,
+	files_section;
 
 struct device_report {
 	json_t *object;               /* the device's own */

@@ -96,9 +96,9 @@ static void the_last_interval_is_cut_to_the_window_and_includes_its_end(void **s
 {
 	(void)state;
 	for (int includes_end = 0; includes_end <= 1; includes_end++) {
-		struct interval_clock clock = { 10, 25, includes_end };
+		struct interval_clock clock = { 10, includes_end };
 
-		interval_clock_open(&clock, 0);
+		interval_clock_start(&clock, 0, 25);
 		assert_false(interval_clock_is_due(&clock, 9));
 		assert_int_equal(interval_clock_is_due(&clock, 10), !includes_end);
 		assert_true(interval_clock_is_due(&clock, 11));
@@ -116,10 +116,10 @@ static void the_last_interval_is_cut_to_the_window_and_includes_its_end(void **s
 
 static void a_silence_is_counted_in_whole_intervals(void **state)
 {
-	struct interval_clock clock = { 10, INT64_MAX };
+	struct interval_clock clock = { 10 };
 
 	(void)state;
-	interval_clock_open(&clock, 3);
+	interval_clock_start(&clock, 3, INT64_MAX);
 	assert_int_equal(interval_clock_overdue(&clock, 1000), 98);
 	interval_clock_stretch(&clock, 1000);
 	assert_int_equal(clock.to_ns, 993);

@@ -1,8 +1,7 @@
-#include "analyze/views/top/process_groups.h"
-
+/* Sorts threads into groups, by what the trace and the capture's samples say of them. */
 #include <stdio.h>
 
-#include "base/map.h"
+#include "analyze/views/top/top.h"
 #include "formats/context/tasks.h"
 
 const char *const grouping_names[] = { "process", "thread", "name", "user", "cgroup", NULL };
@@ -85,9 +84,9 @@ void *process_groups_find(struct process_groups *groups, const struct process *t
 	return group;
 }
 
-void process_groups_free(struct process_groups *groups, void (*release)(void *record))
+void process_groups_free(struct process_groups *groups, void (*free_record)(void *record))
 {
-	map_free(&groups->records, release);
+	map_free(&groups->records, free_record);
 	string_pool_free(&groups->names);
 }
 
