@@ -51,7 +51,7 @@ void document_end_section(struct document *doc, const char *footnote)
 	backends[doc->format]->end_section(doc, footnote);
 }
 
-void document_paragraph(struct document *doc, const char *format, ...)
+void document_text(struct document *doc, bool is_note, const char *format, ...)
 {
 	char text[MAX_PARAGRAPH_BYTES];
 	va_list arguments;
@@ -59,18 +59,7 @@ void document_paragraph(struct document *doc, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	backends[doc->format]->paragraph(doc, text, false);
-}
-
-void document_note(struct document *doc, const char *format, ...)
-{
-	char text[MAX_PARAGRAPH_BYTES];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	backends[doc->format]->paragraph(doc, text, true);
+	backends[doc->format]->paragraph(doc, text, is_note);
 }
 
 void document_print(struct document *doc, const char *format, ...)

@@ -51,9 +51,10 @@ static inline bool document_is_html(const struct document *doc)
 void document_section(struct document *doc, const char *id, const char *title);
 /* `footnote` may be NULL. */
 void document_end_section(struct document *doc, const char *footnote);
-void document_paragraph(struct document *doc, const char *format, ...) PRINTF_LIKE(2, 3);
-/* HTML sets a note smaller than a paragraph, and sets what is in backquotes as code. */
-void document_note(struct document *doc, const char *format, ...) PRINTF_LIKE(2, 3);
+/* HTML sets a note smaller than a paragraph, and sets what is in its backquotes as code. */
+void document_text(struct document *doc, bool is_note, const char *format, ...) PRINTF_LIKE(3, 4);
+#define document_paragraph(doc, ...) document_text(doc, false, __VA_ARGS__)
+#define document_note(doc, ...) document_text(doc, true, __VA_ARGS__)
 
 /*
  * A list of columns ends with a zeroed one. The headings come with the first row, so a table with
@@ -78,9 +79,9 @@ enum emphasis {
 	EMPHASIS_CRITICAL,
 };
 
-void prose_heading(struct document *doc, const char *format, ...) PRINTF_LIKE(2, 3);
-/* A chapter's heading is ruled to the margin. */
-void prose_chapter(struct document *doc, const char *format, ...) PRINTF_LIKE(2, 3);
+void prose_title(struct document *doc, bool is_ruled, const char *format, ...) PRINTF_LIKE(3, 4);
+#define prose_heading(doc, ...) prose_title(doc, false, __VA_ARGS__)
+#define prose_chapter(doc, ...) prose_title(doc, true, __VA_ARGS__)
 /* Prints `lead`, such as an indent or a label, and then wraps the text under its first word. */
 void prose_paragraph(struct document *doc, enum emphasis lead_emphasis, const char *lead,
 		     const char *format, ...) PRINTF_LIKE(4, 5);

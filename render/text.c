@@ -205,16 +205,18 @@ static void emphasize(struct output *output, enum emphasis emphasis, const char 
 		output_string(output, text);
 }
 
-static void PRINTF_LIKE(3, 0)
-	put_heading(struct document *doc, bool is_ruled, const char *format, va_list arguments)
+void prose_title(struct document *doc, bool is_ruled, const char *format, ...)
 {
 	char rule[PROSE_COLUMNS + 1] = "";
+	va_list arguments;
 	struct line line;
 	int room;
 
 	if (doc->format != FORMAT_TEXT)
 		return;
+	va_start(arguments, format);
 	format_line(&line, format, arguments);
+	va_end(arguments);
 	line.text[length_within(line.text, PROSE_COLUMNS)] = '\0';
 	output_string(doc->output, "\n");
 	emphasize(doc->output, EMPHASIS_STRONG, line.text);
@@ -226,24 +228,6 @@ static void PRINTF_LIKE(3, 0)
 	if (is_ruled)
 		emphasize(doc->output, EMPHASIS_FAINT, rule);
 	output_string(doc->output, "\n");
-}
-
-void prose_heading(struct document *doc, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	put_heading(doc, false, format, arguments);
-	va_end(arguments);
-}
-
-void prose_chapter(struct document *doc, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	put_heading(doc, true, format, arguments);
-	va_end(arguments);
 }
 
 /* A number stays on the line of the unit that follows it. */
@@ -321,12 +305,15 @@ static void append_cell(struct line *line, const struct column *column, const ch
 		 aligns_left ? padding : 0, "");
 }
 
-/* Returns false if only spaces were left to print. */
-static bool trim_line(struct line *line)
+/* A row that holds only spaces, such as one of empty headings, is left out. */
+static void put_line(struct document *doc, enum emphasis emphasis, struct line *line)
 {
 	for (size_t end = strlen(line->text); end && line->text[end - 1] == ' '; end--)
 		line->text[end - 1] = '\0';
-	return line->text[0];
+	if (!line->text[0])
+		return;
+	emphasize(doc->output, emphasis, line->text);
+	output_string(doc->output, "\n");
 }
 
 static void put_headings(struct document *doc)
@@ -336,10 +323,7 @@ static void put_headings(struct document *doc)
 	for_each_column(column, doc)
 		if (column->heading)
 			append_cell(&line, column, column->heading);
-	if (!trim_line(&line))
-		return;
-	emphasize(doc->output, EMPHASIS_FAINT, line.text);
-	output_string(doc->output, "\n");
+	put_line(doc, EMPHASIS_FAINT, &line);
 }
 
 static void PRINTF_LIKE(2, 0)
@@ -361,8 +345,7 @@ static void put_object_row(struct document *doc, const char *label, const json_t
 		document_cell(doc, column, label, row);
 		append_cell(&line, column, doc->cell);
 	}
-	trim_line(&line);
-	prose_line(doc, "", line.text);
+	put_line(doc, EMPHASIS_NONE, &line);
 }
 
 void prose_row(struct document *doc, const char *const *cells)
@@ -376,8 +359,7 @@ void prose_row(struct document *doc, const char *const *cells)
 	for_each_column(column, doc)
 		if (column->heading)
 			append_cell(&line, column, *cells++);
-	trim_line(&line);
-	prose_line(doc, "", line.text);
+	put_line(doc, EMPHASIS_NONE, &line);
 }
 
 static void put_section(struct document *doc, const char *id, const char *title)

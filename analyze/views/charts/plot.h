@@ -21,11 +21,16 @@ void plot_begin_marks(const struct plot *plot, const struct axis *axis, const ch
 		      size_t height);
 void plot_end(const struct plot *plot);
 
+enum line_chart_id {
+	CHART_IOPS,
+	CHART_THROUGHPUT,
+	CHART_TIMES,
+	CHART_TOTAL_TIME,
+	CHART_DEPTH,
+	CHART_SEEKS,
+};
+
 /* Each of these draws nothing if the level has nothing for it. */
-void plot_iops(const struct plot *plot);
-void plot_throughput(const struct plot *plot);
-void plot_times(const struct plot *plot);
-void plot_depth(const struct plot *plot);
-void plot_seeks(const struct plot *plot);
+void plot_lines(const struct plot *plot, enum line_chart_id id);
 void plot_heat(const struct plot *plot);
 void plot_places(const struct plot *plot);

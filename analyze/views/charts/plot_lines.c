@@ -23,6 +23,28 @@ struct line_chart {
 		series[MAX_SERIES]; /* They go from the bottom up, and those apart are last. */
 };
 
+/* clang-format off */
+static const struct line_chart line_charts[] = {
+	[CHART_IOPS] = { "iops", "IOPS", "requests completed per second", TYPE_NUMBER,
+		{ { "reads", "reads", "read" }, { "writes", "writes", "write" },
+		  { "discards", "discards", "discard" }, { "flushes", "flushes", "flush" },
+		  { "errors", "failed", "error", .apart = true } } },
+	[CHART_THROUGHPUT] = { "throughput", "Throughput", "", TYPE_BYTES_PER_SECOND,
+		{ { "read_bytes", "read", "read" }, { "written_bytes", "written", "write" } } },
+	[CHART_TIMES] = { "times", "Queue against service time", "mean, log scale", TYPE_DURATION,
+		{ { "service_ns", "service", "service" }, { "queue_ns", "queue", "queue" },
+		  { "flush_ns", "flush", "flush" } } },
+	[CHART_TOTAL_TIME] = { "times", "Total time", "mean, log scale", TYPE_DURATION,
+		{ { "total_ns", "total", "total" } } },
+	[CHART_DEPTH] = { "depth", "Depth", "mean number of requests", TYPE_NUMBER,
+		{ { "in_device", "in the device", "service" }, { "waiting", "waiting", "queue" },
+		  { "in_flight", "in flight", "total" } } },
+	[CHART_SEEKS] = { "seeks", "Seeks",
+		"requests per second that did not start where the last one ended", TYPE_NUMBER,
+		{ { "seeks", "seeks", "total" } } },
+};
+/* clang-format on */
+
 /* A drawing holds those of a chart's series that the level has. */
 struct drawing {
 	const struct series *series[MAX_SERIES];
@@ -130,8 +152,9 @@ static void draw_key(struct document *doc, const struct drawing *drawing, size_t
 	markup(doc, "\">%s</span>", drawing->series[series]->label);
 }
 
-static void draw_chart(const struct plot *plot, const struct line_chart *chart)
+void plot_lines(const struct plot *plot, enum line_chart_id id)
 {
+	const struct line_chart *chart = &line_charts[id];
 	struct drawing drawing = gather(plot, chart);
 	struct axis axis;
 
@@ -149,95 +172,4 @@ static void draw_chart(const struct plot *plot, const struct line_chart *chart)
 		if (!drawing.stacked[i])
 			draw_series(plot->doc, &drawing, i, &axis);
 	plot_end(plot);
-}
-
-void plot_iops(const struct plot *plot)
-{
-	static const struct line_chart chart = {
-		"iops",
-		"IOPS",
-		"requests completed per second",
-		TYPE_NUMBER,
-		{
-			{ "reads", "reads", "read" },
-			{ "writes", "writes", "write" },
-			{ "discards", "discards", "discard" },
-			{ "flushes", "flushes", "flush" },
-			{ "errors", "failed", "error", .apart = true },
-		},
-	};
-
-	draw_chart(plot, &chart);
-}
-
-void plot_throughput(const struct plot *plot)
-{
-	static const struct line_chart chart = {
-		"throughput",
-		"Throughput",
-		"",
-		TYPE_BYTES_PER_SECOND,
-		{
-			{ "read_bytes", "read", "read" },
-			{ "written_bytes", "written", "write" },
-		},
-	};
-
-	draw_chart(plot, &chart);
-}
-
-void plot_times(const struct plot *plot)
-{
-	static const struct line_chart chart = {
-		"times",
-		"Queue against service time",
-		"mean, log scale",
-		TYPE_DURATION,
-		{
-			{ "service_ns", "service", "service" },
-			{ "queue_ns", "queue", "queue" },
-			{ "flush_ns", "flush", "flush" },
-		},
-	};
-	static const struct line_chart undivided = {
-		"times",
-		"Total time",
-		"mean, log scale",
-		TYPE_DURATION,
-		{ { "total_ns", "total", "total" } },
-	};
-
-	draw_chart(plot, tree_at(plot->level, "series.total_ns") ? &undivided : &chart);
-}
-
-void plot_depth(const struct plot *plot)
-{
-	static const struct line_chart chart = {
-		"depth",
-		"Depth",
-		"mean number of requests",
-		TYPE_NUMBER,
-		{
-			{ "in_device", "in the device", "service" },
-			{ "waiting", "waiting", "queue" },
-			{ "in_flight", "in flight", "total" },
-		},
-	};
-
-	draw_chart(plot, &chart);
-}
-
-void plot_seeks(const struct plot *plot)
-{
-	static const struct line_chart chart = {
-		"seeks",
-		"Seeks",
-		"requests per second that did not start where the last one ended",
-		TYPE_NUMBER,
-		{
-			{ "seeks", "seeks", "total" },
-		},
-	};
-
-	draw_chart(plot, &chart);
 }

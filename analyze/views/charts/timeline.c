@@ -110,10 +110,6 @@ void plot_end(const struct plot *plot)
 	markup(plot->doc, "</figure>\n");
 }
 
-static void (*const charts[])(const struct plot *plot) = {
-	plot_iops, plot_throughput, plot_heat, plot_times, plot_depth, plot_places, plot_seeks,
-};
-
 static bool is_own_finding(const json_t *device, const json_t *finding)
 {
 	return json_equal(tree_at(finding, "device"), tree_at(device, "device"));
@@ -184,8 +180,14 @@ static void draw_device(struct document *doc, const json_t *report, const json_t
 		markup(doc, "<div class=\"level\" data-width=\"%.0f\" data-columns=\"%.0f\"%s>\n",
 		       tree_number(plot.level, "width_ns"), tree_number(plot.level, "columns"),
 		       index + 1 < json_array_size(levels) ? " hidden" : "");
-		for (size_t i = 0; i < ARRAY_SIZE(charts); i++)
-			charts[i](&plot);
+		plot_lines(&plot, CHART_IOPS);
+		plot_lines(&plot, CHART_THROUGHPUT);
+		plot_heat(&plot);
+		plot_lines(&plot,
+			   tree_at(plot.level, "series.total_ns") ? CHART_TOTAL_TIME : CHART_TIMES);
+		plot_lines(&plot, CHART_DEPTH);
+		plot_places(&plot);
+		plot_lines(&plot, CHART_SEEKS);
 		markup(doc, "</div>\n");
 	}
 	markup(doc, "</div>\n");

@@ -179,8 +179,11 @@ static void show_stages(struct document *doc, const json_t *device)
 
 void show_times(struct document *doc, const json_t *device)
 {
-	TEXT_OR_HTML(doc, show_latency, show_stages)(doc, device);
-	TEXT_OR_HTML(doc, show_stages, show_latency)(doc, device);
+	if (!document_is_html(doc))
+		show_latency(doc, device);
+	show_stages(doc, device);
+	if (document_is_html(doc))
+		show_latency(doc, device);
 	if (tree_at(device, "limits"))
 		markup(doc, "<p class=\"note\">%s</p>\n", tree_string(device, "limits"));
 }

@@ -54,7 +54,7 @@ void markup_pattern_histograms(struct document *doc, const json_t *device);
 
 /* These are the columns of a table of summaries. HTML puts `corner` over the rows' labels. */
 #define SUMMARY_COLUMNS(corner, type)                                                              \
-	{ NULL, "", TYPE_TEXT, 20, .title = corner, .is_label = true },                            \
+	{ NULL, "", TYPE_TEXT, 20, .title = (corner), .is_label = true },                          \
 		{ "count", "count", TYPE_COUNT, 13, .title = "Count" },                            \
 		{ "min", "min", type, 8, .title = "Min" },                                         \
 		{ "mean", "mean", type, 8, .title = "Mean" },                                      \

@@ -23,22 +23,24 @@ static const struct {
 
 static void show_merges(struct document *doc, const json_t *merges)
 {
-	struct label silent = { "" };
+	struct label back = format_count(tree_integer(merges, "back"));
+	struct label front = format_count(tree_integer(merges, "front"));
+	struct label whole = format_count(tree_integer(merges, "request"));
+	struct label silent = format_count(tree_integer(merges, "silent"));
+	struct label mean = format_figure(TYPE_NUMBER, tree_number(merges, "bios_per_request"));
+	struct label max = format_figure(TYPE_COUNT, tree_number(merges, "bios_in_request.max"));
+	char if_silent[64] = "";
 
-	if (tree_integer(merges, "silent") > 0 || document_is_html(doc))
-		silent = format_label("%s", FIGURE(TYPE_COUNT, merges, "silent"));
-	document_paragraph(doc,
-			   TEXT_OR_HTML(doc,
-					"Merges: %s back, %s front, %s of whole requests%s%s%s. %s "
-					"bios to a request, at most %s.",
-					"Merges: %s back, %s front, %s of whole requests%s%s%s. A "
-					"request held %s bios on average, and %s at most."),
-			   FIGURE(TYPE_COUNT, merges, "back"), FIGURE(TYPE_COUNT, merges, "front"),
-			   FIGURE(TYPE_COUNT, merges, "request"),
-			   silent.text[0] ? TEXT_OR_HTML(doc, ", ", " and ") : "", silent.text,
-			   silent.text[0] ? " with no event" : "",
-			   FIGURE(TYPE_NUMBER, merges, "bios_per_request"),
-			   FIGURE(TYPE_COUNT, merges, "bios_in_request.max"));
+	if (tree_integer(merges, "silent") > 0)
+		snprintf(if_silent, sizeof(if_silent), ", %s with no event", silent.text);
+	prose_note(doc,
+		   "Merges: %s back, %s front, %s of whole requests%s. %s bios to a request, at "
+		   "most %s.",
+		   back.text, front.text, whole.text, if_silent, mean.text, max.text);
+	markup(doc,
+	       "<p>Merges: %s back, %s front, %s of whole requests and %s with no event. "
+	       "A request held %s bios on average, and %s at most.</p>\n",
+	       back.text, front.text, whole.text, silent.text, mean.text, max.text);
 }
 
 void show_sizes(struct document *doc, const json_t *device)
