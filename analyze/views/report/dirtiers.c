@@ -7,7 +7,7 @@
 #include "formats/context/samples.h"
 #include "render/tree.h"
 
-#define TOP_DIRTIERS 5
+#define MAX_DIRTIERS 5
 
 struct dirtier {
 	struct process_group group;
@@ -44,7 +44,7 @@ static int add_sample(void *arg, const struct sample *sample, double share)
 
 static json_t *list_heaviest(const struct map *records)
 {
-	struct ranking ranking = { TOP_DIRTIERS, sizeof(struct dirtier) };
+	struct ranking ranking = { MAX_DIRTIERS, sizeof(struct dirtier) };
 	json_t *rows = json_array();
 
 	for (size_t i = 0; i < records->capacity; i++) {

@@ -5,7 +5,7 @@
 #include "analyze/views/report/sections.h"
 #include "render/tree.h"
 
-#define TOP_FILES 10
+#define MAX_FILES 10
 
 static json_t *describe_usage(const struct file_usage *usage, const struct file_index *index)
 {
@@ -41,7 +41,7 @@ static int describe_files(const void *state, struct report_document *document)
 	top = json_array();
 	for (size_t i = 0; i < row_count; i++) {
 		file_count += rows[i].kind == KIND_FILE;
-		if (i < TOP_FILES)
+		if (i < MAX_FILES)
 			tree_append(&top, describe_usage(&rows[i], accounts->index));
 	}
 	free(rows);

@@ -11,9 +11,11 @@
 #include "render/tree.h"
 
 struct device_load {
-	double outstanding_ns; /* summed over requests: from G, or what is nearest, to the end */
+	/* This sums each request's time from G, or the nearest event, to its end. */
+	double outstanding_ns;
 	double in_device_ns;
-	double flushes_in_device_ns; /* the part of that which is not in outstanding_ns */
+	/* This part of in_device_ns is not in outstanding_ns. */
+	double flushes_in_device_ns;
 	uint32_t max_queued;
 	uint32_t max_in_device;
 	struct busy_time busy;

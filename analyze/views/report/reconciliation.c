@@ -27,11 +27,12 @@ static const enum disk_counter sector_counters[] = { DISK_SECTORS_READ, DISK_SEC
 /* Holds what the kernel counted on one traced device, or on the traced partitions of one disk. */
 struct kernel_count {
 	size_t sources;
-	bool complete; /* each source has both readings */
+	bool complete; /* Each source has both readings. */
 	bool of_partition;
 	bool has[DISK_COUNTERS];
 	uint64_t passed[DISK_COUNTERS];
-	uint64_t uncertain; /* requests that only the kernel or only the trace may have counted */
+	/* Only the kernel, or only the trace, may have counted these requests. */
+	uint64_t uncertain;
 };
 
 struct comparison {
@@ -208,13 +209,12 @@ static json_t *describe_counters(const struct kernel_count *count)
 }
 
 struct overall {
-	struct comparison worst; /* the first, if several are equally bad */
+	struct comparison worst; /* This is the first, if several are equally bad. */
 	size_t devices;
 	uint64_t kernel_requests;
 };
 
-/* dm and md count split bios differently from the trace, so only a disk's shortfall is a warning.
- */
+/* dm and md count split bios differently from the trace, so only a disk's shortfall warns. */
 static void warn_of_shortfall(struct warnings *warnings, const struct comparison *comparison,
 			      const json_t *device)
 {

@@ -11,12 +11,12 @@ extern const struct section capture_section, reconciliation_section, dirtiers_se
 	files_section;
 
 struct device_report {
-	json_t *object;               /* the device's own */
-	json_t *operations[OP_COUNT]; /* the objects within its "operations" */
+	json_t *object;               /* This is the device's own object. */
+	json_t *operations[OP_COUNT]; /* These are the objects in its "operations". */
 	const struct device *device;
 	const struct trace_info *info;
 	const struct analysis *analysis;
-	int64_t window_ns; /* what rates are divided by */
+	int64_t window_ns; /* Rates are divided by this. */
 };
 
 /*
@@ -28,10 +28,11 @@ struct device_statistic {
 	size_t state_bytes;
 	int (*bio_queued)(void *state, const struct bio *bio);
 	int (*bio_ended)(void *state, const struct bio *bio);
-	int (*request_issued)(void *state, const struct request *request); /* its first D only */
+	/* This gets only the first D of a request. */
+	int (*request_issued)(void *state, const struct request *request);
 	int (*request_ended)(void *state, const struct request *request);
 	int (*describe)(const void *state, const struct device_report *report);
-	void (*free)(void *state); /* frees what the state points to */
+	void (*free)(void *state); /* This frees what the state points to. */
 };
 
 extern const struct device_statistic counters_statistic, latency_statistic, merges_statistic,

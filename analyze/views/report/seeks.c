@@ -15,16 +15,20 @@ enum direction {
 };
 
 struct run_totals {
-	uint64_t sequential;         /* I/Os that continued a run */
-	struct histogram ios, bytes; /* of each run of two I/Os or more */
+	uint64_t sequential;         /* This counts the I/Os that continued a run. */
+	struct histogram ios, bytes; /* These hold each run of two I/Os or more. */
 };
 
 struct series {
 	uint64_t ios;
-	struct histogram distances[2]; /* by enum direction; from the last I/O's end, never 0 */
-	struct run_totals forgotten;   /* the runs that the detector no longer holds */
-	int64_t resumptions;           /* a run's tag is this count when the run was suspended */
-	struct histogram concurrent;   /* at each resumption, how many runs were under way */
+	/* These hold the nonzero distances from the last I/O's end, by enum direction. */
+	struct histogram distances[2];
+	/* These are the runs that the detector no longer holds. */
+	struct run_totals forgotten;
+	/* A run's tag is the value that this count had when the run was suspended. */
+	int64_t resumptions;
+	/* This holds how many runs were under way at each resumption. */
+	struct histogram concurrent;
 	struct run_detector runs;
 	struct regions regions;
 };
@@ -32,7 +36,8 @@ struct series {
 struct seeks {
 	struct series queued;
 	struct series issued;
-	struct series completed; /* only where the trace has neither Q nor D */
+	/* This is filled only if the trace has neither Q nor D. */
+	struct series completed;
 };
 
 static int count_run(struct run_totals *totals, const struct run *run)

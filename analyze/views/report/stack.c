@@ -12,7 +12,7 @@
 
 /* Counts the requests that a device completed for one source. */
 struct flow {
-	struct flow *next; /* from the same upper device */
+	struct flow *next; /* This is the next flow from the same upper device. */
 	const struct device *partition, *device;
 	uint64_t requests;
 	uint64_t timed;
@@ -21,14 +21,16 @@ struct flow {
 
 struct layer {
 	struct flow *below, **last_below;
-	struct histogram added; /* by bio: its time less that of the traced layers beneath */
+	/* This holds each bio's time, less that of the traced layers beneath. */
+	struct histogram added;
 	bool has_upper;
 };
 
 struct stack {
 	const struct filter *filter;
 	struct index_array layers;
-	struct map flows; /* by the indexes of their three devices */
+	/* A flow's key is made of the indexes of its three devices. */
+	struct map flows;
 	/* These count the requests that no traced device above has counted. */
 	uint64_t requests[OP_DISCARD + 1];
 	uint64_t sectors[OP_DISCARD + 1];
