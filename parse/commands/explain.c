@@ -1,5 +1,7 @@
 #include "analyze/views/explain/explain.h"
 
+#include <inttypes.h>
+
 #include "analyze/views/explain/layout.h"
 #include "parse/command.h"
 #include "parse/commands.h"
@@ -51,12 +53,24 @@ static int run(void *settings, const struct command_options *options, struct ana
 	       struct output *output, struct error *error)
 {
 	const struct explain_view *view = settings;
-	json_t *root;
-	int result = explain_build(&root, analysis, view->id, view->slowest, error);
+	const struct trace_info *info = analysis_info(analysis);
+	struct explain_collector *collector = explain_create(info, view->id, view->slowest);
+	json_t *root = NULL;
+	int result = collector ? analysis_add_view(analysis, &explain_ops, collector) : -ENOMEM;
 
+	if (!result)
+		result = analysis_run(analysis, error);
+	if (!result && !(root = explain_describe(collector, info)))
+		result = -ENOMEM;
+	if (!result && view->id && !json_array_size(json_object_get(root, "requests")))
+		result = error_set(error, ENOENT,
+				   "the trace has no request %" PRIu64 ": take an ID from `ioparse "
+				   "requests` on the same trace, or use --slowest 1",
+				   view->id);
 	if (!result)
 		result = document_write(output, options->format, &explain_layout, root);
 	json_decref(root);
+	explain_free(collector);
 	return result;
 }
 

@@ -9,6 +9,7 @@
 #include "analyze/stats/histogram.h"
 #include "analyze/views/explain/detail.h"
 #include "analyze/views/files/files.h"
+#include "base/array.h"
 #include "base/ranking.h"
 
 /* Latency by device and operation, over all programs and for each of the first few. */
@@ -67,8 +68,8 @@ static void medians_free(struct medians *medians)
 	map_free(&medians->histograms, free_histogram);
 }
 
-#define LOG_LENGTH 65536
-#define SPARE_CANDIDATES 32 /* on each device, beyond the number of details wanted */
+#define KEPT_SUMMARIES 32768 /* older ones are dropped once the log has twice as many */
+#define SPARE_CANDIDATES 32  /* on each device, beyond the number of details wanted */
 
 /* A request that was still in flight when older summaries were dropped. */
 struct candidate {
@@ -77,7 +78,7 @@ struct candidate {
 };
 
 struct explain_collector {
-	struct analysis *analysis;
+	const struct trace_info *info;
 	uint64_t asked_id;
 	uint64_t id; /* the same, or the request that it was merged into */
 	struct ranking details;
@@ -86,31 +87,27 @@ struct explain_collector {
 	struct medians medians;
 	uint64_t round;
 	int64_t forgotten_ns; /* when the last dropped summary ended */
-	size_t logged;
-	struct request_summary log[LOG_LENGTH];
+	struct request_summary *log;
+	size_t logged, capacity;
 };
-
-static struct request_detail *detail_at(const struct explain_collector *collector, size_t index)
-{
-	return collector->details.places[index].item;
-}
 
 static bool is_wanted(const struct explain_collector *collector, const struct request *request)
 {
 	if (collector->id)
 		return request->id == collector->id;
-	return filter_selects_request(&collector->analysis->filter, request);
+	return filter_selects_request(&collector->info->filter, request);
 }
 
 static bool may_be_wanted(const struct explain_collector *collector, const struct request *request)
 {
 	if (collector->id)
 		return request->id == collector->id;
-	return filter_selects_io(&collector->analysis->filter, request->device, &request->origin,
+	return filter_selects_io(&collector->info->filter, request->device, &request->origin,
 				 request->process, request->op);
 }
 
-static void apply_to_details(struct explain_collector *collector, struct summary_range leaving)
+static void apply_to_details(const struct explain_collector *collector,
+			     const struct ranking *details, struct summary_range leaving)
 {
 	struct summary_range all = { collector->log, collector->log + collector->logged };
 	int64_t earliest_ns = INT64_MAX;
@@ -118,8 +115,8 @@ static void apply_to_details(struct explain_collector *collector, struct summary
 	for (const struct request_summary *summary = leaving.first; summary < leaving.end;
 	     summary++)
 		earliest_ns = MIN(earliest_ns, summary->began_ns);
-	for (size_t i = 0; i < collector->details.count; i++) {
-		struct request_detail *detail = detail_at(collector, i);
+	for (size_t i = 0; i < details->count; i++) {
+		struct request_detail *detail = details->places[i].item;
 
 		if (!detail->has_looked_below)
 			detail_look_below(detail, all);
@@ -130,14 +127,15 @@ static void apply_to_details(struct explain_collector *collector, struct summary
 	}
 }
 
-static int apply_to_candidates(struct explain_collector *collector, const struct device *device,
-			       struct summary_range leaving)
+static int apply_to_candidates(struct explain_collector *collector,
+			       const struct device_snapshot *device, struct summary_range leaving)
 {
 	size_t room = collector->details.limit + SPARE_CANDIDATES;
 
-	for (const struct request *request = tracker_oldest(device);
-	     request && room && request_began(request) <= leaving.end[-1].ended_ns;
-	     request = tracker_next_oldest(request)) {
+	for (const struct request *request = device->requests;
+	     request < device->requests + device->count && room &&
+	     request_start_ns(request) <= leaving.end[-1].ended_ns;
+	     request++) {
 		struct candidate *candidate;
 
 		if (!may_be_wanted(collector, request))
@@ -147,7 +145,7 @@ static int apply_to_candidates(struct explain_collector *collector, const struct
 			return -ENOMEM;
 		if (!candidate->round)
 			candidate->around.is_partial =
-				request_began(request) < collector->forgotten_ns;
+				request_start_ns(request) < collector->forgotten_ns;
 		candidate->round = collector->round;
 		surroundings_absorb(&candidate->around, request, leaving);
 		room--;
@@ -161,20 +159,28 @@ static bool is_still_candidate(void *collector, void *candidate)
 	       ((struct explain_collector *)collector)->round;
 }
 
-static int drop_older_half(struct explain_collector *collector)
+static int64_t snapshot_due_ns(const void *view)
 {
-	const struct tracker *tracker = collector->analysis->tracker;
-	struct summary_range leaving = { collector->log, collector->log + LOG_LENGTH / 2 };
+	const struct explain_collector *collector = view;
+
+	return collector->logged >= 2 * KEPT_SUMMARIES ? 0 : INT64_MAX;
+}
+
+static int drop_older_summaries(void *view, const struct snapshot *in_flight)
+{
+	struct explain_collector *collector = view;
+	struct summary_range leaving = { collector->log,
+					 collector->log + collector->logged - KEPT_SUMMARIES };
 
 	collector->round++;
-	apply_to_details(collector, leaving);
-	for (size_t i = 0; i < tracker_device_count(tracker); i++)
-		if (apply_to_candidates(collector, tracker_device(tracker, i), leaving))
+	apply_to_details(collector, &collector->details, leaving);
+	for (size_t i = 0; i < in_flight->device_count; i++)
+		if (apply_to_candidates(collector, &in_flight->devices[i], leaving))
 			return -ENOMEM;
 	map_sweep(&collector->candidates, is_still_candidate, free, collector);
 	collector->forgotten_ns = leaving.end[-1].ended_ns;
-	collector->logged -= LOG_LENGTH / 2;
-	memcpy(collector->log, leaving.end, collector->logged * sizeof(*collector->log));
+	collector->logged = KEPT_SUMMARIES;
+	memmove(collector->log, leaving.end, collector->logged * sizeof(*collector->log));
 	return 0;
 }
 
@@ -182,15 +188,16 @@ static int log_summary(struct explain_collector *collector, const struct request
 		       enum summary_kind kind, uint64_t upper_id)
 {
 	const struct process *program = program_of(&collector->programs, request->process);
+	bool is_retry = kind == SUMMARY_REQUEUE || kind == SUMMARY_REISSUE;
 
-	if (!program || (collector->logged == LOG_LENGTH && drop_older_half(collector)))
+	if (!program || array_reserve(collector->log, collector->capacity, collector->logged + 1))
 		return -ENOMEM;
 	collector->log[collector->logged++] = (struct request_summary){
 		.id = request->id,
 		.upper_id = upper_id,
 		.sector = request->sector,
-		.began_ns = request_began(request),
-		.ended_ns = tracker_totals(collector->analysis->tracker)->duration_ns,
+		.began_ns = request_start_ns(request),
+		.ended_ns = is_retry ? request->last_event_ns : request->ended_ns,
 		.issued_ns = request->last_issued_ns,
 		.queue_ns = request->queue_ns,
 		.service_ns = request->service_ns,
@@ -239,9 +246,9 @@ static int consider(struct explain_collector *collector, const struct request *r
 	candidate = map_get(&collector->candidates, request->id);
 	detail_open(detail, request, candidate ? &candidate->around : NULL);
 	if (!candidate)
-		detail->around.is_partial = request_began(request) < collector->forgotten_ns;
+		detail->around.is_partial = request_start_ns(request) < collector->forgotten_ns;
 	detail->asked_id = collector->asked_id != collector->id ? collector->asked_id : 0;
-	detail->file = request_file_path(analysis_info(collector->analysis), request);
+	detail->file = request_file_path(collector->info, request);
 	detail->program = program;
 	return 0;
 }
@@ -271,62 +278,79 @@ static int request_issued(void *collector, const struct request *request)
 	return log_summary(collector, request, SUMMARY_REISSUE, 0);
 }
 
-static int request_merged(void *arg, const struct request *absorbed, const struct request *into)
+static int follow_merge(void *view, const struct record *record)
 {
-	struct explain_collector *collector = arg;
+	struct explain_collector *collector = view;
 
-	if (absorbed->id == collector->id)
-		collector->id = into->id;
+	if (record->kind == RECORD_REQUEST_MERGED && record->link->id == collector->id)
+		collector->id = record->link->other_id;
 	return 0;
 }
 
-struct explain_collector *collector_open(struct analysis *analysis, uint64_t id, size_t slowest)
+static int consume(void *view, const struct batch *batch)
+{
+	return batch_visit(batch, view,
+			   (struct record_handlers){ .request_issued = request_issued,
+						     .request_requeued = request_requeued,
+						     .request_ended = request_ended,
+						     .other = follow_merge,
+						     .in_flight = drop_older_summaries });
+}
+
+const struct view_ops explain_ops = {
+	.records = RECORD_BIT(REQUEST_ISSUED) | RECORD_BIT(REQUEST_REQUEUED) |
+		   RECORD_BIT(REQUEST_ENDED) | RECORD_BIT(REQUEST_MERGED),
+	.consume = consume,
+	.snapshot_due_ns = snapshot_due_ns,
+};
+
+struct explain_collector *explain_create(const struct trace_info *info, uint64_t id, size_t slowest)
 {
 	struct explain_collector *collector = calloc(1, sizeof(*collector));
-	struct tracker_listener listener = {
-		.arg = collector,
-		.request_issued = request_issued,
-		.request_requeued = request_requeued,
-		.request_ended = request_ended,
-		.request_merged = request_merged,
-	};
 
-	if (!collector || tracker_listen(analysis->tracker, &listener)) {
-		free(collector);
+	if (!collector)
 		return NULL;
-	}
-	collector->analysis = analysis;
+	collector->info = info;
 	collector->asked_id = collector->id = id;
 	collector->details = (struct ranking){ .limit = id ? 1 : slowest,
 					       .item_bytes = sizeof(struct request_detail) };
 	return collector;
 }
 
-size_t collector_finish(struct explain_collector *collector)
+int collector_snapshot(const struct explain_collector *collector, struct ranking *details)
 {
-	apply_to_details(collector, (struct summary_range){ collector->log,
-							    collector->log + collector->logged });
-	ranking_sort(&collector->details);
-	for (size_t i = 0; i < collector->details.count; i++) {
-		struct request_detail *detail = detail_at(collector, i);
+	*details = collector->details;
+	details->count = 0;
+	details->capacity = collector->details.count + 1;
+	details->places = calloc(details->capacity, sizeof(*details->places));
+	if (!details->places)
+		return -ENOMEM;
+	for (; details->count < collector->details.count; details->count++) {
+		struct heap_entry place = collector->details.places[details->count];
+		struct request_detail *detail = malloc(sizeof(*detail));
 
+		if (!detail)
+			return -ENOMEM;
+		*detail = *(const struct request_detail *)place.item;
 		detail->median_ns = medians_get(&collector->medians, &detail->request, NULL);
 		detail->program_median_ns =
 			medians_get(&collector->medians, &detail->request, detail->program);
+		place.item = detail;
+		details->places[details->count] = place;
 	}
-	return collector->details.count;
+	if (collector->logged)
+		apply_to_details(collector, details,
+				 (struct summary_range){ collector->log,
+							 collector->log + collector->logged });
+	ranking_sort(details);
+	return 0;
 }
 
-const struct request_detail *collector_detail(const struct explain_collector *collector,
-					      size_t index)
-{
-	return detail_at(collector, index);
-}
-
-void collector_free(struct explain_collector *collector)
+void explain_free(struct explain_collector *collector)
 {
 	if (!collector)
 		return;
+	free(collector->log);
 	ranking_free(&collector->details);
 	map_free(&collector->candidates, free);
 	programs_free(&collector->programs);

@@ -31,7 +31,7 @@ struct lifetime {
 
 static struct lifetime life_of(const struct request *request)
 {
-	struct lifetime life = { request->id, request_began(request), request->issued_ns,
+	struct lifetime life = { request->id, request_start_ns(request), request->issued_ns,
 				 request->ended_ns != TIME_ABSENT ? request->ended_ns : INT64_MAX };
 
 	life.wants_flush = request->categories & (CATEGORY_FLUSH | CATEGORY_FUA);
@@ -195,7 +195,7 @@ static void add_lower(struct request_detail *detail, struct summary_range summar
 
 void detail_look_below(struct request_detail *detail, struct summary_range summaries)
 {
-	summaries = since(summaries, request_began(&detail->request));
+	summaries = since(summaries, request_start_ns(&detail->request));
 	summaries.end = since(summaries, detail->request.ended_ns + 1).first;
 	add_lower(detail, summaries, detail->request.id, 1);
 	detail->has_looked_below = true;
@@ -223,7 +223,7 @@ static double queue_time(const struct request *request)
 {
 	if (request->outcome == OUTCOME_COMPLETED)
 		return MAX(request->queue_ns, 0);
-	return life_of(request).issued_ns - request_began(request);
+	return life_of(request).issued_ns - request_start_ns(request);
 }
 
 double detail_wait_behind(const struct request_detail *detail, const struct competitor *competitor)
@@ -241,7 +241,7 @@ double detail_wait_behind(const struct request_detail *detail, const struct comp
 int64_t detail_silence(const struct request_detail *detail)
 {
 	const struct surroundings *around = &detail->around;
-	int64_t last_ns = MAX(around->last_completion_ns, request_began(&detail->request));
+	int64_t last_ns = MAX(around->last_completion_ns, request_start_ns(&detail->request));
 
 	return MAX(around->silence_ns, detail->request.ended_ns - last_ns);
 }

@@ -1,10 +1,9 @@
 /* What is collected about one request, privately to this folder. */
 #pragma once
 
-#include <jansson.h>
-
-#include "analyze/analysis.h"
+#include "analyze/views/explain/explain.h"
 #include "analyze/views/findings/evidence/baseline.h"
+#include "base/ranking.h"
 
 enum summary_kind {
 	SUMMARY_COMPLETED,
@@ -103,7 +102,7 @@ void surroundings_absorb(struct surroundings *around, const struct request *requ
 
 /* Finds the requests that it became on lower devices, among summaries that cover its life. */
 void detail_look_below(struct request_detail *detail, struct summary_range summaries);
-/* Finds the requests above it. Passages may be offered in several runs, in order. */
+/* Finds the requests above it. Summaries may be offered in several runs, in order. */
 void detail_look_above(struct request_detail *detail, struct summary_range summaries);
 
 /* Returns the part of the request's queue time that is charged to a competitor. */
@@ -119,16 +118,5 @@ struct request_verdict {
 
 struct request_verdict detail_verdict(const struct request_detail *detail);
 
-struct explain_collector;
-
-/*
- * Collects request `id` or, if that is 0, the `slowest` that the filter selects. Returns NULL
- * without memory.
- */
-struct explain_collector *collector_open(struct analysis *analysis, uint64_t id, size_t slowest);
-/* Call after the run. Returns how many details there are. */
-size_t collector_finish(struct explain_collector *collector);
-/* Slowest first. It lasts as long as the collector. */
-const struct request_detail *collector_detail(const struct explain_collector *collector,
-					      size_t index);
-void collector_free(struct explain_collector *collector);
+/* Fills `details` with complete copies, slowest first. Free the ranking even if this fails. */
+int collector_snapshot(const struct explain_collector *collector, struct ranking *details);

@@ -1,11 +1,10 @@
 #include "analyze/views/explain/explain.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/explain/detail.h"
 #include "analyze/views/findings/wording.h"
+#include "render/tree.h"
 
 struct steps {
 	struct step {
@@ -75,8 +74,8 @@ static json_t *describe_timeline(const struct request_detail *detail)
 		const struct step *step = &steps.list[i];
 
 		then = step->then ? step->then : then;
-		json_append(&array, json_pack("{ss so ss?}", "event", step->event, "time_ns",
-					      json_measure(step->time_ns), "then",
+		tree_append(&array, json_pack("{ss so ss?}", "event", step->event, "time_ns",
+					      measure_json(step->time_ns), "then",
 					      i + 1 < steps.count ? then : NULL));
 	}
 	return array;
@@ -91,18 +90,18 @@ static json_t *describe_program(const struct process *program)
 static json_t *describe_bio(const struct member_bio *member)
 {
 	static const char *const joined_names[] = { "first", "back", "front", "silent" };
-	const struct json_member members[] = {
-		{ "sector", json_count(member->part.sector) },
-		{ "sectors", json_count(member->part.sectors) },
-		{ "whole_sectors", json_count(member->bio.sectors) },
-		{ "pid", json_count(member->bio.process->pid) },
-		{ "process", json_name(member->bio.process->name) },
-		{ "queued_ns", json_measure(member->bio.queued_ns) },
+	const struct tree_member members[] = {
+		{ "sector", count_json(member->part.sector) },
+		{ "sectors", count_json(member->part.sectors) },
+		{ "whole_sectors", count_json(member->bio.sectors) },
+		{ "pid", count_json(member->bio.process->pid) },
+		{ "process", name_json(member->bio.process->name) },
+		{ "queued_ns", measure_json(member->bio.queued_ns) },
 		{ "joined", json_string(joined_names[member->part.joined]) },
-		{ "merged_ns", json_measure(member->part.merged_ns) },
+		{ "merged_ns", measure_json(member->part.merged_ns) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_bios(const struct request_detail *detail)
@@ -110,7 +109,7 @@ static json_t *describe_bios(const struct request_detail *detail)
 	json_t *bios = json_array();
 
 	for (size_t i = 0; i < detail->member_count; i++)
-		json_append(&bios, describe_bio(&detail->members[i]));
+		tree_append(&bios, describe_bio(&detail->members[i]));
 	return bios;
 }
 
@@ -118,20 +117,20 @@ static json_t *describe_bios(const struct request_detail *detail)
 static json_t *describe_layer(const struct device *device, int level,
 			      const struct request_summary *summary)
 {
-	const struct json_member members[] = {
+	const struct tree_member members[] = {
 		{ "level", json_integer(level) },
 		{ "device", json_string(device->label) },
-		{ "device_name", json_name(device->name) },
-		{ "id", summary ? json_count(summary->id) : json_null() },
-		{ "sector", summary ? json_count(summary->sector) : json_null() },
-		{ "total_ns", json_measure(summary && summary->kind != SUMMARY_UNFINISHED
+		{ "device_name", name_json(device->name) },
+		{ "id", summary ? count_json(summary->id) : json_null() },
+		{ "sector", summary ? count_json(summary->sector) : json_null() },
+		{ "total_ns", measure_json(summary && summary->kind != SUMMARY_UNFINISHED
 						   ? summary->ended_ns - summary->began_ns
 						   : TIME_ABSENT) },
-		{ "queue_ns", json_measure(summary ? summary->queue_ns : TIME_ABSENT) },
-		{ "service_ns", json_measure(summary ? summary->service_ns : TIME_ABSENT) },
+		{ "queue_ns", measure_json(summary ? summary->queue_ns : TIME_ABSENT) },
+		{ "service_ns", measure_json(summary ? summary->service_ns : TIME_ABSENT) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_own_layer(const struct request *request, int level)
@@ -139,7 +138,7 @@ static json_t *describe_own_layer(const struct request *request, int level)
 	struct request_summary own = {
 		.id = request->id,
 		.sector = request->sector,
-		.began_ns = request_began(request),
+		.began_ns = request_start_ns(request),
 		.ended_ns = request->ended_ns,
 		.queue_ns = request->queue_ns,
 		.service_ns = request->service_ns,
@@ -158,15 +157,15 @@ static json_t *describe_stack(const struct request_detail *detail)
 	int level = 0;
 
 	for (; layer < end && layer->level < 0; layer++)
-		json_append(&stack,
+		tree_append(&stack,
 			    describe_layer(layer->summary.device, level++, &layer->summary));
 	if (!level && origin->upper)
-		json_append(&stack, describe_layer(origin->upper, level++, NULL));
+		tree_append(&stack, describe_layer(origin->upper, level++, NULL));
 	if (origin->partition)
-		json_append(&stack, describe_layer(origin->partition, level++, NULL));
-	json_append(&stack, describe_own_layer(&detail->request, level));
+		tree_append(&stack, describe_layer(origin->partition, level++, NULL));
+	tree_append(&stack, describe_own_layer(&detail->request, level));
 	for (; layer < end; layer++)
-		json_append(&stack, describe_layer(layer->summary.device, level + layer->level,
+		tree_append(&stack, describe_layer(layer->summary.device, level + layer->level,
 						   &layer->summary));
 	return stack;
 }
@@ -177,17 +176,17 @@ static json_t *describe_competitor(const struct request_detail *detail,
 	const struct request *request = &detail->request;
 	bool wait_is_known =
 		request->outcome != OUTCOME_COMPLETED || request->queue_ns != TIME_ABSENT;
-	const struct json_member members[] = {
+	const struct tree_member members[] = {
 		{ "kind", json_string(kind) },
 		{ "process", describe_program(competitor->program) },
-		{ "ahead", json_count(competitor->ahead) },
-		{ "overtook", json_count(competitor->overtook) },
+		{ "ahead", count_json(competitor->ahead) },
+		{ "overtook", count_json(competitor->overtook) },
 		{ "wait_ns",
-		  json_measure(wait_is_known ? whole(detail_wait_behind(detail, competitor))
+		  measure_json(wait_is_known ? whole(detail_wait_behind(detail, competitor))
 					     : TIME_ABSENT) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static int by_importance(const void *first, const void *second)
@@ -214,12 +213,12 @@ static json_t *describe_neighbours(const struct request_detail *detail)
 	for (const struct competitor *competitor = around.competitors;
 	     competitor < around.competitors + around.competitor_count; competitor++)
 		if (went_first(competitor))
-			json_append(
+			tree_append(
 				&neighbours,
 				describe_competitor(detail, competitor,
 						    competitor->program ? "process" : "flushes"));
 	if (went_first(&around.others))
-		json_append(&neighbours, describe_competitor(detail, &around.others, "others"));
+		tree_append(&neighbours, describe_competitor(detail, &around.others, "others"));
 	return neighbours;
 }
 
@@ -233,11 +232,11 @@ static json_t *describe_overlaps(const struct surroundings *around)
 		const struct request_summary *longest = &overlap->longest;
 
 		if (overlap->count)
-			json_append(&overlaps, json_pack("{ss so so so so}", "kind", kinds[kind],
-							 "count", json_count(overlap->count), "id",
-							 json_count(longest->id), "start_ns",
-							 json_measure(longest->began_ns), "end_ns",
-							 json_measure(longest->ended_ns)));
+			tree_append(&overlaps, json_pack("{ss so so so so}", "kind", kinds[kind],
+							 "count", count_json(overlap->count), "id",
+							 count_json(longest->id), "start_ns",
+							 measure_json(longest->began_ns), "end_ns",
+							 measure_json(longest->ended_ns)));
 	}
 	return overlaps;
 }
@@ -246,41 +245,41 @@ static json_t *describe_detail(const struct request_detail *detail)
 {
 	const struct request *request = &detail->request;
 	struct request_verdict verdict = detail_verdict(detail);
-	const struct json_member members[] = {
-		{ "id", json_count(request->id) },
-		{ "merged_id", detail->asked_id ? json_count(detail->asked_id) : json_null() },
+	const struct tree_member members[] = {
+		{ "id", count_json(request->id) },
+		{ "merged_id", detail->asked_id ? count_json(detail->asked_id) : json_null() },
 		{ "device", json_string(request->device->label) },
-		{ "device_name", json_name(request->device->name) },
+		{ "device_name", name_json(request->device->name) },
 		{ "op", json_string(op_names[request->op]) },
-		{ "sector", json_count(request->sector) },
-		{ "sectors", json_count(request->sectors) },
-		{ "pid", json_count(request->process->pid) },
-		{ "process", json_name(request->process->name) },
-		{ "file", json_name(detail->file) },
+		{ "sector", count_json(request->sector) },
+		{ "sectors", count_json(request->sectors) },
+		{ "pid", count_json(request->process->pid) },
+		{ "process", name_json(request->process->name) },
+		{ "file", name_json(detail->file) },
 		{ "description", json_string(say_request(request).text) },
 		{ "state", json_string(outcome_names[request->outcome]) },
-		{ "errno", json_name(request->error ? say_errno(request->error).text : NULL) },
-		{ "start_ns", json_measure(request_began(request)) },
-		{ "end_ns", json_measure(request->ended_ns) },
-		{ "total_ns", json_measure(request->total_ns) },
-		{ "queue_ns", json_measure(request->queue_ns) },
-		{ "service_ns", json_measure(request->service_ns) },
-		{ "flush_ns", json_measure(request->flush_ns) },
-		{ "median_ns", json_measure(detail->median_ns) },
-		{ "process_median_ns", json_measure(detail->program_median_ns) },
+		{ "errno", name_json(request->error ? say_errno(request->error).text : NULL) },
+		{ "start_ns", measure_json(request_start_ns(request)) },
+		{ "end_ns", measure_json(request->ended_ns) },
+		{ "total_ns", measure_json(request->total_ns) },
+		{ "queue_ns", measure_json(request->queue_ns) },
+		{ "service_ns", measure_json(request->service_ns) },
+		{ "flush_ns", measure_json(request->flush_ns) },
+		{ "median_ns", measure_json(detail->median_ns) },
+		{ "process_median_ns", measure_json(detail->program_median_ns) },
 		{ "verdict", json_string(verdict.sentence) },
-		{ "where", json_name(verdict.where) },
+		{ "where", name_json(verdict.where) },
 		{ "culprit", describe_program(verdict.culprit) },
-		{ "requeues", json_count(request->requeues) },
-		{ "merges", json_count(request_merges(request)) },
+		{ "requeues", count_json(request->requeues) },
+		{ "merges", count_json(request_merges(request)) },
 		{ "queued_on_arrival", request->device->has_requests
-					       ? json_count(request->queued_on_arrival)
+					       ? count_json(request->queued_on_arrival)
 					       : json_null() },
 		{ "in_device_on_arrival", request->device->has_requests
-						  ? json_count(request->in_device_on_arrival)
+						  ? count_json(request->in_device_on_arrival)
 						  : json_null() },
 		{ "timeline", describe_timeline(detail) },
-		{ "bio_count", json_count(request->bios) },
+		{ "bio_count", count_json(request->bios) },
 		{ "bios", describe_bios(detail) },
 		{ "stack", describe_stack(detail) },
 		{ "neighbours", describe_neighbours(detail) },
@@ -288,37 +287,19 @@ static json_t *describe_detail(const struct request_detail *detail)
 		{ "partial", json_boolean(detail->around.is_partial) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
-static json_t *describe_all(const struct analysis *analysis,
-			    const struct explain_collector *collector, size_t count)
+json_t *explain_describe(const struct explain_collector *collector, const struct trace_info *info)
 {
-	json_t *requests = json_array();
+	struct ranking details;
+	json_t *requests = collector_snapshot(collector, &details) ? NULL : json_array();
 
-	for (size_t i = 0; i < count; i++)
-		json_append(&requests, describe_detail(collector_detail(collector, i)));
+	for (size_t i = 0; requests && i < details.count; i++)
+		tree_append(&requests, describe_detail(details.places[i].item));
+	ranking_free(&details);
 	return json_pack("{si s{so si} so so}", "schema", EXPLAIN_SCHEMA, "trace", "wall_zero_ns",
-			 json_measure(tracker_totals(analysis->tracker)->wall_zero_ns),
-			 "utc_offset_s", analysis_utc_offset(analysis), "requests", requests,
-			 "warnings", json_warnings(&analysis->warnings));
-}
-
-int explain_build(json_t **root, struct analysis *analysis, uint64_t id, size_t slowest,
-		  struct error *error)
-{
-	struct explain_collector *collector = collector_open(analysis, id, slowest);
-	int result = collector ? analysis_run(analysis, error) : -ENOMEM;
-	size_t count = result ? 0 : collector_finish(collector);
-
-	*root = NULL;
-	if (!result && id && !count)
-		result = error_set(error, ENOENT,
-				   "the trace has no request %" PRIu64 ": take an ID from `ioparse "
-				   "requests` on the same trace, or use --slowest 1",
-				   id);
-	if (!result && !(*root = describe_all(analysis, collector, count)))
-		result = -ENOMEM;
-	collector_free(collector);
-	return result;
+			 measure_json(info->totals->wall_zero_ns), "utc_offset_s",
+			 info_utc_offset(info), "requests", requests, "warnings",
+			 warnings_json(info->warnings));
 }

@@ -3,10 +3,20 @@
 
 #include <jansson.h>
 
-#include "analyze/analysis.h"
+#include "analyze/trace_info.h"
 
 #define EXPLAIN_SCHEMA 1
 
-/* Runs the analysis, and explains request `id` or, if that is 0, the `slowest`. */
-int explain_build(json_t **root, struct analysis *analysis, uint64_t id, size_t slowest,
-		  struct error *error);
+struct explain_collector;
+
+extern const struct view_ops explain_ops;
+
+/*
+ * Explains request `id` or, if that is 0, the `slowest` that the filter selects. Returns NULL
+ * without memory.
+ */
+struct explain_collector *explain_create(const struct trace_info *info, uint64_t id,
+					 size_t slowest);
+/* Describes those of the requests that have ended so far. Returns NULL without memory. */
+json_t *explain_describe(const struct explain_collector *collector, const struct trace_info *info);
+void explain_free(struct explain_collector *collector);

@@ -26,7 +26,7 @@ static size_t kind_rank(const struct finding_kind *kind)
 
 const char *input_missing_completions(const struct finding_input *input)
 {
-	const struct warnings *warnings = &input->analysis->warnings;
+	const struct warnings *warnings = input->info->warnings;
 
 	if (warnings_have(warnings, "missing-cpu") || warnings_have(warnings, "truncated") ||
 	    warnings_have(warnings, "damaged"))
@@ -52,12 +52,12 @@ const char *advice_without_service_time(const struct finding_input *input)
 
 static const struct device *find_device(struct finding_input *input, uint32_t number)
 {
-	const struct analysis *analysis = input->analysis;
+	const struct trace_info *info = input->info;
 	struct device *device;
 
-	for (size_t i = 0; i < tracker_device_count(analysis->tracker); i++)
-		if (tracker_device(analysis->tracker, i)->number == number)
-			return tracker_device(analysis->tracker, i);
+	for (size_t i = 0; i < info_device_count(info); i++)
+		if (info_device(info, i)->number == number)
+			return info_device(info, i);
 	device = map_get_or_add(&input->findings->silent_devices, number, sizeof(*device));
 	if (!device)
 		return NULL;
@@ -66,9 +66,9 @@ static const struct device *find_device(struct finding_input *input, uint32_t nu
 	snprintf(device->label, sizeof(device->label), "%u,%u", device_major(number),
 		 device_minor(number));
 	snprintf(device->name, sizeof(device->name), "%s",
-		 meta_device_name(analysis->meta, number) ?: "");
+		 meta_device_name(info->meta, number) ?: "");
 	snprintf(device->kernel_name, sizeof(device->kernel_name), "%s",
-		 meta_device_kernel_name(analysis->meta, number) ?: "");
+		 meta_device_kernel_name(info->meta, number) ?: "");
 	return device;
 }
 
@@ -77,7 +77,7 @@ int input_choose_device(struct finding_input *input, uint32_t number)
 	input->device = find_device(input, number);
 	if (!input->device)
 		return -ENOMEM;
-	return filter_selects_device(&input->analysis->filter, input->device);
+	return filter_selects_device(&input->info->filter, input->device);
 }
 
 struct finding *finding_add(struct finding_input *input, enum severity severity, int64_t start_ns,
@@ -137,8 +137,8 @@ static json_t *describe(const struct finding *finding)
 	json_t *object =
 		json_pack("{ss ss ss so so so}", "kind", finding->kind->name, "severity",
 			  severity_names[finding->severity], "device", finding->device->label,
-			  "device_name", json_name(finding->device->name), "start_ns",
-			  json_measure(finding->start_ns), "end_ns", json_measure(finding->end_ns));
+			  "device_name", name_json(finding->device->name), "start_ns",
+			  measure_json(finding->start_ns), "end_ns", measure_json(finding->end_ns));
 
 	if (json_object_update(object, finding->keys)) {
 		json_decref(object);
@@ -154,13 +154,13 @@ json_t *findings_describe(struct findings *findings)
 	findings_sort(findings, 0);
 	for (size_t i = 0; i < findings->count; i++)
 		if (!findings->list[i].folded)
-			json_append(&array, describe(&findings->list[i]));
+			tree_append(&array, describe(&findings->list[i]));
 	return array;
 }
 
 void finding_set(struct finding *finding, const char *key, json_t *value)
 {
-	json_add(&finding->keys, key, value);
+	tree_add(&finding->keys, key, value);
 }
 
 void finding_list(struct finding *finding, const char *key, json_t *value)
@@ -203,25 +203,24 @@ void finding_advice(struct finding *finding, const char *advice)
 	finding_set(finding, "advice", json_string(advice));
 }
 
-static void show(struct finding *finding, const struct analysis *analysis, const char *view,
+static void show(struct finding *finding, const struct trace_info *info, const char *view,
 		 struct selection selection, const char *flags)
 {
 	char arguments[sizeof(selection.text) + 64];
 
 	snprintf(arguments, sizeof(arguments), "%s%s%s", selection.text, *flags ? " " : "", flags);
-	finding_set(finding, "command", command_line(analysis, view, arguments));
+	finding_set(finding, "command", command_line(info, view, arguments));
 }
 
-void finding_show_window(struct finding *finding, const struct analysis *analysis, const char *view,
+void finding_show_window(struct finding *finding, const struct trace_info *info, const char *view,
 			 const char *flags)
 {
-	show(finding, analysis, view,
-	     command_selection(analysis, finding->device, finding->start_ns, finding->end_ns),
-	     flags);
+	show(finding, info, view,
+	     command_selection(info, finding->device, finding->start_ns, finding->end_ns), flags);
 }
 
 /* Picks an interval that gives a screenful of rows, from just before the finding to just after. */
-void finding_show_intervals(struct finding *finding, const struct analysis *analysis)
+void finding_show_intervals(struct finding *finding, const struct trace_info *info)
 {
 	static const int steps[] = { 1, 2, 5 };
 	int64_t length_ms = (finding->end_ns - finding->start_ns) / NS_PER_MS, ms = 1, scale = 1;
@@ -237,18 +236,18 @@ void finding_show_intervals(struct finding *finding, const struct analysis *anal
 	after_ns = MIN(4 * interval_ns, INT64_MAX - finding->end_ns);
 	snprintf(flags, sizeof(flags), "--style short --interval %" PRId64 "%s",
 		 ms < 1000 ? ms : ms / 1000, ms < 1000 ? "ms" : "s");
-	show(finding, analysis, "iostat",
-	     command_selection(analysis, finding->device,
+	show(finding, info, "iostat",
+	     command_selection(info, finding->device,
 			       (finding->start_ns / interval_ns - 4) * interval_ns,
 			       (finding->end_ns + after_ns) / interval_ns * interval_ns - 1),
 	     flags);
 }
 
-void finding_show_request(struct finding *finding, const struct analysis *analysis, uint64_t id)
+void finding_show_request(struct finding *finding, const struct trace_info *info, uint64_t id)
 {
 	char number[24];
 
 	snprintf(number, sizeof(number), "%" PRIu64, id);
-	finding_set(finding, "command", command_line(analysis, "explain", number));
-	finding_set(finding, "request_id", json_count(id));
+	finding_set(finding, "command", command_line(info, "explain", number));
+	finding_set(finding, "request_id", count_json(id));
 }

@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <jansson.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/findings/evidence/delays.h"
 #include "analyze/views/findings/evidence/segments.h"
 #include "analyze/views/findings/wording.h"
-#include "analyze/views/section.h"
+#include "analyze/views/view.h"
+#include "render/tree.h"
 
 enum severity {
 	SEVERITY_INFO,
@@ -69,14 +70,14 @@ void finding_set(struct finding *finding, const char *key, json_t *value);
 void finding_list(struct finding *finding, const char *key, json_t *value);
 
 /* These set the command that shows more: a view of the finding's window, or of one request. */
-void finding_show_window(struct finding *finding, const struct analysis *analysis, const char *view,
+void finding_show_window(struct finding *finding, const struct trace_info *info, const char *view,
 			 const char *flags);
-void finding_show_intervals(struct finding *finding, const struct analysis *analysis);
-void finding_show_request(struct finding *finding, const struct analysis *analysis, uint64_t id);
+void finding_show_intervals(struct finding *finding, const struct trace_info *info);
+void finding_show_request(struct finding *finding, const struct trace_info *info, uint64_t id);
 
 /* What a kind is given about one device. */
 struct finding_input {
-	const struct analysis *analysis;
+	const struct trace_info *info;
 	const struct device *device;
 	bool traced_beneath; /* it is a layer, and the trace also holds a device under it */
 	const struct segments *segments;
@@ -136,7 +137,7 @@ extern const struct finding_kind *const finding_kinds[KIND_COUNT];
 
 static inline bool input_is_partial(const struct finding_input *input)
 {
-	return report_is_partial(input->analysis);
+	return filter_is_partial(&input->info->filter);
 }
 
 static inline bool input_lost_events(const struct finding_input *input)
@@ -144,7 +145,7 @@ static inline bool input_lost_events(const struct finding_input *input)
 	const struct device_tally *tally = &input->device->tally;
 
 	return tally->lost || tally->orphans > tally->orphans_at_start ||
-	       tracker_totals(input->analysis->tracker)->loss_marks;
+	       input->info->totals->loss_marks;
 }
 
 /* Returns a sentence on why completions may be missing from the trace, or NULL. */

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "analyze/stats/sequential.h"
 #include "analyze/views/findings/fold.h"
 #include "base/index_array.h"
 
-#define STREAM_BITS 6
 #define SMALL_SECTORS 32 /* 16 KiB */
 #define MIN_RUN 8        /* random I/O over a few blocks makes shorter runs by chance */
 
@@ -24,11 +24,7 @@ struct device_evidence {
 	uint64_t completed;
 	struct served_log served;
 	struct segments segments;
-	struct stream_end {
-		uint64_t place;
-		int64_t issued_ns;
-		uint64_t run; /* requests in a row */
-	} streams[1 << STREAM_BITS];
+	struct run_detector runs; /* a run's tag is when its latest request was issued */
 	void *state[KIND_COUNT];
 	unsigned last_traits, their_kinds; /* a bit for each kind that wants those traits */
 };
@@ -73,41 +69,32 @@ static int observe_loss(struct device_evidence *evidence, uint64_t loss_signs, i
 static int check_for_loss(struct device_evidence *evidence, const struct shared_evidence *shared,
 			  const struct request *request)
 {
-	const struct device_tally *tally = &request->device->tally;
 	uint64_t before = evidence->loss_signs;
 
-	evidence->loss_signs =
-		shared->totals->loss_marks + tally->orphans - tally->orphans_at_start;
+	evidence->loss_signs = shared->totals->loss_marks;
 	if (likely(evidence->loss_signs <= before))
 		return 0;
 	return observe_loss(evidence, evidence->loss_signs - before,
 			    evidence->baseline.last_completion_ns, request->ended_ns);
 }
 
-static struct stream_end *stream_at(struct device_evidence *evidence, uint64_t place)
-{
-	return &evidence->streams[place * 0x9e3779b97f4a7c15 >> (64 - STREAM_BITS)];
-}
-
 static void notice_shape(struct device_evidence *evidence, struct classified_request *classified)
 {
 	const struct request *request = classified->request;
-	uint64_t place = request->sector * 2 + request->op;
-	uint64_t next = place + request->sectors * UINT64_C(2);
-	const struct stream_end *before = stream_at(evidence, place);
-	uint64_t run = 1;
+	struct run *run;
 
 	if (request->op > OP_WRITE || !request->sectors)
 		return;
-	if (before->place == place && request->sector) {
+	run = run_detector_add(&evidence->runs, request->sector | (uint64_t)request->op << 63,
+			       request->sectors);
+	if (run->ios > 1) {
 		classified->sequential = true;
-		run += before->run;
-		if (run >= MIN_RUN && request->sectors <= SMALL_SECTORS && request->bios == 1)
+		if (run->ios >= MIN_RUN && request->sectors <= SMALL_SECTORS && request->bios == 1)
 			classified->traits |= TRAIT_UNMERGED;
 		classified->could_merge =
-			request->queued_ns != TIME_ABSENT && before->issued_ns > request->queued_ns;
+			request->queued_ns != TIME_ABSENT && run->tag > request->queued_ns;
 	}
-	*stream_at(evidence, next) = (struct stream_end){ next, request->issued_ns, run };
+	run->tag = request->issued_ns;
 	if (unlikely(request->sector % ALIGNED_SECTORS))
 		classified->traits |= TRAIT_MISALIGNED;
 	if (request->parts && unlikely(request->parts->bio->splits))
@@ -172,7 +159,7 @@ static int add_unfinished(struct device_evidence *evidence, struct classified_re
 	const struct request *request = classified->request;
 
 	classified->traits = TRAIT_UNFINISHED;
-	classified->latency_ns = request->ended_ns - request_began(request);
+	classified->latency_ns = request->ended_ns - request_start_ns(request);
 	if (classified->latency_ns < MIN_STALL_NS)
 		return 0;
 	baseline_notice_silence(&evidence->baseline, request->ended_ns);
@@ -240,7 +227,7 @@ static void device_evidence_free(void *record)
 }
 
 struct findings_view {
-	const struct analysis *analysis;
+	const struct trace_info *info;
 	struct shared_evidence shared;
 	struct index_array devices;
 	struct layers layers;
@@ -258,7 +245,7 @@ static int request_ended(void *arg, const struct request *request)
 	return add_request(evidence, &view->shared, request);
 }
 
-static void destroy(void *arg)
+static void view_free(void *arg)
 {
 	struct findings_view *view = arg;
 
@@ -271,40 +258,42 @@ static void destroy(void *arg)
 	free(view);
 }
 
-static void *create(struct analysis *analysis)
+static int consume(void *view, const struct batch *batch)
+{
+	return batch_visit(batch, view, (struct record_handlers){ .request_ended = request_ended });
+}
+
+static void *create(const struct trace_info *info)
 {
 	struct findings_view *view = calloc(1, sizeof(*view));
-	struct tracker_listener listener = { .arg = view, .request_ended = request_ended };
 
-	if (!view || tracker_listen(analysis->tracker, &listener)) {
-		destroy(view);
+	if (!view)
 		return NULL;
-	}
-	view->analysis = analysis;
-	view->shared.filter = &analysis->filter;
-	view->shared.totals = tracker_totals(analysis->tracker);
+	view->info = info;
+	view->shared.filter = &info->filter;
+	view->shared.totals = info->totals;
 	return view;
 }
 
 static int find_all(const struct findings_view *view, const struct report_document *document,
 		    struct findings *findings)
 {
-	const struct tracker *tracker = view->analysis->tracker;
-	struct finding_input input = { .analysis = view->analysis,
+
+	struct finding_input input = { .info = view->info,
 				       .delays = &view->shared.delays,
 				       .findings = findings };
 
-	for (size_t i = 0; i < tracker_device_count(tracker); i++) {
+	for (size_t i = 0; i < info_device_count(view->info); i++) {
 		const struct device_evidence *evidence = index_array_find(&view->devices, i);
 
 		if (!evidence || !document->devices[i])
 			continue;
-		input.device = tracker_device(tracker, i);
+		input.device = info_device(view->info, i);
 		input.traced_beneath = layers_has_lower(&view->layers, input.device);
 		if (find_on_device(evidence, input))
 			return -ENOMEM;
 	}
-	if (fold_layers(findings, &view->layers, tracker_device_count(tracker)))
+	if (fold_layers(findings, &view->layers, info_device_count(view->info)))
 		return -ENOMEM;
 	fold_repeats(findings);
 	for (size_t i = 0; i < KIND_COUNT; i++) {
@@ -318,29 +307,34 @@ static int find_all(const struct findings_view *view, const struct report_docume
 /* With no request to time, a hang is the answer to "queue or device?". */
 static int answer_with_hang(json_t *root, const struct finding *first)
 {
-	if (first->kind != &hung_kind || json_at(root, "verdict.where"))
+	if (first->kind != &hung_kind || tree_find(root, "verdict.where"))
 		return 0;
-	return json_put(
-		root, "verdict",
-		json_pack("{ss ss so}", "device", first->device->label, "where", "device",
-			  "summary",
-			  json_sprintf("The device: %s", json_string_at(first->keys, "summary"))));
+	return tree_put(root, "verdict",
+			json_pack("{ss ss so}", "device", first->device->label, "where", "device",
+				  "summary",
+				  json_sprintf("The device: %s",
+					       tree_find_string(first->keys, "summary"))));
 }
 
-static int describe(void *arg, struct report_document *document)
+static int describe(const void *arg, struct report_document *document)
 {
 	const struct findings_view *view = arg;
 	struct findings findings = { 0 };
 	int result = find_all(view, document, &findings);
 
 	if (!result)
-		result = json_put(document->root, "findings", findings_describe(&findings));
+		result = tree_put(document->root, "findings", findings_describe(&findings));
 	if (!result && findings.count)
 		result = answer_with_hang(document->root, findings.list);
 	if (!result)
-		result = json_put(document->root, "delays", delays_describe(&view->shared.delays));
+		result = tree_put(document->root, "delays", delays_describe(&view->shared.delays));
 	findings_free(&findings);
 	return result;
 }
 
-const struct report_section findings_section = { create, describe, destroy };
+const struct section findings_section = {
+	.create = create,
+	.ops = { .records = RECORD_BIT(REQUEST_ENDED), .consume = consume },
+	.describe = describe,
+	.free = view_free,
+};

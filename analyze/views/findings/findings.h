@@ -1,6 +1,6 @@
 /* The report's "findings" and "delays": what went wrong, and who delayed whom. */
 #pragma once
 
-#include "analyze/views/section.h"
+#include "analyze/views/view.h"
 
-extern const struct report_section findings_section;
+extern const struct section findings_section;

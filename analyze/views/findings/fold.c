@@ -162,7 +162,7 @@ static void apply(const struct rule *rule, struct finding *leader, struct findin
 		return;
 	fold(leader, follower);
 	if (rule->keeps_summary)
-		finding_list(leader, "evidence", json_incref(json_at(follower->keys, "summary")));
+		finding_list(leader, "evidence", json_incref(tree_find(follower->keys, "summary")));
 }
 
 void fold_device(struct findings *findings, size_t first)
@@ -226,8 +226,8 @@ static bool is_repeat(const struct finding *worst, const struct finding *other)
 
 static json_t *describe_episode(const struct finding *finding)
 {
-	return json_pack("{so so}", "start_ns", json_measure(finding->start_ns), "end_ns",
-			 json_measure(finding->end_ns));
+	return json_pack("{so so}", "start_ns", measure_json(finding->start_ns), "end_ns",
+			 measure_json(finding->end_ns));
 }
 
 static void fold_repeats_of(struct finding *worst, const struct finding *end)
@@ -248,7 +248,7 @@ static void fold_repeats_of(struct finding *worst, const struct finding *end)
 			continue;
 		all.start_ns = MIN(all.start_ns, other->start_ns);
 		all.end_ns = MAX(all.end_ns, other->end_ns);
-		json_append(&episodes, describe_episode(other));
+		tree_append(&episodes, describe_episode(other));
 		fold(worst, other);
 	}
 	finding_evidence(worst, "This is the worst of %s%s like it within %s.",

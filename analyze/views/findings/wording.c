@@ -151,22 +151,22 @@ static bool same_set(const char *name, const char *other)
 	       strncmp(name, other, suffix - name + strlen(".blktrace.")) == 0;
 }
 
-static void put_trace(FILE *line, const struct analysis_options *options)
+static void put_trace(FILE *line, const struct trace_info *info)
 {
-	for (size_t i = 0; i < options->name_count; i++) {
-		const char *name = options->names[i];
+	for (size_t i = 0; i < info->name_count; i++) {
+		const char *name = info->names[i];
 
 		if (strcmp(name, "-") == 0 || strncmp(name, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
 		    strcmp(name, "/dev/stdin") == 0) {
 			fputs(" TRACE", line);
-		} else if (!i || !same_set(name, options->names[i - 1])) {
+		} else if (!i || !same_set(name, info->names[i - 1])) {
 			fputs(name[0] == '-' ? " ./" : " ", line);
 			put_quoted(line, name);
 		}
 	}
 }
 
-json_t *command_line(const struct analysis *analysis, const char *view, const char *arguments)
+json_t *command_line(const struct trace_info *info, const char *view, const char *arguments)
 {
 	char *text = NULL;
 	size_t length;
@@ -176,7 +176,7 @@ json_t *command_line(const struct analysis *analysis, const char *view, const ch
 	if (!line)
 		return NULL;
 	fprintf(line, "ioparse %s", view);
-	put_trace(line, &analysis->options);
+	put_trace(line, info);
 	fprintf(line, " %s", arguments);
 	command = fclose(line) ? NULL : json_string(text);
 	free(text);
@@ -191,7 +191,7 @@ static void add_bound(struct selection *selection, const char *flag, int64_t ms)
 		 " %s %" PRId64 ".%03ds", flag, ms / 1000, (int)(ms % 1000));
 }
 
-struct selection command_selection(const struct analysis *analysis, const struct device *device,
+struct selection command_selection(const struct trace_info *info, const struct device *device,
 				   int64_t start_ns, int64_t end_ns)
 {
 	struct selection selection;
@@ -199,7 +199,7 @@ struct selection command_selection(const struct analysis *analysis, const struct
 	snprintf(selection.text, sizeof(selection.text), "--device %s", device->label);
 	if (start_ns >= NS_PER_MS)
 		add_bound(&selection, "--start", start_ns / NS_PER_MS);
-	if (end_ns < tracker_totals(analysis->tracker)->duration_ns)
+	if (end_ns < info->totals->duration_ns)
 		add_bound(&selection, "--end", end_ns / NS_PER_MS + 1);
 	return selection;
 }

@@ -123,7 +123,7 @@ static json_t *describe_command(const struct ranking *slowest, const struct devi
 	if (!request)
 		return json_null();
 	snprintf(id, sizeof(id), "%" PRIu64, request->id);
-	return command_line(report->analysis, "explain", id);
+	return command_line(report->info, "explain", id);
 }
 
 static int describe_outliers(const void *state, const struct device_report *report)

@@ -5,6 +5,7 @@
 #include "analyze/views/charts/charts.h"
 #include "analyze/views/findings/findings.h"
 #include "analyze/views/report/sections.h"
+#include "analyze/views/section.h"
 
 /* clang-format off */
 #define OLD(section) { .old = &section }
@@ -17,7 +18,7 @@ static const struct {
 } sections[] = {
 	NEW(frame_section),    NEW(statistics_section),
 	NEW(load_section),     NEW(stack_section),
-	NEW(verdict_section),  OLD(findings_section), /* after the verdict */
+	NEW(verdict_section),  NEW(findings_section), /* after the verdict */
 	NEW(capture_section),  NEW(reconciliation_section),
 	NEW(dirtiers_section), NEW(files_section),
 	NEW(charts_section),   NEW(trust_section), /* last, since any other may warn */

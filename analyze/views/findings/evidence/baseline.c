@@ -37,14 +37,14 @@ static bool hangs_with_the_device(const struct baseline *baseline,
 				  const struct classified_request *classified)
 {
 	return baseline->silence_end_ns == classified->request->ended_ns &&
-	       !is_far_beyond(baseline->silence_start_ns - request_began(classified->request),
+	       !is_far_beyond(baseline->silence_start_ns - request_start_ns(classified->request),
 			      classified->peers_ns);
 }
 
 /* A disk completes nothing during a cache flush, so a flush is compared only with other flushes. */
 static void judge_silence(const struct baseline *baseline, struct classified_request *classified)
 {
-	int64_t start_ns = MAX(baseline->silence_start_ns, request_began(classified->request));
+	int64_t start_ns = MAX(baseline->silence_start_ns, request_start_ns(classified->request));
 	int64_t length_ns = baseline->silence_end_ns - start_ns;
 	int64_t middle_ns = start_ns + length_ns / 2;
 	bool flushes =

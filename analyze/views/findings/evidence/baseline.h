@@ -97,15 +97,10 @@ struct classified_request {
 	struct occurrences loss_signs;
 };
 
-static inline int64_t request_began(const struct request *request)
-{
-	return request->queued_ns != TIME_ABSENT ? request->queued_ns : request->first_event_ns;
-}
-
 static inline void occurrences_add(struct occurrences *occurrences, const struct request *request)
 {
-	if (!occurrences->count++ || request_began(request) < occurrences->start_ns)
-		occurrences->start_ns = request_began(request);
+	if (!occurrences->count++ || request_start_ns(request) < occurrences->start_ns)
+		occurrences->start_ns = request_start_ns(request);
 	occurrences->end_ns = request->ended_ns;
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/json.h"
+#include "render/tree.h"
 
 #define MAX_PAIRS 16384
 #define MAGNITUDES 128
@@ -293,9 +293,9 @@ static bool has_enough_samples(const struct delay_pair *pair)
 static json_t *describe_pair(const struct delay_table *delays, const struct delay_pair *pair)
 {
 	return json_pack("{ss so ss ss so sf}", "device", pair->device->label, "device_name",
-			 json_name(pair->device->name), "victim", program_title(pair->victim).text,
+			 name_json(pair->device->name), "victim", program_title(pair->victim).text,
 			 "culprit", program_title(pair->culprit).text, "wait_ns",
-			 json_measure(llround(MIN(pair->wait_ns, 0x1p62))), "share",
+			 measure_json(llround(MIN(pair->wait_ns, 0x1p62))), "share",
 			 delays_share(delays, pair));
 }
 
@@ -317,6 +317,6 @@ json_t *delays_describe(const struct delay_table *delays)
 		count = MIN(count + 1, MAX_DELAYS);
 	}
 	for (size_t i = 0; i < count; i++)
-		json_append(&rows, describe_pair(delays, largest[i]));
+		tree_append(&rows, describe_pair(delays, largest[i]));
 	return rows;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analyze/track/block/lifecycle.h"
+#include "analyze/track/records.h"
 #include "base/map.h"
 #include "base/units.h"
 #include "base/util.h"

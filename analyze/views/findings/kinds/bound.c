@@ -88,7 +88,7 @@ static struct finding *lasting_latency_report(struct finding_input *input,
 	finding_evidence(finding, "In the quietest part of the trace, %s took %s.",
 			 class_plurals[lasting->class],
 			 say_time(load_means(&quiet.loads[lasting->class]).latency_ns).text);
-	finding_show_intervals(finding, input->analysis);
+	finding_show_intervals(finding, input->info);
 	return finding;
 }
 
@@ -126,7 +126,7 @@ static int find_flush_bound(struct finding_input *input, const void *state)
 	finding_advice(finding,
 		       "Commit less often (group commit), or put the log on a device whose "
 		       "cache is safe from power loss. Do not turn flushes off.");
-	finding_show_window(finding, input->analysis, "explain", "--op write --slowest 1");
+	finding_show_window(finding, input->info, "explain", "--op write --slowest 1");
 	return 0;
 }
 

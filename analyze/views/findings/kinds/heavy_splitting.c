@@ -61,7 +61,7 @@ static int find(struct finding_input *input, const void *arg)
 	finding_evidence(finding, "These pieces were %s of its requests.",
 			 say_share(pieces, input->completed).text);
 	finding_advice(finding, advise(is_layer));
-	finding_show_request(finding, input->analysis, state->example_id);
+	finding_show_request(finding, input->info, state->example_id);
 	return 0;
 }
 

@@ -25,7 +25,7 @@ struct hangs {
 
 static struct disk_state state_at(const json_t *device, const char *moment)
 {
-	const json_t *counters = json_at(device, moment);
+	const json_t *counters = tree_find(device, moment);
 
 	return (struct disk_state){
 		field_device(device, "device"), field_unsigned(counters, "in_flight"),
@@ -73,15 +73,15 @@ static int follow_sample(void *arg, const struct sample *sample, double share)
 static void find_hangs(struct hangs *hangs, struct meta *meta)
 {
 	const json_t *document = meta_document(meta), *device;
-	uint64_t start_ns = value_unsigned(json_at(document, "start.clock_ns"));
-	uint64_t end_ns = value_unsigned(json_at(document, "end.clock_ns"));
+	uint64_t start_ns = value_unsigned(tree_find(document, "start.clock_ns"));
+	uint64_t end_ns = value_unsigned(tree_find(document, "end.clock_ns"));
 	struct samples *samples = samples_open(meta, SAMPLE_WITHOUT_THREADS);
 	size_t i;
 
-	json_array_foreach(json_at(document, "devices"), i, device) {
+	json_array_foreach(tree_find(document, "devices"), i, device) {
 		struct disk_state start = state_at(device, "diskstats.start");
 
-		hangs->begun |= json_at(device, "diskstats.start") != NULL;
+		hangs->begun |= tree_find(device, "diskstats.start") != NULL;
 		if (field_is_true(device, "traced"))
 			suspect(hangs, &start, start_ns);
 	}
@@ -90,14 +90,14 @@ static void find_hangs(struct hangs *hangs, struct meta *meta)
 	for (struct hang *hang = hangs->list; hang < hangs->list + hangs->count; hang++) {
 		struct disk_state end = state_at(meta_device(meta, hang->device), "diskstats.end");
 
-		if (json_at(meta_device(meta, hang->device), "diskstats.end"))
+		if (tree_find(meta_device(meta, hang->device), "diskstats.end"))
 			follow(hang, &end, end_ns);
 	}
 }
 
 static int report(struct finding_input *input, const struct hang *hang)
 {
-	const struct trace_totals *totals = tracker_totals(input->analysis->tracker);
+	const struct trace_totals *totals = input->info->totals;
 	int64_t length_ns = MIN(hang->to_ns - hang->from_ns, INT64_MAX);
 	int64_t end_ns = MIN(hang->to_ns - MIN(hang->to_ns, totals->zero_ns), INT64_MAX);
 	struct finding *finding =
@@ -115,24 +115,23 @@ static int report(struct finding_input *input, const struct hang *hang)
 				  "capture leave no event until they end.");
 	finding_advice(finding, "Look in the kernel's log for timeouts and resets, and check the "
 				"device and the path to it.");
-	finding_set(finding, "command", command_line(input->analysis, "requests", "--unfinished"));
-	finding_set(finding, "in_flight", json_count(hang->in_flight));
+	finding_set(finding, "command", command_line(input->info, "requests", "--unfinished"));
+	finding_set(finding, "in_flight", count_json(hang->in_flight));
 	return 0;
 }
 
 static int find(struct finding_input *input)
 {
-	const struct analysis *analysis = input->analysis;
-	uint64_t start_ns = analysis->filter.start_ns;
+	const struct trace_info *info = input->info;
+	uint64_t start_ns = info->filter.start_ns;
 	struct hangs hangs = { 0 };
 
-	find_hangs(&hangs, analysis->meta);
+	find_hangs(&hangs, info->meta);
 	for (const struct hang *hang = hangs.list; hang < hangs.list + hangs.count; hang++) {
 		int selected;
 
 		if (hang->to_ns - hang->from_ns < MIN_SILENCE_NS ||
-		    (start_ns &&
-		     tracker_totals(analysis->tracker)->zero_ns + start_ns >= hang->to_ns))
+		    (start_ns && info->totals->zero_ns + start_ns >= hang->to_ns))
 			continue;
 		selected = input_choose_device(input, hang->device);
 		if (selected < 0 || (selected && report(input, hang)))

@@ -109,8 +109,8 @@ static void describe_ranges(struct finding *finding, const struct failures *fail
 
 		at += snprintf(at, list + sizeof(list) - at, "%s%" PRIu64 "-%" PRIu64,
 			       i ? ", " : "", range->sector, range->sector + range->sectors - 1);
-		json_append(&ranges, json_pack("{so so}", "sector", json_count(range->sector),
-					       "sectors", json_count(range->sectors)));
+		tree_append(&ranges, json_pack("{so so}", "sector", count_json(range->sector),
+					       "sectors", count_json(range->sectors)));
 	}
 	finding_set(finding, "ranges", ranges);
 	if (failures->range_count && failures->failed.count > 1)
@@ -136,9 +136,9 @@ static int report(struct finding_input *input, const struct failures *failures)
 	finding_evidence(finding, "%s %s.", failed->count > 1 ? "The first was" : "It was",
 			 say_request(first).text);
 	finding_advice(finding, meaning->advice);
-	finding_show_request(finding, input->analysis, first->id);
+	finding_show_request(finding, input->info, first->id);
 	finding_set(finding, "errno", json_string(say_errno(first->error).text));
-	finding_set(finding, "requests", json_count(failed->count));
+	finding_set(finding, "requests", count_json(failed->count));
 	describe_ranges(finding, failures);
 	return 0;
 }

@@ -209,7 +209,7 @@ static int report(const struct search *search, const struct segment *episode)
 			class_plurals[search->class], device_title(finding->device),
 			say_time(finding->latency_ns).text,
 			say_time(load_means(&search->quiet.loads[search->class]).latency_ns).text);
-	finding_show_intervals(finding, search->input->analysis);
+	finding_show_intervals(finding, search->input->info);
 	spike_explain(search->input, finding, episode, &search->quiet, search->class);
 	return 0;
 }

@@ -62,7 +62,7 @@ static int find(struct finding_input *input, const void *arg)
 			"That suggests the software above, not the partition: an application's "
 			"direct I/O, or a file system with blocks under 4 KiB.");
 	}
-	finding_show_window(finding, input->analysis, "requests", "--slowest 20");
+	finding_show_window(finding, input->info, "requests", "--slowest 20");
 	return 0;
 }
 

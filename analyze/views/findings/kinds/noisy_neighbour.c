@@ -126,7 +126,7 @@ static int report(struct finding_input *input, const struct crowding *crowding)
 			  "make the bursts smaller."
 			: "Slow the busy program down (a cgroup's io.max, or ionice -c3 under "
 			  "bfq or mq-deadline), or move it to another time or device.");
-	finding_show_request(finding, input->analysis, pair->slowest_id);
+	finding_show_request(finding, input->info, pair->slowest_id);
 	finding_set(finding, "culprit", json_string(culprit.text));
 	finding_set(finding, "victim", json_string(victim.text));
 	return 0;

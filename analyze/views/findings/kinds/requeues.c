@@ -59,7 +59,7 @@ static int find(struct finding_input *input, const void *arg)
 	finding_advice(finding, "The device or its adapter was probably busy or full. Lower "
 				"/sys/block/DEVICE/device/queue_depth, and read the kernel log "
 				"for resets and path changes.");
-	finding_show_request(finding, input->analysis, state->slowest_id);
+	finding_show_request(finding, input->info, state->slowest_id);
 	return 0;
 }
 

@@ -100,7 +100,7 @@ static void observe(void *arg, const struct classified_request *classified)
 	/* A request that hangs while the device goes on is reported by the kind `unfinished`. */
 	if (classified->traits & TRAIT_UNFINISHED && !(classified->traits & TRAIT_SILENCED))
 		return;
-	if (request_began(classified->request) > latest->stalled.end_ns) {
+	if (request_start_ns(classified->request) > latest->stalled.end_ns) {
 		close_latest(state);
 		*latest = (struct stall){ 0 };
 	}
@@ -246,7 +246,7 @@ static int report(struct finding_input *input, const struct stall *stall, uint64
 		finding_evidence(finding,
 				 "The capture lost events, and that alone may explain this.");
 	finding_advice(finding, advise(input, finding, stall));
-	finding_show_request(finding, input->analysis, stall->worst.id);
+	finding_show_request(finding, input->info, stall->worst.id);
 	return 0;
 }
 

@@ -82,8 +82,8 @@ static int find(struct finding_input *input, const void *arg)
 				 "read the kernel log for timeouts and hung tasks."
 			       : "Look for a frozen or suspended device, a lost path or a cgroup "
 				 "limit (io.max), and read the kernel log for hung tasks.");
-	finding_set(finding, "request_id", json_count(oldest->id));
-	finding_show_window(finding, input->analysis, "requests", "--unfinished");
+	finding_set(finding, "request_id", count_json(oldest->id));
+	finding_show_window(finding, input->info, "requests", "--unfinished");
 	return 0;
 }
 

@@ -61,7 +61,7 @@ static int find(struct finding_input *input, const void *arg)
 		finding_advice(finding, "Have the application use larger or batched I/O, or the "
 					"page cache; for reads, check read_ahead_kb.");
 	}
-	finding_show_window(finding, input->analysis, "top", "");
+	finding_show_window(finding, input->info, "top", "");
 	return 0;
 }
 
