@@ -1,6 +1,8 @@
 /* Each takes the arguments from its own name on, and returns the exit status. */
 #pragma once
 
+#include "parse/command.h"
+
 int listing_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int requests_main(int argc, char **argv);
@@ -10,6 +12,10 @@ int files_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+
+/* Reads the whole trace into a report, for `report` and `diff`. The caller owns `root`. */
+int command_build_report(json_t **root, struct analysis *analysis, bool with_charts,
+			 struct error *error);
 
 /* For `ioparse --help`. */
 #define SUBCOMMANDS_HELP                                                                           \

@@ -20,7 +20,6 @@ struct report_document {
 	json_t **devices;
 	const struct trace_info *info;
 	struct warnings *warnings; /* sections add theirs here, not to `info` */
-	const struct analysis *analysis;
 };
 
 /* A section that reads no records sets only `describe`. */

@@ -76,7 +76,7 @@ static int read_report(struct diff_options *diff, enum side side,
 	one.analysis.name_count = 1;
 	result = command_open_analysis(&analysis, &one, error);
 	if (!result)
-		result = report_build(report, analysis, false, error);
+		result = command_build_report(report, analysis, false, error);
 	analysis_free(analysis);
 	return result;
 }

@@ -15,10 +15,10 @@ static const char *const formats[] = {
 	[BLKTRACE] = "blktrace", [FIO] = "fio", [PERFETTO] = "perfetto", NULL
 };
 
-static int (*const exporters[])(struct analysis *, struct output *, struct error *) = {
-	[BLKTRACE] = excerpt_export,
-	[FIO] = replay_export,
-	[PERFETTO] = perfetto_export,
+static const struct exporter *const exporters[] = {
+	[BLKTRACE] = &blktrace_exporter,
+	[FIO] = &fio_exporter,
+	[PERFETTO] = &perfetto_exporter,
 };
 
 static int check(void *settings, struct command_options *options, struct error *error)
@@ -35,8 +35,11 @@ static int check(void *settings, struct command_options *options, struct error *
 static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
+	const struct exporter *exporter = exporters[options->format];
+
 	(void)settings;
-	return exporters[options->format](analysis, output, error);
+	return command_run_view(analysis, &exporter->type,
+				exporter->create(analysis_info(analysis), output, error), error);
 }
 
 int export_main(int argc, char **argv)

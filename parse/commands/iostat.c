@@ -1,12 +1,7 @@
-#include "analyze/views/iostat/rows.h"
+#include "analyze/views/iostat/iostat.h"
 #include "base/units.h"
 #include "parse/command.h"
 #include "parse/commands.h"
-
-struct iostat_settings {
-	int64_t interval_ns;
-	struct iostat_print_options print;
-};
 
 enum {
 	OPTION_INTERVAL = OPTION_LONG_ONLY,
@@ -24,8 +19,7 @@ static const struct option_spec specs[] = {
 
 static int apply(void *arg, int key, const char *argument, struct error *error)
 {
-	struct iostat_settings *settings = arg;
-	int style;
+	struct iostat_options *settings = arg;
 
 	switch (key) {
 	case OPTION_INTERVAL:
@@ -34,16 +28,12 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 			return error_set(error, EINVAL, "a duration of 1ms or more, such as 100ms");
 		return 0;
 	case OPTION_STYLE:
-		style = option_choice(argument, iostat_style_names, error);
-		if (style < 0)
-			return style;
-		settings->print.style = &iostat_styles[style];
-		return 0;
+		return settings->style = option_choice(argument, iostat_style_names, error);
 	case OPTION_PARTITIONS:
-		settings->print.partitions = true;
+		settings->partitions = true;
 		return 0;
 	default:
-		settings->print.time_of_day = true;
+		settings->time_of_day = true;
 		return 0;
 	}
 }
@@ -51,28 +41,16 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 static int run(void *arg, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
-	struct iostat_settings *settings = arg;
-	struct interval_options counting = { settings->interval_ns, settings->print.partitions,
-					     iostat_print_interval };
-	struct intervals *intervals;
-	int result;
+	struct iostat_options *settings = arg;
 
-	settings->print.format = options->format;
-	counting.arg = iostat_printer_create(analysis, output, &settings->print);
-	intervals = counting.arg ? intervals_create(analysis, &counting) : NULL;
-	result = intervals ? analysis_run(analysis, error) : -ENOMEM;
-	if (!result)
-		result = intervals_finish(intervals);
-	if (!result)
-		result = iostat_printer_finish(counting.arg);
-	iostat_printer_free(counting.arg);
-	intervals_free(intervals);
-	return result;
+	settings->format = options->format;
+	return command_run_view(analysis, &iostat_view,
+				iostat_create(analysis_info(analysis), output, settings), error);
 }
 
 int iostat_main(int argc, char **argv)
 {
-	struct iostat_settings settings = { NS_PER_S, { iostat_styles } };
+	struct iostat_options settings = { .interval_ns = NS_PER_S };
 	const struct command command = {
 		.help = {
 			.name = "ioparse iostat",

@@ -4,11 +4,24 @@
 #include "parse/command.h"
 #include "parse/commands.h"
 
+int command_build_report(json_t **root, struct analysis *analysis, bool with_charts,
+			 struct error *error)
+{
+	const struct trace_info *info = analysis_info(analysis);
+	struct report *report = report_create(info, with_charts);
+	int result = report ? analysis_add_view(analysis, report_ops(report), report) : -ENOMEM;
+
+	result = result ?: analysis_run(analysis, error);
+	*root = result ? NULL : report_snapshot(report, info->warnings);
+	report_free(report);
+	return result || *root ? result : -ENOMEM;
+}
+
 static int run(void *settings, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
 	json_t *root;
-	int result = report_build(&root, analysis, options->format == FORMAT_HTML, error);
+	int result = command_build_report(&root, analysis, options->format == FORMAT_HTML, error);
 
 	(void)settings;
 	if (!result)

@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyze/views/files/rows.h"
+#include "analyze/analysis.h"
+#include "analyze/views/files/files.h"
 #include "analyze/views/report/layout/layout.h"
 #include "analyze/views/report/report.h"
-#include "analyze/views/top/rows.h"
+#include "analyze/views/top/top.h"
 #include "formats/blktrace/encode.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -40,29 +41,31 @@ static int make_trace(void)
 /* All three views listen to one pass. Nothing in a side file may make any of them fail. */
 static void show_views(struct analysis *analysis, struct output *output, enum grouping grouping)
 {
-	struct usage_rows processes = { FORMAT_JSON };
-	struct file_rows files = { { FORMAT_CSV }, meta_file_index(analysis->meta), grouping % 2 };
-	struct process_ledger *by_process = process_ledger_create(
-		analysis, &(struct process_ledger_options){ grouping, ORDER_BYTES, NS_PER_S,
-							    process_rows_show, &processes });
-	struct file_ledger *by_file = file_ledger_create(
-		analysis, &(struct file_ledger_options){
-				  .with_idle = true, .show = file_rows_show, .arg = &files });
+	const struct trace_info *info = analysis_info(analysis);
+	const struct files_options by_file = { { FORMAT_CSV },
+					       .with_idle = true,
+					       .by_holder = grouping % 2 };
+	void *top =
+		top_create(info, output,
+			   &(struct usage_options){ FORMAT_JSON, ORDER_BYTES, NS_PER_S }, grouping);
+	void *files = meta_has_files(info->meta) ? files_create(info, output, &by_file) : NULL;
+	struct report *report = report_create(info, false);
 	struct error error;
-	json_t *report = NULL;
-	int result = process_rows_open(&processes, output, grouping, true, ORDER_BYTES);
+	json_t *root;
 
-	result = result ?: file_rows_open(&files, output);
-	result = result ?: report_build(&report, analysis, false, &error);
-	result = result ?: process_ledger_finish(by_process);
-	result = result ?: by_file ? file_ledger_finish(by_file) : 0;
-	result = result ?: document_write(output, FORMAT_TEXT, &report_layout, report);
-	assert(!result);
-	json_decref(report);
-	file_ledger_free(by_file);
-	process_ledger_free(by_process);
-	table_free(files.rows.table);
-	table_free(processes.table);
+	assert(!analysis_add_view(analysis, &top_view.ops, top));
+	assert(!files || !analysis_add_view(analysis, &files_view.ops, files));
+	assert(!analysis_add_view(analysis, report_ops(report), report));
+	assert(!analysis_run(analysis, &error));
+	assert(!top_view.finish(top));
+	assert(!files || !files_view.finish(files));
+	root = report_snapshot(report, info->warnings);
+	assert(root && !document_write(output, FORMAT_TEXT, &report_layout, root));
+	json_decref(root);
+	report_free(report);
+	top_view.free(top);
+	if (files)
+		files_view.free(files);
 }
 
 static void analyze(const char *context_name, enum grouping grouping)

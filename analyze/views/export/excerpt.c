@@ -8,7 +8,7 @@
 #include "formats/export/dump.h"
 
 struct excerpt {
-	struct analysis *analysis;
+	const struct trace_info *info;
 	struct request_groups groups;
 	uint64_t *retiring; /* ids that have ended, but whose last event is still to come */
 	size_t retiring_count, retiring_capacity;
@@ -35,28 +35,28 @@ static int write_event(void *arg, const struct event *event, bool kept)
 	return 0;
 }
 
-static bool selects_device_number(const struct analysis *analysis, uint32_t number)
+static bool selects_device_number(const struct trace_info *info, uint32_t number)
 {
-	for (size_t i = 0; i < tracker_device_count(analysis->tracker); i++)
-		if (tracker_device(analysis->tracker, i)->number == number)
-			return filter_selects_device(&analysis->filter,
-						     tracker_device(analysis->tracker, i));
-	return !analysis->filter.devices.count;
+	for (size_t i = 0; i < info_device_count(info); i++)
+		if (info_device(info, i)->number == number)
+			return filter_selects_device(&info->filter, info_device(info, i));
+	return !info->filter.devices.count;
 }
 
 /* Decides on an event that belongs to no request, such as a note or a plug. */
-static bool keeps_loose_event(const struct analysis *analysis, const struct event *event)
+static bool keeps_loose_event(const struct trace_info *info, const struct event *event,
+			      int64_t time_ns)
 {
-	const struct filter *filter = &analysis->filter;
+	const struct filter *filter = &info->filter;
 
 	if (!event_starts_clock(event))
 		return true;
-	if (!filter_selects_time(filter, tracker_totals(analysis->tracker)->duration_ns))
+	if (!filter_selects_time(filter, time_ns))
 		return false;
 	if (event->kind == EVENT_LOST)
 		return true;
 	return !filter->pid_count && !filter->names.count && !filter->ops &&
-	       selects_device_number(analysis, event->device);
+	       selects_device_number(info, event->device);
 }
 
 static int retire_waiting_ids(struct excerpt *excerpt)
@@ -69,17 +69,17 @@ static int retire_waiting_ids(struct excerpt *excerpt)
 	return result;
 }
 
-static int event_tracked(void *arg, const struct event *event, uint64_t id)
+static int add_event(struct excerpt *excerpt, const struct event *event, uint64_t id,
+		     int64_t time_ns)
 {
-	struct excerpt *excerpt = arg;
 	int result;
 
 	if (id)
 		result = request_groups_add_event(&excerpt->groups, id, event);
 	else
 		result = spool_add(excerpt->groups.spool, event,
-				   keeps_loose_event(excerpt->analysis, event) ? FATE_KEPT
-									       : FATE_DROPPED,
+				   keeps_loose_event(excerpt->info, event, time_ns) ? FATE_KEPT
+										    : FATE_DROPPED,
 				   NULL);
 	return result ? result : retire_waiting_ids(excerpt);
 }
@@ -93,84 +93,92 @@ static int retire_after_event(struct excerpt *excerpt, uint64_t id)
 	return 0;
 }
 
-static int request_split(void *arg, const struct request *front, const struct request *rest)
+static int add_record(void *view, const struct record *record)
 {
-	return request_groups_join(&((struct excerpt *)arg)->groups, front->id, rest->id);
+	struct excerpt *excerpt = view;
+	struct request_groups *groups = &excerpt->groups;
+	const struct request_link *link = record->link;
+
+	switch (record->kind) {
+	case RECORD_EVENT:
+		return add_event(excerpt, &record->event->event, record->event->id,
+				 record->time_ns);
+	case RECORD_REQUEST_SPLIT:
+		return request_groups_join(groups, link->id, link->other_id);
+	case RECORD_REQUEST_MERGED:
+		return request_groups_join(groups, link->other_id, link->id)
+			       ?: retire_after_event(excerpt, link->id);
+	case RECORD_FLUSH_AWAITED:
+		return request_groups_need(groups, link->id, link->other_id);
+	default:
+		return 0;
+	}
 }
 
-static int request_merged(void *arg, const struct request *absorbed, const struct request *into)
+static int request_ended(void *view, const struct request *request)
 {
-	struct excerpt *excerpt = arg;
-	int result = request_groups_join(&excerpt->groups, into->id, absorbed->id);
+	struct excerpt *excerpt = view;
 
-	return result ? result : retire_after_event(excerpt, absorbed->id);
+	if (filter_selects_request(&excerpt->info->filter, request) &&
+	    request_groups_keep(&excerpt->groups, request->id))
+		return -ENOMEM;
+	return retire_after_event(excerpt, request->id);
 }
 
-static bool awaits_flush(const struct request *request)
+/* Without a filter every event is kept, so none needs to wait in the spool. */
+static int consume(void *view, const struct batch *batch)
 {
-	return op_has_bios(request->op) && request->categories & (CATEGORY_FLUSH | CATEGORY_FUA) &&
-	       (request->stage == STAGE_FLUSHING || request->issued_ns == TIME_ABSENT);
-}
+	struct excerpt *excerpt = view;
 
-static int request_ended(void *arg, const struct request *request)
-{
-	struct excerpt *excerpt = arg;
-	const struct request *waiter =
-		request->op == OP_FLUSH ? tracker_oldest(request->device) : NULL;
-	int result = 0;
-
-	for (; waiter && !result; waiter = tracker_next_oldest(waiter))
-		if (awaits_flush(waiter) &&
-		    !tracker_suspects_lost(excerpt->analysis->tracker, waiter))
-			result = request_groups_need(&excerpt->groups, waiter->id, request->id);
-	if (!result && filter_selects_request(&excerpt->analysis->filter, request))
-		result = request_groups_keep(&excerpt->groups, request->id);
-	return result ? result : retire_after_event(excerpt, request->id);
-}
-
-static int export_selection(struct excerpt *excerpt, struct error *error)
-{
-	const struct tracker_listener listener = {
-		.arg = excerpt,
-		.request_ended = request_ended,
-		.event_tracked = event_tracked,
-		.request_merged = request_merged,
-		.request_split = request_split,
-	};
-	struct spool *spool = excerpt->groups.spool = spool_create(write_event, excerpt, error);
-	int result = spool ? tracker_listen(excerpt->analysis->tracker, &listener) : -ENOMEM;
-
-	if (!result)
-		result = analysis_run(excerpt->analysis, error);
-	if (!result)
-		result = retire_waiting_ids(excerpt);
-	if (!result)
-		result = spool_finish(spool);
-	spool_free(spool);
-	request_groups_free(&excerpt->groups);
-	map_free(&excerpt->dropped, free);
-	free(excerpt->retiring);
-	return result;
-}
-
-static int write_all(void *arg, const struct event *events, size_t count)
-{
-	dump_write(arg, events, count);
+	if (excerpt->groups.spool)
+		return batch_visit(batch, view,
+				   (struct record_handlers){ .request_ended = request_ended,
+							     .other = add_record });
+	for (size_t i = 0; i < batch->count; i++)
+		if (batch->records[i].kind == RECORD_EVENT)
+			dump_write(&excerpt->dump, &batch->records[i].event->event, 1);
 	return 0;
 }
 
-int excerpt_export(struct analysis *analysis, struct output *output, struct error *error)
+static int finish(void *view)
 {
-	struct excerpt excerpt = { .analysis = analysis, .dump.output = output };
-	int result;
+	struct excerpt *excerpt = view;
 
-	if (analysis->filter.narrows) {
-		result = export_selection(&excerpt, error);
-	} else {
-		analysis->on_events = write_all;
-		analysis->events_arg = &excerpt.dump;
-		result = analysis_run(analysis, error);
-	}
-	dump_free(&excerpt.dump);
-	return result;
+	if (!excerpt->groups.spool)
+		return 0;
+	return retire_waiting_ids(excerpt) ?: spool_finish(excerpt->groups.spool);
 }
+
+static void *create(const struct trace_info *info, struct output *output, struct error *error)
+{
+	struct excerpt *excerpt = calloc(1, sizeof(*excerpt));
+
+	if (!excerpt)
+		return NULL;
+	excerpt->info = info;
+	excerpt->dump.output = output;
+	if (!info->filter.narrows ||
+	    (excerpt->groups.spool = spool_create(write_event, excerpt, error)))
+		return excerpt;
+	free(excerpt);
+	return NULL;
+}
+
+static void excerpt_free(void *view)
+{
+	struct excerpt *excerpt = view;
+
+	spool_free(excerpt->groups.spool);
+	request_groups_free(&excerpt->groups);
+	map_free(&excerpt->dropped, free);
+	dump_free(&excerpt->dump);
+	free(excerpt->retiring);
+	free(excerpt);
+}
+
+#define RECORDS                                                                                    \
+	(RECORD_BIT(EVENT) | RECORD_BIT(REQUEST_ENDED) | RECORD_BIT(REQUEST_SPLIT) |               \
+	 RECORD_BIT(REQUEST_MERGED) | RECORD_BIT(FLUSH_AWAITED))
+
+const struct exporter blktrace_exporter = { create,
+					    { { RECORDS, consume }, finish, excerpt_free } };

@@ -8,22 +8,24 @@
 #include "base/units.h"
 
 #define MAX_EVENT_BYTES 512
+/* Thread ids start above every device's process id. */
+#define THREAD_ID_BASE 16384
 
 /* Perfetto shows a device as a process and a lane as a thread. Thread ids are global there. */
 struct track {
 	const struct device *device;
-	uint32_t queued, in_device; /* as last written */
+	struct depth depth; /* as last written */
 	struct lanes lanes;
 	uint32_t *threads; /* the id of each lane */
 	size_t thread_capacity;
 };
 
 struct perfetto {
-	const struct analysis *analysis;
+	const struct trace_info *info;
 	struct output *output;
 	struct map tracks; /* by device number */
 	struct slices slices;
-	int64_t window_alarm_ns;
+	int64_t snapshot_due_ns;
 	uint32_t thread_count;
 	bool has_events;
 };
@@ -103,7 +105,7 @@ static int add_thread(struct perfetto *perfetto, struct track *track, int lane)
 
 	if (array_reserve(track->threads, track->thread_capacity, lane + 1))
 		return -ENOMEM;
-	track->threads[lane] = TRACKER_MAX_DEVICES + ++perfetto->thread_count;
+	track->threads[lane] = THREAD_ID_BASE + ++perfetto->thread_count;
 	at = put_pair(begin_event(perfetto, 'M', "thread_name", track),
 		      ",\"tid\":", track->threads[lane]);
 	at = put_pair(at, ",\"args\":{\"name\":\"lane ", lane + 1);
@@ -138,8 +140,7 @@ static int request_ended(void *arg, const struct request *request)
 	struct track *track;
 	size_t known_lanes;
 
-	if (result || !slices->count ||
-	    !filter_selects_request(&perfetto->analysis->filter, request))
+	if (result || !slices->count || !filter_selects_request(&perfetto->info->filter, request))
 		return result;
 	if (find_track(perfetto, request->device, &track))
 		return -ENOMEM;
@@ -162,7 +163,7 @@ static int add_device(struct perfetto *perfetto, const struct device *device)
 	struct track *track;
 
 	if (map_get(&perfetto->tracks, device->number) ||
-	    !filter_selects_device(&perfetto->analysis->filter, device))
+	    !filter_selects_device(&perfetto->info->filter, device))
 		return 0;
 	return find_track(perfetto, device, &track);
 }
@@ -178,42 +179,47 @@ static int request_issued(void *arg, const struct request *request)
 }
 
 /* The depth ignores the filter, because it shows what the selected requests competed with. */
-static void write_depth(struct perfetto *perfetto, struct track *track, int64_t time_ns)
+static void write_depth(struct perfetto *perfetto, struct track *track, struct depth depth,
+			int64_t time_ns)
 {
 	char *at;
 
-	if (!filter_selects_time(&perfetto->analysis->filter, time_ns) ||
-	    (track->queued == track->device->queued &&
-	     track->in_device == track->device->in_device))
+	if (!filter_selects_time(&perfetto->info->filter, time_ns) ||
+	    (track->depth.queued == depth.queued && track->depth.in_device == depth.in_device))
 		return;
-	track->queued = track->device->queued;
-	track->in_device = track->device->in_device;
+	track->depth = depth;
 	at = put_microseconds(begin_event(perfetto, 'C', "depth", track), ",\"ts\":", time_ns);
-	at = put_pair(at, ",\"args\":{\"queued\":", track->queued);
-	end_event(perfetto, put_pair(at, ",\"in_device\":", track->in_device));
+	at = put_pair(at, ",\"args\":{\"queued\":", depth.queued);
+	end_event(perfetto, put_pair(at, ",\"in_device\":", depth.in_device));
 }
 
-static int event_tracked(void *arg, const struct event *event, uint64_t id)
+static int add_event(void *arg, const struct record *record)
 {
 	struct perfetto *perfetto = arg;
-	struct track *track = id ? map_get(&perfetto->tracks, event->device) : NULL;
+	struct track *track;
 
+	if (record->kind != RECORD_EVENT || !record->event->id)
+		return 0;
+	track = map_get(&perfetto->tracks, record->event->event.device);
 	if (track)
-		write_depth(perfetto, track,
-			    tracker_totals(perfetto->analysis->tracker)->duration_ns);
+		write_depth(perfetto, track, record->event->depth, record->time_ns);
 	return 0;
 }
 
 /* The window may start in a stall, where no event shows the depth, so it is written here. */
-static int open_window(void *arg, int64_t now_ns)
+static int open_window(void *arg, const struct snapshot *in_flight)
 {
 	struct perfetto *perfetto = arg;
-	int64_t start_ns = perfetto->analysis->filter.start_ns;
+	int64_t start_ns = perfetto->info->filter.start_ns;
 
-	perfetto->window_alarm_ns = now_ns < start_ns ? start_ns : INT64_MAX;
-	for (size_t i = 0; now_ns >= start_ns && i < perfetto->tracks.capacity; i++)
-		if (perfetto->tracks.slots[i].value)
-			write_depth(perfetto, perfetto->tracks.slots[i].value, start_ns);
+	perfetto->snapshot_due_ns = in_flight->time_ns < start_ns ? start_ns : INT64_MAX;
+	for (size_t i = 0; in_flight->time_ns >= start_ns && i < perfetto->tracks.capacity; i++) {
+		struct track *track = perfetto->tracks.slots[i].value;
+
+		if (track)
+			write_depth(perfetto, track, in_flight->devices[track->device->index].depth,
+				    start_ns);
+	}
 	return 0;
 }
 
@@ -226,26 +232,49 @@ static void track_free(void *value)
 	free(track);
 }
 
-int perfetto_export(struct analysis *analysis, struct output *output, struct error *error)
+static int consume(void *view, const struct batch *batch)
 {
-	struct perfetto perfetto = { analysis, output };
-	const struct tracker_listener listener = {
-		.arg = &perfetto,
-		.bio_queued = bio_queued,
-		.request_issued = request_issued,
-		.request_requeued = request_requeued,
-		.request_ended = request_ended,
-		.event_tracked = event_tracked,
-		.alarm = open_window,
-		.alarm_ns = &perfetto.window_alarm_ns,
-	};
-	int result = tracker_listen(analysis->tracker, &listener);
-
-	output_string(output, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-	if (!result)
-		result = analysis_run(analysis, error);
-	output_string(output, "\n]}\n");
-	map_free(&perfetto.tracks, track_free);
-	slices_free(&perfetto.slices);
-	return result;
+	return batch_visit(batch, view,
+			   (struct record_handlers){ bio_queued, NULL, request_issued,
+						     request_requeued, request_ended, add_event,
+						     open_window });
 }
+
+static int64_t snapshot_due(const void *view)
+{
+	return ((const struct perfetto *)view)->snapshot_due_ns;
+}
+
+static void *create(const struct trace_info *info, struct output *output, struct error *error)
+{
+	struct perfetto *perfetto = malloc(sizeof(*perfetto));
+
+	(void)error;
+	if (perfetto)
+		*perfetto = (struct perfetto){ info, output };
+	output_string(output, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	return perfetto;
+}
+
+static int finish(void *view)
+{
+	output_string(((struct perfetto *)view)->output, "\n]}\n");
+	return 0;
+}
+
+static void perfetto_free(void *view)
+{
+	struct perfetto *perfetto = view;
+
+	map_free(&perfetto->tracks, track_free);
+	slices_free(&perfetto->slices);
+	free(perfetto);
+}
+
+#define RECORDS                                                                                    \
+	(RECORD_BIT(BIO_QUEUED) | RECORD_BIT(REQUEST_ISSUED) | RECORD_BIT(REQUEST_REQUEUED) |      \
+	 RECORD_BIT(REQUEST_ENDED) | RECORD_BIT(EVENT))
+
+const struct exporter perfetto_exporter = {
+	create, { { RECORDS, consume, snapshot_due }, finish, perfetto_free }
+};

@@ -9,14 +9,15 @@
 
 struct replay {
 	const struct filter *filter;
+	struct warnings *warnings;
 	struct spool *spool;
-	struct map places; /* in the spool, by the address of a bio or the id of a request */
+	struct map places; /* in the spool, by bio_key() or request_key() */
 	struct iolog iolog;
 };
 
 static uint64_t bio_key(const struct bio *bio)
 {
-	return (uintptr_t)bio;
+	return bio->id << 1;
 }
 
 /* The key is odd, so that it cannot equal a bio's. */
@@ -29,8 +30,7 @@ static uint64_t request_key(const struct request *request)
 static bool is_wanted(const struct filter *filter, const struct device *device,
 		      const struct origin *origin, const struct process *process, enum op op)
 {
-	if (op == OP_PASSTHROUGH ||
-	    (origin->upper_id && filter_selects_device(filter, origin->upper)))
+	if (op == OP_PASSTHROUGH || origin_is_counted_above(filter, origin))
 		return false;
 	return !filter->narrows || filter_selects_io(filter, device, origin, process, op);
 }
@@ -108,7 +108,7 @@ static int request_ended(void *arg, const struct request *request)
 	return result ? result : decide(arg, request_key(request), request->ended_ns);
 }
 
-static int consume(void *arg, const struct event *event, bool kept)
+static int write_event(void *arg, const struct event *event, bool kept)
 {
 	struct replay *replay = arg;
 
@@ -127,27 +127,52 @@ static void add_warnings(struct warnings *warnings, const struct iolog *iolog)
 			     format_count(iolog->trims).text);
 }
 
-int replay_export(struct analysis *analysis, struct output *output, struct error *error)
+static int consume(void *view, const struct batch *batch)
 {
-	struct replay replay = { &analysis->filter, spool_create(consume, &replay, error) };
-	const struct tracker_listener listener = {
-		.arg = &replay,
-		.bio_queued = bio_queued,
-		.bio_ended = bio_ended,
-		.request_issued = request_issued,
-		.request_ended = request_ended,
-	};
-	int result = replay.spool ? tracker_listen(analysis->tracker, &listener) : -ENOMEM;
+	return batch_visit(batch, view,
+			   (struct record_handlers){ bio_queued, bio_ended, request_issued,
+						     .request_ended = request_ended });
+}
 
-	iolog_begin(&replay.iolog, output);
+static int finish(void *view)
+{
+	struct replay *replay = view;
+	int result = spool_finish(replay->spool);
+
 	if (!result)
-		result = analysis_run(analysis, error);
-	if (!result)
-		result = spool_finish(replay.spool);
-	if (!result)
-		add_warnings(&analysis->warnings, &replay.iolog);
-	iolog_end(&replay.iolog);
-	map_free(&replay.places, free);
-	spool_free(replay.spool);
+		add_warnings(replay->warnings, &replay->iolog);
 	return result;
 }
+
+static void *create(const struct trace_info *info, struct output *output, struct error *error)
+{
+	struct replay *replay = malloc(sizeof(*replay));
+
+	if (!replay)
+		return NULL;
+	*replay = (struct replay){ &info->filter, info->warnings,
+				   spool_create(write_event, replay, error) };
+	if (!replay->spool) {
+		free(replay);
+		return NULL;
+	}
+	iolog_begin(&replay->iolog, output);
+	return replay;
+}
+
+/* This also writes the lines that close the log's files. */
+static void replay_free(void *view)
+{
+	struct replay *replay = view;
+
+	iolog_end(&replay->iolog);
+	map_free(&replay->places, free);
+	spool_free(replay->spool);
+	free(replay);
+}
+
+#define RECORDS                                                                                    \
+	(RECORD_BIT(BIO_QUEUED) | RECORD_BIT(BIO_ENDED) | RECORD_BIT(REQUEST_ISSUED) |             \
+	 RECORD_BIT(REQUEST_ENDED))
+
+const struct exporter fio_exporter = { create, { { RECORDS, consume }, finish, replay_free } };

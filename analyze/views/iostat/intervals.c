@@ -1,58 +1,29 @@
-#include "analyze/views/iostat/intervals.h"
-
+/* Counts each device's activity by interval. */
 #include <stdlib.h>
 
 #include "analyze/stats/histogram.h"
-#include "analyze/views/iostat/busy.h"
+#include "analyze/views/iostat/internal.h"
 #include "base/array.h"
-#include "base/index_array.h"
-#include "base/units.h"
-#include "base/util.h"
 
 /* One damaged timestamp must not fill a disk with idle rows. */
 #define MAX_IDLE_INTERVALS 1000000
 
-/* A disk or a partition. */
-struct subject {
-	struct interval_row row;
+/* These are the counts of a disk or a partition. */
+struct device_counts {
+	struct interval_row row; /* `so_far` lacks the open interval */
 	struct busy_time busy;
 	struct histogram totals;
 };
 
-struct intervals {
-	struct analysis *analysis;
-	struct interval_options options;
-	struct index_array subjects; /* by device index */
-	const struct interval_row **rows;
-	size_t row_count;
-	size_t row_capacity;
-	bool rows_sorted;
-	enum {
-		BEFORE_TRACE,
-		COUNTING,
-		PAST_WINDOW
-	} phase;
-	int64_t start_ns; /* of the open interval */
-	int64_t end_ns;
-	int64_t alarm_ns;
-	bool delivered_any;
-};
-
-static struct subject *subject_of(struct intervals *intervals, const struct device *disk,
-				  const struct device *device)
+static struct device_counts *counts_of(struct intervals *intervals, const struct device *disk,
+				       const struct device *device)
 {
-	struct subject *subject =
-		index_array_get(&intervals->subjects, device->index, sizeof(*subject));
+	struct device_counts *counts =
+		index_array_get(&intervals->devices, device->index, sizeof(*counts));
 
-	if (!subject || likely(subject->row.device))
-		return subject;
-	if (array_reserve(intervals->rows, intervals->row_capacity, intervals->row_count + 1))
-		return NULL;
-	subject->row.device = device;
-	subject->row.disk = disk;
-	intervals->rows[intervals->row_count++] = &subject->row;
-	intervals->rows_sorted = false;
-	return subject;
+	if (counts && unlikely(!counts->row.device))
+		counts->row = (struct interval_row){ device, disk };
+	return counts;
 }
 
 /* A request that began before the trace has a wait of unknown length. */
@@ -67,9 +38,9 @@ static int64_t wait_of(const struct request *request)
 	return request->ended_ns - request_accounted_from(request);
 }
 
-static int count_completion(struct subject *subject, const struct request *request)
+static int count_completion(struct device_counts *counts, const struct request *request)
 {
-	struct activity *activity = &subject->row.latest;
+	struct activity *activity = &counts->row.latest;
 	struct op_activity *op = &activity->ops[request->op];
 
 	op->requests++;
@@ -81,24 +52,25 @@ static int count_completion(struct subject *subject, const struct request *reque
 		return 0;
 	mean_time_add(&activity->queue, request->queue_ns);
 	mean_time_add(&activity->service, request->service_ns);
-	return histogram_add(&subject->totals, request->total_ns);
+	return histogram_add(&counts->totals, request->total_ns);
 }
 
 static int count_in(struct intervals *intervals, const struct device *device,
 		    const struct request *request, int64_t until_ns, bool completed)
 {
-	struct subject *subject = subject_of(intervals, request->device, device);
-	int64_t from_ns = MAX(request_accounted_from(request), intervals->start_ns);
+	struct device_counts *counts = counts_of(intervals, request->device, device);
+	int64_t from_ns = MAX(request_accounted_from(request), intervals->clock.from_ns);
 
-	if (!subject)
+	if (!counts)
 		return -ENOMEM;
 	if (from_ns < until_ns) {
-		subject->row.latest.weighted_ns += until_ns - from_ns;
-		if (busy_time_add(&subject->busy, request->device, from_ns, until_ns))
+		counts->row.latest.weighted_ns += until_ns - from_ns;
+		if (busy_time_add(&counts->busy, &intervals->folds, request->device, from_ns,
+				  until_ns))
 			return -ENOMEM;
 	}
-	subject->row.latest.in_flight += !completed;
-	return completed ? count_completion(subject, request) : 0;
+	counts->row.latest.in_flight += !completed;
+	return completed ? count_completion(counts, request) : 0;
 }
 
 /* The kernel counts a request from its allocation, or from Q where there are no requests. */
@@ -113,16 +85,15 @@ static bool is_accounted(const struct request *request)
 static int count_request(struct intervals *intervals, const struct request *request,
 			 int64_t until_ns, bool completed)
 {
-	const struct filter *filter = &intervals->analysis->filter;
+	const struct filter *filter = &intervals->info->filter;
 	int result;
 
 	if (request->op == OP_PASSTHROUGH || (!completed && !is_accounted(request)))
 		return 0;
-	if (filter->narrows && !filter_selects_io(filter, request->device, &request->origin,
-						  request->process, request->op))
+	if (!filter_selects_any_time(filter, request))
 		return 0;
 	result = count_in(intervals, request->device, request, until_ns, completed);
-	if (!result && intervals->options.partitions && request->origin.partition)
+	if (!result && intervals->partitions && request->origin.partition)
 		result = count_in(intervals, request->origin.partition, request, until_ns,
 				  completed);
 	return result;
@@ -132,28 +103,40 @@ static int request_ended(void *arg, const struct request *request)
 {
 	struct intervals *intervals = arg;
 
-	if (intervals->phase != COUNTING || request->outcome == OUTCOME_LOST ||
-	    request->ended_ns < intervals->start_ns)
+	if (intervals->clock.stopped || request->outcome == OUTCOME_LOST ||
+	    request->ended_ns < intervals->clock.from_ns)
 		return 0;
 	return count_request(intervals, request, request->ended_ns,
 			     request->outcome == OUTCOME_COMPLETED);
 }
 
-static int count_in_flight(struct intervals *intervals, const struct device *device)
+/* `in_flight` is NULL at the end of the trace. Every selected device gets a row, if only of zeros.
+ */
+static int count_in_flight(struct intervals *intervals, const struct snapshot *in_flight,
+			   int64_t end_ns)
 {
-	int result = subject_of(intervals, device, device) ? 0 : -ENOMEM;
+	const struct trace_info *info = intervals->info;
 
-	for (const struct request *request = tracker_oldest(device); request && !result;
-	     request = tracker_next_oldest(request))
-		if (!tracker_suspects_lost(intervals->analysis->tracker, request))
-			result = count_request(intervals, request, intervals->end_ns, false);
-	return result;
+	for (size_t i = 0; i < info_device_count(info); i++) {
+		const struct device *device = info_device(info, i);
+
+		if (!device_is_traced(device) || !filter_selects_device(&info->filter, device))
+			continue;
+		if (!counts_of(intervals, device, device))
+			return -ENOMEM;
+		for (size_t j = 0; in_flight && j < in_flight->devices[i].count; j++) {
+			const struct request *request = &in_flight->devices[i].requests[j];
+
+			if (!request->seems_lost &&
+			    count_request(intervals, request, end_ns, false))
+				return -ENOMEM;
+		}
+	}
+	return 0;
 }
 
-static uint64_t row_order(const void *address)
+static uint64_t row_order(const struct interval_row *row)
 {
-	const struct interval_row *row = *(const struct interval_row *const *)address;
-
 	return (uint64_t)row->disk->number << 32 |
 	       (row->device == row->disk ? 0 : row->device->number);
 }
@@ -163,173 +146,134 @@ static int compare_rows(const void *a, const void *b)
 	return COMPARE(row_order(a), row_order(b));
 }
 
-static struct subject *subject_at(const struct intervals *intervals, size_t row)
+int intervals_snapshot(const struct intervals *intervals, int64_t end_ns, struct interval *interval)
 {
-	return index_array_find(&intervals->subjects, intervals->rows[row]->device->index);
+	interval->start_ns = intervals->clock.from_ns;
+	interval->end_ns = end_ns;
+	interval->row_count = 0;
+	for (size_t i = 0; i < intervals->devices.capacity; i++) {
+		const struct device_counts *counts = intervals->devices.records[i];
+		struct interval_row *row;
+
+		if (!counts)
+			continue;
+		if (array_reserve(interval->rows, interval->row_capacity, interval->row_count + 1))
+			return -ENOMEM;
+		row = &interval->rows[interval->row_count++];
+		*row = counts->row;
+		row->latest.length_ns = end_ns - interval->start_ns;
+		row->latest.busy_ns = interval_union_total(&counts->busy.spans);
+		row->p99_ns = histogram_percentile(&counts->totals, 99);
+		activity_add(&row->so_far, &row->latest);
+		row->so_far.length_ns = end_ns - intervals->info->filter.start_ns;
+		row->so_far.in_flight = row->latest.in_flight;
+	}
+	if (interval->row_count > 1)
+		qsort(interval->rows, interval->row_count, sizeof(*interval->rows), compare_rows);
+	return 0;
 }
 
-static void settle(struct subject *subject, int64_t length_ns, int64_t elapsed_ns)
+/* The intervals before the first row had no known device. They are shown as idle on this one. */
+static int deliver_idle_start(const struct intervals *intervals, const struct interval_row *first)
 {
-	struct interval_row *row = &subject->row;
-
-	row->latest.length_ns = length_ns;
-	row->latest.busy_ns = busy_time_take(&subject->busy);
-	row->p99_ns = histogram_percentile(&subject->totals, 99);
-	activity_add(&row->so_far, &row->latest);
-	row->so_far.length_ns = elapsed_ns;
-	row->so_far.in_flight = row->latest.in_flight;
-}
-
-static void start_afresh(struct subject *subject)
-{
-	subject->row.latest = (struct activity){ 0 };
-	if (subject->totals.count)
-		histogram_reset(&subject->totals);
-}
-
-/*
- * The first device to show itself was idle until then, and no row stands in the way of saying so.
- */
-static int deliver_idle_lead(struct intervals *intervals)
-{
-	int64_t length_ns = intervals->options.length_ns;
-	int64_t first_ns = intervals->analysis->filter.start_ns;
-	struct interval_row idle = { intervals->rows[0]->device, intervals->rows[0]->disk,
-				     .latest.length_ns = length_ns, .p99_ns = TIME_ABSENT };
-	struct interval interval = { first_ns, 0, &(const struct interval_row *){ &idle }, 1 };
+	int64_t length_ns = intervals->clock.length_ns, until_ns = intervals->clock.from_ns;
+	struct interval_row idle = { first->device, first->disk, .latest.length_ns = length_ns,
+				     .p99_ns = TIME_ABSENT };
+	struct interval interval = { intervals->info->filter.start_ns, 0, &idle, 1 };
 	int result = 0;
 
-	if ((intervals->start_ns - first_ns) / length_ns > MAX_IDLE_INTERVALS)
+	if ((until_ns - interval.start_ns) / length_ns > MAX_IDLE_INTERVALS)
 		return 0;
-	for (; interval.start_ns < intervals->start_ns && !result; interval.start_ns += length_ns) {
+	for (; interval.start_ns < until_ns && !result; interval.start_ns += length_ns) {
 		interval.end_ns = interval.start_ns + length_ns;
 		idle.so_far.length_ns += length_ns;
-		result = intervals->options.deliver(intervals->options.arg, &interval);
+		result = intervals->deliver(intervals->arg, &interval);
 	}
 	return result;
 }
 
-static int deliver(struct intervals *intervals)
+static int close_interval(struct intervals *intervals, const struct snapshot *in_flight,
+			  int64_t end_ns)
 {
-	struct interval interval = { intervals->start_ns, intervals->end_ns, intervals->rows,
-				     intervals->row_count };
-	int result = 0;
+	struct interval *interval = &intervals->last;
+	bool is_first = !interval->row_count;
+	int result = count_in_flight(intervals, in_flight, end_ns);
 
-	if (!intervals->rows_sorted)
-		qsort(intervals->rows, intervals->row_count, sizeof(void *), compare_rows);
-	intervals->rows_sorted = true;
-	if (!intervals->delivered_any)
-		result = deliver_idle_lead(intervals);
-	intervals->delivered_any = true;
-	for (size_t i = 0; i < intervals->row_count; i++)
-		settle(subject_at(intervals, i), interval.end_ns - interval.start_ns,
-		       interval.end_ns - intervals->analysis->filter.start_ns);
-	if (!result)
-		result = intervals->options.deliver(intervals->options.arg, &interval);
-	for (size_t i = 0; i < intervals->row_count; i++)
-		start_afresh(subject_at(intervals, i));
-	return result;
-}
+	result = result ?: intervals_snapshot(intervals, end_ns, interval);
+	if (result || !interval->row_count)
+		return result;
+	for (const struct interval_row *row = interval->rows;
+	     row < interval->rows + interval->row_count; row++) {
+		struct device_counts *counts =
+			index_array_find(&intervals->devices, row->device->index);
 
-static int close_interval(struct intervals *intervals)
-{
-	const struct analysis *analysis = intervals->analysis;
-	int result = 0;
-
-	for (size_t i = 0; i < tracker_device_count(analysis->tracker) && !result; i++) {
-		const struct device *device = tracker_device(analysis->tracker, i);
-
-		if (device_is_traced(device) && filter_selects_device(&analysis->filter, device))
-			result = count_in_flight(intervals, device);
+		counts->row =
+			(struct interval_row){ row->device, row->disk, .so_far = row->so_far };
+		interval_union_free(&counts->busy.spans);
+		histogram_reset(&counts->totals);
 	}
-	return result || !intervals->row_count ? result : deliver(intervals);
+	if (is_first)
+		result = deliver_idle_start(intervals, interval->rows);
+	return result ?: intervals->deliver(intervals->arg, interval);
 }
 
-static void open_interval(struct intervals *intervals, int64_t start_ns)
+/* Opens the next interval or, after a silence too long to print, the one that holds `now_ns`. */
+static void open_next(struct intervals *intervals, int64_t now_ns)
 {
-	int64_t left_ns = intervals->analysis->filter.end_ns - start_ns;
+	struct interval_clock *clock = &intervals->clock;
+	int64_t idle = interval_clock_overdue(clock, now_ns);
 
-	intervals->phase = left_ns > 0 ? COUNTING : PAST_WINDOW;
-	intervals->start_ns = start_ns;
-	intervals->end_ns = start_ns + MIN(intervals->options.length_ns, left_ns);
-	intervals->alarm_ns =
-		left_ns > 0 && intervals->end_ns < INT64_MAX ? intervals->end_ns + 1 : INT64_MAX;
+	if (idle > MAX_IDLE_INTERVALS) {
+		warnings_add(intervals->info->warnings, "intervals-skipped",
+			     "the %s intervals without an event after %s are left out; "
+			     "use a longer --interval to see them",
+			     format_count(idle).text, format_duration(clock->to_ns).text);
+		interval_clock_stretch(clock, now_ns);
+	}
+	interval_clock_advance(clock);
 }
 
-/* Where the next interval starts: at the end of this one, unless an absurd silence follows. */
-static int64_t next_start(struct intervals *intervals, int64_t now_ns)
-{
-	int64_t until_ns = MIN(now_ns - 1, intervals->analysis->filter.end_ns);
-	int64_t idle = (until_ns - intervals->end_ns) / intervals->options.length_ns;
-
-	if (idle <= MAX_IDLE_INTERVALS)
-		return intervals->end_ns;
-	warnings_add(&intervals->analysis->warnings, "intervals-skipped",
-		     "the %s intervals without an event after %s are left out; "
-		     "use a longer --interval to see them",
-		     format_count(idle).text, format_duration(intervals->end_ns).text);
-	return intervals->end_ns + idle * intervals->options.length_ns;
-}
-
-static int on_alarm(void *arg, int64_t now_ns)
+static int take_snapshot(void *arg, const struct snapshot *in_flight)
 {
 	struct intervals *intervals = arg;
-	int result = 0;
+	const struct filter *filter = &intervals->info->filter;
+	int result = fold_queue_run(&intervals->folds, in_flight);
 
-	if (intervals->phase == BEFORE_TRACE)
-		open_interval(intervals, intervals->analysis->filter.start_ns);
-	while (intervals->phase == COUNTING && intervals->end_ns < now_ns && !result) {
-		result = close_interval(intervals);
-		open_interval(intervals, next_start(intervals, now_ns));
+	interval_clock_start(&intervals->clock, filter->start_ns, filter->end_ns);
+	while (!result && interval_clock_is_due(&intervals->clock, in_flight->time_ns)) {
+		result = close_interval(intervals, in_flight, intervals->clock.to_ns);
+		open_next(intervals, in_flight->time_ns);
 	}
 	return result;
 }
 
-struct intervals *intervals_create(struct analysis *analysis,
-				   const struct interval_options *options)
+int intervals_consume(struct intervals *intervals, const struct batch *batch)
 {
-	struct intervals *intervals = calloc(1, sizeof(*intervals));
-	struct tracker_listener listener = {
-		.arg = intervals,
-		.request_ended = request_ended,
-		.alarm = on_alarm,
-	};
-
-	if (!intervals)
-		return NULL;
-	intervals->analysis = analysis;
-	intervals->options = *options;
-	listener.alarm_ns = &intervals->alarm_ns;
-	if (tracker_listen(analysis->tracker, &listener)) {
-		free(intervals);
-		return NULL;
-	}
-	return intervals;
+	return batch_visit(batch, intervals,
+			   (struct record_handlers){ .request_ended = request_ended,
+						     .in_flight = take_snapshot });
 }
 
 int intervals_finish(struct intervals *intervals)
 {
-	int64_t duration_ns = tracker_totals(intervals->analysis->tracker)->duration_ns;
+	const struct interval_clock *clock = &intervals->clock;
+	int64_t duration_ns = intervals->info->totals->duration_ns;
 
-	if (intervals->phase != COUNTING || duration_ns < intervals->start_ns)
+	if (!clock->started || clock->stopped || duration_ns < clock->from_ns)
 		return 0;
-	intervals->end_ns = MIN(intervals->end_ns, duration_ns);
-	return close_interval(intervals);
+	return close_interval(intervals, NULL, MIN(clock->to_ns, duration_ns));
 }
 
-static void release_subject(void *record)
+static void device_counts_free(void *record)
 {
-	struct subject *subject = record;
+	struct device_counts *counts = record;
 
-	busy_time_free(&subject->busy);
-	histogram_free(&subject->totals);
+	interval_union_free(&counts->busy.spans);
+	histogram_free(&counts->totals);
 }
 
 void intervals_free(struct intervals *intervals)
 {
-	if (!intervals)
-		return;
-	index_array_free(&intervals->subjects, release_subject);
-	free(intervals->rows);
-	free(intervals);
+	index_array_free(&intervals->devices, device_counts_free);
+	free(intervals->last.rows);
 }

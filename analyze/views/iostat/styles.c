@@ -1,4 +1,5 @@
-#include "analyze/views/iostat/styles.h"
+/* Lists the columns of each style. Their help comes from their figures. */
+#include "analyze/views/iostat/internal.h"
 
 enum {
 	READS = 1 << OP_READ,
@@ -8,15 +9,15 @@ enum {
 	TRANSFERS = READS | WRITES | DISCARDS,
 };
 
-/* A column that keeps its tool's name in every format. */
+/* Such a column keeps the other tool's name for it in every format. */
 #define KNOWN(name, width)                                                                         \
 	{                                                                                          \
-		name, name, COLUMN_REAL, width                                                     \
+		name, name, TYPE_REAL, width                                                       \
 	}
-/* A count, from which a program can work without rounding. */
+/* Such a column is not in text. It gives programs an exact count. */
 #define HIDDEN(key)                                                                                \
 	{                                                                                          \
-		key, NULL, COLUMN_INTEGER                                                          \
+		key, NULL, TYPE_INTEGER                                                            \
 	}
 
 static const struct style_column extended[] = {
@@ -52,8 +53,8 @@ static const struct style_column extended[] = {
 	{ HIDDEN("discards_merged"), FIGURE_MERGES, DISCARDS },
 	{ HIDDEN("sectors_discarded"), FIGURE_SECTORS, DISCARDS },
 	{ HIDDEN("flushes"), FIGURE_REQUESTS, FLUSHES },
-	{ { "queue_ns", "queue", COLUMN_DURATION, 8 }, FIGURE_QUEUE_NS },
-	{ { "service_ns", "service", COLUMN_DURATION, 8 }, FIGURE_SERVICE_NS },
+	{ { "queue_ns", "queue", TYPE_DURATION, 8 }, FIGURE_QUEUE_NS },
+	{ { "service_ns", "service", TYPE_DURATION, 8 }, FIGURE_SERVICE_NS },
 	{ { NULL } },
 };
 
@@ -65,8 +66,8 @@ static const struct style_column brief[] = {
 	{ KNOWN("areq-sz", 7), FIGURE_MEAN_KIB, TRANSFERS },
 	{ KNOWN("aqu-sz", 6), FIGURE_DEPTH },
 	{ KNOWN("%util", 6), FIGURE_BUSY_PERCENT },
-	{ { "queue_ns", "queue", COLUMN_DURATION, 8 }, FIGURE_QUEUE_NS },
-	{ { "service_ns", "service", COLUMN_DURATION, 8 }, FIGURE_SERVICE_NS },
+	{ { "queue_ns", "queue", TYPE_DURATION, 8 }, FIGURE_QUEUE_NS },
+	{ { "service_ns", "service", TYPE_DURATION, 8 }, FIGURE_SERVICE_NS },
 	{ { NULL } },
 };
 
@@ -100,22 +101,22 @@ static const struct style_column sar[] = {
 };
 
 static const struct style_column vmstat[] = {
-	{ { "reads", "reads", COLUMN_INTEGER, 8 }, FIGURE_REQUESTS, READS, true },
-	{ { "reads_merged", "merged", COLUMN_INTEGER, 7 }, FIGURE_MERGES, READS, true },
-	{ { "sectors_read", "sectors", COLUMN_INTEGER, 10 }, FIGURE_SECTORS, READS, true },
-	{ { "read_ms", "ms", COLUMN_INTEGER, 8 }, FIGURE_WAITED_MS, READS, true },
-	{ { "writes", "writes", COLUMN_INTEGER, 8 }, FIGURE_REQUESTS, WRITES, true },
-	{ { "writes_merged", "merged", COLUMN_INTEGER, 7 }, FIGURE_MERGES, WRITES, true },
-	{ { "sectors_written", "sectors", COLUMN_INTEGER, 10 }, FIGURE_SECTORS, WRITES, true },
-	{ { "write_ms", "ms", COLUMN_INTEGER, 8 }, FIGURE_WAITED_MS, WRITES, true },
-	{ { "cur", "cur", COLUMN_INTEGER, 4 }, FIGURE_IN_FLIGHT, 0, true },
+	{ { "reads", "reads", TYPE_INTEGER, 8 }, FIGURE_REQUESTS, READS, true },
+	{ { "reads_merged", "merged", TYPE_INTEGER, 7 }, FIGURE_MERGES, READS, true },
+	{ { "sectors_read", "sectors", TYPE_INTEGER, 10 }, FIGURE_SECTORS, READS, true },
+	{ { "read_ms", "ms", TYPE_INTEGER, 8 }, FIGURE_WAITED_MS, READS, true },
+	{ { "writes", "writes", TYPE_INTEGER, 8 }, FIGURE_REQUESTS, WRITES, true },
+	{ { "writes_merged", "merged", TYPE_INTEGER, 7 }, FIGURE_MERGES, WRITES, true },
+	{ { "sectors_written", "sectors", TYPE_INTEGER, 10 }, FIGURE_SECTORS, WRITES, true },
+	{ { "write_ms", "ms", TYPE_INTEGER, 8 }, FIGURE_WAITED_MS, WRITES, true },
+	{ { "cur", "cur", TYPE_INTEGER, 4 }, FIGURE_IN_FLIGHT, 0, true },
 	{ KNOWN("sec", 7), FIGURE_BUSY_S, 0, true },
 	{ KNOWN("bi", 10), FIGURE_KIB_RATE, READS },
 	{ KNOWN("bo", 10), FIGURE_KIB_RATE, WRITES },
 	{ { NULL } },
 };
 
-_Static_assert(ARRAY_SIZE(extended) <= STYLE_MAX_COLUMNS, "the widest style must fit");
+_Static_assert(ARRAY_SIZE(extended) <= MAX_STYLE_COLUMNS, "the widest style must fit");
 
 const char *const iostat_style_names[] = { "extended", "short", "classic", "sar", "vmstat", NULL };
 

@@ -1,5 +1,5 @@
 /* Describes the machine, the capture and each device's settings, as NAME.meta.json gives them. */
-#include "analyze/views/iostat/iowait.h"
+#include "analyze/views/iostat/iostat.h"
 #include "analyze/views/report/sections.h"
 #include "formats/context/fields.h"
 #include "render/tree.h"
@@ -54,11 +54,11 @@ static json_t *copy_settings(json_t *queue)
 static json_t *describe_iowait(const struct trace_info *info)
 {
 	uint64_t zero_ns = info->totals->zero_ns;
-	struct iowait *iowait = iowait_open(info->meta);
-	double percent = iowait_percent(iowait, zero_ns + info_window_start(info),
+	struct samples *samples = samples_open(info->meta, SAMPLE_WITHOUT_THREADS);
+	double percent = iowait_percent(samples, zero_ns + info_window_start(info),
 					zero_ns + info_window_end(info));
 
-	iowait_free(iowait);
+	samples_free(samples);
 	return percent >= 0 ? ratio_json(percent, 100) : json_null();
 }
 

@@ -5,84 +5,110 @@
 #include "analyze/views/charts/charts.h"
 #include "analyze/views/findings/findings.h"
 #include "analyze/views/report/sections.h"
-#include "analyze/views/section.h"
 
-/* clang-format off */
-#define OLD(section) { .old = &section }
-#define NEW(section) { .new = &section }
-/* clang-format on */
-
-static const struct {
-	const struct report_section *old;
-	const struct section *new;
-} sections[] = {
-	NEW(frame_section),    NEW(statistics_section),
-	NEW(load_section),     NEW(stack_section),
-	NEW(verdict_section),  NEW(findings_section), /* after the verdict */
-	NEW(capture_section),  NEW(reconciliation_section),
-	NEW(dirtiers_section), NEW(files_section),
-	NEW(charts_section),   NEW(trust_section), /* last, since any other may warn */
+/* Findings may replace the verdict. Trust is last, since any other section may warn. */
+static const struct section *const sections[] = {
+	&frame_section,    &statistics_section, &load_section,    &stack_section,
+	&verdict_section,  &findings_section,   &capture_section, &reconciliation_section,
+	&dirtiers_section, &files_section,      &charts_section,  &trust_section,
 };
 
-static bool is_wanted(size_t i, bool with_charts)
+struct report {
+	const struct trace_info *info;
+	bool with_charts;
+	struct view_ops ops;                /* asks for the records of all its sections */
+	void *states[ARRAY_SIZE(sections)]; /* NULL where a section has none or is left out */
+};
+
+static bool has_section(const struct report *report, size_t i)
 {
-	return with_charts || !(sections[i].old ? sections[i].old->for_charts_only
-						: sections[i].new->for_charts_only);
+	return report->with_charts || !sections[i]->for_charts_only;
 }
 
-static int create_sections(void **states, struct analysis *analysis, bool with_charts)
+static int64_t section_due_ns(const struct report *report, size_t i)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
-		const struct section *new = sections[i].new;
+	const struct view_ops *ops = &sections[i]->ops;
 
-		if ((new && !new->create) || !is_wanted(i, with_charts))
+	return report->states[i] && ops->snapshot_due_ns ? ops->snapshot_due_ns(report->states[i])
+							 : INT64_MAX;
+}
+
+static int64_t snapshot_due(const void *report)
+{
+	int64_t due_ns = INT64_MAX;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+		due_ns = MIN(due_ns, section_due_ns(report, i));
+	return due_ns;
+}
+
+static int consume(void *view, const struct batch *batch)
+{
+	struct report *report = view;
+	const struct snapshot *in_flight = batch->in_flight;
+	struct batch own = *batch;
+	int result = 0;
+
+	for (size_t i = 0; !result && i < ARRAY_SIZE(sections); i++) {
+		if (!report->states[i])
 			continue;
-		states[i] = new ? new->create(analysis_info(analysis))
-				: sections[i].old->create(analysis);
-		if (!states[i] || (new &&analysis_add_view(analysis, &new->ops, states[i])))
-			return -ENOMEM;
+		own.in_flight = in_flight && section_due_ns(report, i) <= in_flight->time_ns
+					? in_flight
+					: NULL;
+		result = sections[i]->ops.consume(report->states[i], &own);
 	}
-	return 0;
+	return result;
 }
 
-static int describe_sections(json_t **root, void **states, const struct analysis *analysis,
-			     bool with_charts)
+struct report *report_create(const struct trace_info *info, bool with_charts)
 {
-	const struct trace_info *info = analysis_info(analysis);
+	struct report *report = malloc(sizeof(*report));
+
+	if (!report)
+		return NULL;
+	*report = (struct report){ info, with_charts, { 0, consume, snapshot_due } };
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		if (!sections[i]->create || !has_section(report, i))
+			continue;
+		report->ops.records |= sections[i]->ops.records;
+		report->states[i] = sections[i]->create(info);
+		if (!report->states[i]) {
+			report_free(report);
+			return NULL;
+		}
+	}
+	return report;
+}
+
+const struct view_ops *report_ops(const struct report *report)
+{
+	return &report->ops;
+}
+
+json_t *report_snapshot(const struct report *report, struct warnings *warnings)
+{
 	struct report_document document = {
 		.root = json_pack("{si}", "schema", REPORT_SCHEMA),
-		.devices = calloc(info_device_count(info) + 1, sizeof(json_t *)),
-		.info = info,
-		.warnings = info->warnings,
-		.analysis = analysis,
+		.devices = calloc(info_device_count(report->info) + 1, sizeof(json_t *)),
+		.info = report->info,
+		.warnings = warnings,
 	};
 	int result = document.root && document.devices ? 0 : -ENOMEM;
 
 	for (size_t i = 0; !result && i < ARRAY_SIZE(sections); i++)
-		if (is_wanted(i, with_charts))
-			result = sections[i].new ? sections[i].new->describe(states[i], &document)
-						 : sections[i].old->describe(states[i], &document);
+		if (has_section(report, i))
+			result = sections[i]->describe(report->states[i], &document);
 	free(document.devices);
-	if (result)
-		json_decref(document.root);
-	else
-		*root = document.root;
-	return result;
+	if (!result)
+		return document.root;
+	json_decref(document.root);
+	return NULL;
 }
 
-int report_build(json_t **root, struct analysis *analysis, bool with_charts, struct error *error)
+void report_free(struct report *report)
 {
-	void *states[ARRAY_SIZE(sections)] = { 0 };
-	int result = create_sections(states, analysis, with_charts);
-
-	*root = NULL;
-	if (!result)
-		result = analysis_run(analysis, error);
-	if (!result)
-		result = describe_sections(root, states, analysis, with_charts);
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
-		if (states[i])
-			(sections[i].new ? sections[i].new->free
-					 : sections[i].old->destroy)(states[i]);
-	return result;
+	for (size_t i = 0; report && i < ARRAY_SIZE(sections); i++)
+		if (report->states[i])
+			sections[i]->free(report->states[i]);
+	free(report);
 }

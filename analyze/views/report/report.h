@@ -3,12 +3,22 @@
 
 #include <jansson.h>
 
-#include "analyze/analysis.h"
+#include "analyze/trace_info.h"
 
 #define REPORT_SCHEMA 1
 
-/* Runs the analysis, which is good only for its warnings afterwards. The caller owns `root`. */
-int report_build(json_t **root, struct analysis *analysis, bool with_charts, struct error *error);
+struct report;
 
-/* The "trace.filter" of a report made with this filter. NULL without memory. */
+/* Returns NULL without memory. */
+struct report *report_create(const struct trace_info *info, bool with_charts);
+const struct view_ops *report_ops(const struct report *report);
+/*
+ * Returns the report of what has been read so far, or NULL without memory. It may be called between
+ * any two steps. `warnings` holds those of the trace, and the report adds its own to them: pass a
+ * copy, unless the trace has ended.
+ */
+json_t *report_snapshot(const struct report *report, struct warnings *warnings);
+void report_free(struct report *report);
+
+/* Returns the "trace.filter" of a report made with this filter, or NULL without memory. */
 json_t *report_describe_filter(const struct filter *filter);

@@ -15,7 +15,6 @@ struct device_report {
 	json_t *operations[OP_COUNT]; /* These are the objects in its "operations". */
 	const struct device *device;
 	const struct trace_info *info;
-	const struct analysis *analysis;
 	int64_t window_ns; /* Rates are divided by this. */
 };
 

@@ -189,7 +189,6 @@ static int describe_statistics(const void *state, struct report_document *docume
 			.object = document->devices[i],
 			.device = info_device(info, i),
 			.info = info,
-			.analysis = document->analysis,
 			.window_ns = info_window_end(info) - info_window_start(info),
 		};
 
