@@ -1,13 +1,7 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
-
 #include "analyze/stats/histogram.h"
 #include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
+#include "tests/unit/harness.h"
 
 #define SAMPLES 10000
 

@@ -1,13 +1,6 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
-
 #include "analyze/stats/interval_clock.h"
 #include "analyze/stats/interval_union.h"
+#include "tests/unit/harness.h"
 
 static void overlaps_count_once(void **state)
 {

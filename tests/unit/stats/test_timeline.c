@@ -1,11 +1,5 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "analyze/stats/timeline.h"
+#include "tests/unit/harness.h"
 
 static void add(void *earlier, const void *later)
 {
