@@ -141,17 +141,3 @@ void table_free(struct table *table)
 	free(table->notes);
 	free(table);
 }
-
-int table_row(struct table *table, const union cell *cells)
-{
-	struct value values[128];
-
-	for (size_t i = 0; i < table->options.column_count; i++) {
-		enum value_type type = table->options.columns[i].type;
-
-		values[i] = type == TYPE_TEXT    ? value_text(cells[i].text)
-			    : type_is_real(type) ? value_real(cells[i].real)
-						 : value_measure(cells[i].integer);
-	}
-	return table_add(table, values);
-}

@@ -102,20 +102,3 @@ int table_note(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Writes the end of the table. `warnings` may be NULL. */
 int table_finish(struct table *table, const struct warnings *warnings);
 void table_free(struct table *table);
-
-/* These older names remain until every view has moved to the ones above. */
-#define column_type value_type
-#define COLUMN_TEXT TYPE_TEXT
-#define COLUMN_INTEGER TYPE_INTEGER
-#define COLUMN_DURATION TYPE_DURATION
-#define COLUMN_TIME TYPE_TIME
-#define COLUMN_BYTES TYPE_BYTES
-#define COLUMN_REAL TYPE_REAL
-
-union cell {
-	const char *text;
-	int64_t integer;
-	double real;
-};
-
-int table_row(struct table *table, const union cell *cells);

@@ -282,18 +282,18 @@ static struct value side_value(struct diff_row *row, enum side side)
 /* clang-format off */
 #define COLUMNS(X) \
 	X(value_text(tree_string(row.device, "before.device")), "before_device", \
-	  .help = "the device before; null for a setting of the machine") \
+	  .help = "The device before; null for a setting of the machine") \
 	X(value_text(tree_string(row.device, "after.device")), "after_device", \
-	  .help = "the device after; null for a setting of the machine") \
+	  .help = "The device after; null for a setting of the machine") \
 	X(value_text(tree_string(row.figure, "group") ?: "settings"), "group", \
-	  .help = "the subject of the figure, or \"settings\"") \
+	  .help = "The subject of the figure, or \"settings\"") \
 	X(value_text(tree_string(row.figure, "key") ?: tree_string(row.setting, "name")), "key", \
-	  .help = "the figure's path in a report, or the setting's name") \
-	X(value_text(tree_string(row.figure, "unit")), "unit", .help = "null for a setting") \
-	X(side_value(&row, BEFORE), "before", .help = "the value before") \
-	X(side_value(&row, AFTER), "after", .help = "the value after") \
+	  .help = "The figure's path in a report, or the setting's name") \
+	X(value_text(tree_string(row.figure, "unit")), "unit", .help = "The figure's unit; null for a setting") \
+	X(side_value(&row, BEFORE), "before", .help = "The value before") \
+	X(side_value(&row, AFTER), "after", .help = "The value after") \
 	X(value_real(tree_number(row.figure, "change")), "change", NULL, TYPE_REAL, \
-	  .help = "the relative change, or a share's difference; null from 0 and for a setting") \
+	  .help = "The relative change, or a share's difference; null from 0 and for a setting") \
 	X(value_integer(row.setting || tree_is_true(row.figure, "notable")), "notable", NULL, \
 	  TYPE_INTEGER, .help = "1 if the change is too large to be noise") \
 	X(value_integer(tree_is_true(row.figure, "regression")), "regression", NULL, \

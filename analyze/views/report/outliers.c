@@ -1,10 +1,10 @@
 /* Lists the slowest requests, and the oldest of those that never finished. */
 #include <inttypes.h>
 
-#include "analyze/stats/json.h"
 #include "analyze/views/findings/wording.h"
 #include "analyze/views/report/sections.h"
 #include "base/ranking.h"
+#include "render/tree.h"
 
 #define MAX_SLOWEST 10
 #define MAX_UNFINISHED 100
@@ -47,43 +47,43 @@ static int offer_request(void *state, const struct request *request)
 
 static json_t *describe_age(const struct request *request)
 {
-	const struct json_member members[] = {
-		{ "age_ns", json_measure(age_of(request)) },
+	const struct tree_member members[] = {
+		{ "age_ns", measure_json(age_of(request)) },
 		{ "stage", json_string(stage_names[request->stage]) },
-		{ "last_event_ns", json_measure(request->last_event_ns) },
+		{ "last_event_ns", measure_json(request->last_event_ns) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_times(const struct request *request)
 {
-	const struct json_member members[] = {
-		{ "end_ns", json_measure(request->ended_ns) },
-		{ "total_ns", json_measure(request->total_ns) },
-		{ "queue_ns", json_measure(request->queue_ns) },
-		{ "service_ns", json_measure(request->service_ns) },
-		{ "flush_ns", json_measure(request->flush_ns) },
+	const struct tree_member members[] = {
+		{ "end_ns", measure_json(request->ended_ns) },
+		{ "total_ns", measure_json(request->total_ns) },
+		{ "queue_ns", measure_json(request->queue_ns) },
+		{ "service_ns", measure_json(request->service_ns) },
+		{ "flush_ns", measure_json(request->flush_ns) },
 		{ "error", json_integer(request->error) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 static json_t *describe_request(const struct request *request)
 {
-	const struct json_member members[] = {
-		{ "id", json_count(request->id) },
+	const struct tree_member members[] = {
+		{ "id", count_json(request->id) },
 		{ "op", json_string(op_names[request->op]) },
-		{ "sector", json_count(request->sector) },
-		{ "sectors", json_count(request->sectors) },
-		{ "pid", json_count(request->process->pid) },
-		{ "process", json_name(request->process->name) },
-		{ "requeues", json_count(request->requeues) },
-		{ "start_ns", json_measure(request_start_ns(request)) },
+		{ "sector", count_json(request->sector) },
+		{ "sectors", count_json(request->sectors) },
+		{ "pid", count_json(request->process->pid) },
+		{ "process", name_json(request->process->name) },
+		{ "requeues", count_json(request->requeues) },
+		{ "start_ns", measure_json(request_start_ns(request)) },
 	};
 
-	return json_object_of(members);
+	return tree_object_of(members);
 }
 
 /* Sorts a copy of the heap, so that the ranking can go on. `places` must have room for it. */
@@ -107,12 +107,12 @@ static int describe_ranking(json_t *object, const char *key, const struct rankin
 		const struct request *request = ranking->places[i].item;
 		json_t *row = describe_request(request);
 
-		result |= json_put_all(row, request->outcome == OUTCOME_UNFINISHED
+		result |= tree_put_all(row, request->outcome == OUTCOME_UNFINISHED
 						    ? describe_age(request)
 						    : describe_times(request));
-		json_append(&rows, row);
+		tree_append(&rows, row);
 	}
-	return result | json_put(object, key, rows);
+	return result | tree_put(object, key, rows);
 }
 
 static json_t *describe_command(const struct ranking *slowest, const struct device_report *report)
@@ -134,7 +134,7 @@ static int describe_outliers(const void *state, const struct device_report *repo
 	struct ranking unfinished = sorted_copy(&outliers->unfinished, unfinished_places);
 
 	if (describe_ranking(report->object, "slowest", &slowest) ||
-	    json_put(report->object, "explain_command", describe_command(&slowest, report)))
+	    tree_put(report->object, "explain_command", describe_command(&slowest, report)))
 		return -ENOMEM;
 	return describe_ranking(report->object, "unfinished", &unfinished);
 }

@@ -16,8 +16,8 @@ static const struct section *const sections[] = {
 struct report {
 	const struct trace_info *info;
 	bool with_charts;
-	struct view_ops ops;                /* asks for the records of all its sections */
-	void *states[ARRAY_SIZE(sections)]; /* NULL where a section has none or is left out */
+	struct view_ops ops;                /* This asks for the records of all sections. */
+	void *states[ARRAY_SIZE(sections)]; /* A state is NULL if its section has none. */
 };
 
 static bool has_section(const struct report *report, size_t i)

@@ -1,6 +1,6 @@
 #include "analyze/stats/histogram.h"
-#include "analyze/stats/json.h"
 #include "analyze/views/report/sections.h"
+#include "render/tree.h"
 #include "tests/unit/harness.h"
 
 #define SAMPLES 10000
@@ -88,7 +88,7 @@ static void absent_values_leave_a_summary_of_nulls(void **state)
 	histogram_reset(&histogram);
 	histogram_add(&histogram, -1);
 	summary = histogram_summary(&histogram);
-	assert_int_equal(json_integer_at(summary, "count"), 0);
+	assert_int_equal(tree_find_integer(summary, "count"), 0);
 	assert_true(json_is_null(json_object_get(summary, "min")));
 	assert_true(json_is_null(json_object_get(summary, "p999")));
 	assert_true(json_is_null(json_object_get(summary, "max")));
@@ -108,8 +108,8 @@ static void octaves_are_exact_at_their_edges(void **state)
 	rows = histogram_octaves(&histogram);
 	assert_int_equal(json_array_size(rows), ARRAY_SIZE(counts));
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-		assert_int_equal(json_integer_at(json_array_get(rows, i), "from"), 512 << i);
-		assert_int_equal(json_integer_at(json_array_get(rows, i), "count"), counts[i]);
+		assert_int_equal(tree_find_integer(json_array_get(rows, i), "from"), 512 << i);
+		assert_int_equal(tree_find_integer(json_array_get(rows, i), "count"), counts[i]);
 	}
 	json_decref(rows);
 	histogram_free(&histogram);

@@ -93,9 +93,12 @@ static void show_report(struct document *doc)
 }
 
 #define SPAN_COLUMN(span, figure, help)                                                            \
-	{ span "_" figure "_ns", NULL,                                                             \
-	  TYPE_DURATION,         0,                                                                \
-	  figure " of " help,    .path = "latency_ns." span "." figure },
+	{ span "_" figure "_ns",                                                                   \
+	  NULL,                                                                                    \
+	  TYPE_DURATION,                                                                           \
+	  0,                                                                                       \
+	  "The " figure " of " help,                                                               \
+	  .path = "latency_ns." span "." figure },
 #define TIME_COLUMNS(id, span, title)                                                              \
 	SPAN_COLUMN(span, "min", span " time")                                                     \
 	SPAN_COLUMN(span, "mean", span " time")                                                    \
@@ -116,37 +119,37 @@ enum {
 /* A figure is null if the trace cannot tell it, or if it is known only for the whole device. */
 /* clang-format off */
 static const struct column columns[] = {
-	{ "device", NULL, TYPE_TEXT, 0, "the device's major and minor numbers" },
-	{ "name", NULL, TYPE_TEXT, 0, "the device's name; null if unknown" },
-	{ "op", NULL, TYPE_TEXT, 0, "the operation, or \"all\" for the whole device" },
-	{ "requests", NULL, TYPE_COUNT, 0, "requests that completed" },
-	{ "sectors", NULL, TYPE_SECTORS, 0, "sectors that completed" },
-	{ "merges", NULL, TYPE_COUNT, 0, "merges of bios and of requests" },
-	{ "errors", NULL, TYPE_COUNT, 0, "requests that failed" },
-	{ "iops", NULL, TYPE_PER_SECOND, 0, "requests completed per second" },
-	{ "bytes_per_second", NULL, TYPE_BYTES_PER_SECOND, 0, "bytes completed per second" },
-	{ "bio_mean_bytes", NULL, TYPE_BYTES, 0, "mean size of a bio", .path = "bio_bytes.mean" },
-	{ "request_mean_bytes", NULL, TYPE_BYTES, 0, "mean size of a request",
+	{ "device", NULL, TYPE_TEXT, 0, "The device's major and minor numbers" },
+	{ "name", NULL, TYPE_TEXT, 0, "The device's name; null if unknown" },
+	{ "op", NULL, TYPE_TEXT, 0, "The operation, or \"all\" for the whole device" },
+	{ "requests", NULL, TYPE_COUNT, 0, "Requests that completed" },
+	{ "sectors", NULL, TYPE_SECTORS, 0, "Sectors that completed" },
+	{ "merges", NULL, TYPE_COUNT, 0, "Merges of bios and of requests" },
+	{ "errors", NULL, TYPE_COUNT, 0, "Requests that failed" },
+	{ "iops", NULL, TYPE_PER_SECOND, 0, "Requests completed per second" },
+	{ "bytes_per_second", NULL, TYPE_BYTES_PER_SECOND, 0, "Bytes completed per second" },
+	{ "bio_mean_bytes", NULL, TYPE_BYTES, 0, "Mean size of a bio", .path = "bio_bytes.mean" },
+	{ "request_mean_bytes", NULL, TYPE_BYTES, 0, "Mean size of a request",
 	  .path = "request_bytes.mean" },
 	REPORT_TIMES(TIME_COLUMNS)
 	REPORT_STAGES(STAGE_COLUMNS)
-	{ "busy_share", NULL, TYPE_SHARE, 0, "share of the time that the device had work" },
-	{ "queue_depth", NULL, TYPE_NUMBER, 0, "mean number of requests in the queue",
+	{ "busy_share", NULL, TYPE_SHARE, 0, "Share of the time that the device had work" },
+	{ "queue_depth", NULL, TYPE_NUMBER, 0, "Mean number of requests in the queue",
 	  .path = "depth.queue.mean" },
-	{ "device_depth", NULL, TYPE_NUMBER, 0, "mean number of requests in the device",
+	{ "device_depth", NULL, TYPE_NUMBER, 0, "Mean number of requests in the device",
 	  .path = "depth.device.mean" },
-	{ "queued_sequential_share", NULL, TYPE_SHARE, 0, "sequential share, as submitted",
+	{ "queued_sequential_share", NULL, TYPE_SHARE, 0, "Sequential share, as submitted",
 	  .path = "seeks.queued.sequential_share" },
-	{ "issued_sequential_share", NULL, TYPE_SHARE, 0, "sequential share, as issued",
+	{ "issued_sequential_share", NULL, TYPE_SHARE, 0, "Sequential share, as issued",
 	  .path = "seeks.issued.sequential_share" },
-	{ "issued_seek_p50_sectors", NULL, TYPE_SECTORS, 0, "median seek distance, as issued",
+	{ "issued_seek_p50_sectors", NULL, TYPE_SECTORS, 0, "Median seek distance, as issued",
 	  .path = "seeks.issued.distance_sectors.p50" },
-	{ "splits", NULL, TYPE_COUNT, 0, "times that a bio was split" },
-	{ "requeues", NULL, TYPE_COUNT, 0, "times that a request went back to the queue" },
-	{ "unfinished", NULL, TYPE_COUNT, 0, "requests in flight when the trace ended",
+	{ "splits", NULL, TYPE_COUNT, 0, "Times that a bio was split" },
+	{ "requeues", NULL, TYPE_COUNT, 0, "Times that a request went back to the queue" },
+	{ "unfinished", NULL, TYPE_COUNT, 0, "Requests in flight when the trace ended",
 	  .path = "requests.unfinished" },
-	{ "lost", NULL, TYPE_COUNT, 0, "requests whose end is missing", .path = "requests.lost" },
-	{ "orphans", NULL, TYPE_COUNT, 0, "events that matched no request" },
+	{ "lost", NULL, TYPE_COUNT, 0, "Requests whose end is missing", .path = "requests.lost" },
+	{ "orphans", NULL, TYPE_COUNT, 0, "Events that matched no request" },
 };
 /* clang-format on */
 

@@ -256,7 +256,7 @@ static const struct column stack_columns[] = {
 	{ NULL, "", TYPE_TEXT, 48, .title = "Stack", .show = show_layer },
 	{ "requests", "requests", TYPE_COUNT, 12, .title = "Requests" },
 	{ "mean_ns", "mean time", TYPE_DURATION, 12, .title = "Mean time" },
-	{ "added_ns", "added here", TYPE_DURATION, 12, "mean time less that of the layers beneath",
+	{ "added_ns", "added here", TYPE_DURATION, 12, "Mean time less that of the layers beneath",
 	  "Added here" },
 	{ 0 },
 };

@@ -174,7 +174,7 @@ void show_processes(struct document *doc, const json_t *device)
 	static const struct column columns[] = {
 		{ NULL, "", TYPE_TEXT, 16, .title = "Process", .show = show_process },
 		{ "pid", "pid", TYPE_INTEGER, 13, .show = show_pid_or_threads },
-		{ "pid", NULL, TYPE_INTEGER, 0, "the busiest thread of that name", "PID" },
+		{ "pid", NULL, TYPE_INTEGER, 0, "The busiest thread of that name", "PID" },
 		{ "threads", NULL, TYPE_COUNT, .title = "Threads" },
 		{ "requests", "requests", TYPE_COUNT, 13, .title = "Requests" },
 		{ "share", "share", TYPE_SHARE, 7, .title = "Share", .show = show_share },
