@@ -12,6 +12,7 @@
 #include "analyze/views/report/report.h"
 #include "analyze/views/top/top.h"
 #include "formats/blktrace/encode.h"
+#include "formats/context/layout.h"
 #include "tests/fuzz/fuzz.h"
 
 #define REQUESTS 6
