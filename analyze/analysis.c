@@ -4,12 +4,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "analyze/track/dispatcher.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
+
+struct analysis {
+	struct analysis_options options;
+	struct trace *trace;
+	struct dispatcher *dispatcher;
+	struct trace_info info;
+	struct warnings warnings;
+	const struct event *batch; /* read, and not yet dispatched */
+	int batch_count;
+};
 
 static void set_name(char *target, size_t size, const char *name, const char *otherwise)
 {
@@ -24,27 +34,16 @@ static void name_device(void *arg, struct device *device)
 	const char *from_file = trace_device_name(analysis->trace, device->number);
 
 	set_name(device->name, sizeof(device->name),
-		 meta_device_name(analysis->meta, device->number), from_file);
+		 meta_device_name(analysis->info.meta, device->number), from_file);
 	set_name(device->kernel_name, sizeof(device->kernel_name),
-		 meta_device_kernel_name(analysis->meta, device->number), from_file);
+		 meta_device_kernel_name(analysis->info.meta, device->number), from_file);
 }
 
-static uint32_t thread_group(void *arg, uint32_t pid)
+static uint32_t thread_group(void *arg, uint32_t pid, uint64_t clock_ns)
 {
 	const struct analysis *analysis = arg;
-	const struct trace_totals *totals = tracker_totals(analysis->tracker);
 
-	return meta_thread_group(analysis->meta, pid, totals->zero_ns + totals->duration_ns);
-}
-
-int32_t analysis_utc_offset(const struct analysis *analysis)
-{
-	return info_utc_offset(&analysis->info);
-}
-
-struct label analysis_time_of_day(const struct analysis *analysis, int64_t time_ns)
-{
-	return info_time_of_day(&analysis->info, time_ns);
+	return meta_thread_group(analysis->info.meta, pid, clock_ns);
 }
 
 /* A time of day up to 12 hours before the trace began is before it, not on the next day. */
@@ -60,56 +59,49 @@ static int64_t place_bound(const struct analysis *analysis, const struct time_bo
 	return elapsed_ns > NS_PER_DAY / 2 ? elapsed_ns - NS_PER_DAY : elapsed_ns;
 }
 
-/* Rings at the first event, when time zero and the clock note are known. */
-static int place_window(void *arg, int64_t now_ns)
+/* A time of day can be placed only once time zero and the clock note are known. */
+static int place_window(void *arg)
 {
 	struct analysis *analysis = arg;
 	const struct analysis_options *options = &analysis->options;
+	struct trace_info *info = &analysis->info;
 	bool needs_clock =
 		options->start.kind == BOUND_TIME_OF_DAY || options->end.kind == BOUND_TIME_OF_DAY;
 
-	(void)now_ns;
-	analysis->window_alarm_ns = INT64_MAX;
-	if (needs_clock && tracker_totals(analysis->tracker)->wall_zero_ns == TIME_ABSENT)
+	if (needs_clock && info->totals->wall_zero_ns == TIME_ABSENT)
 		return -ENOMSG;
-	analysis->filter.start_ns = MAX(place_bound(analysis, &options->start, 0), 0);
-	analysis->filter.end_ns = place_bound(analysis, &options->end, INT64_MAX);
-	analysis->info.filter = analysis->filter;
+	info->filter.start_ns = MAX(place_bound(analysis, &options->start, 0), 0);
+	info->filter.end_ns = place_bound(analysis, &options->end, INT64_MAX);
 	return 0;
 }
 
-static int create_tracker(struct analysis *analysis)
+static int create_dispatcher(struct analysis *analysis)
 {
 	const struct analysis_options *options = &analysis->options;
-	struct filter *filter = &analysis->filter;
+	struct trace_info *info = &analysis->info;
+	struct filter *filter = &info->filter;
 
+	analysis->dispatcher = dispatcher_create(&(struct dispatcher_options){
+		.warnings = &analysis->warnings,
+		.arg = analysis,
+		.name_device = name_device,
+		.thread_group = thread_group,
+		.clock_started = place_window,
+	});
+	if (!analysis->dispatcher)
+		return -ENOMEM;
+	info->names = options->names;
+	info->name_count = options->name_count;
+	info->has_start = options->start.kind != BOUND_OPEN;
+	info->warnings = &analysis->warnings;
+	info->totals = dispatcher_totals(analysis->dispatcher);
+	info->devices = dispatcher_devices(analysis->dispatcher);
 	*filter = options->filter;
 	filter->start_ns = options->start.kind == BOUND_ELAPSED ? options->start.ns : 0;
 	filter->end_ns = options->end.kind == BOUND_ELAPSED ? options->end.ns : INT64_MAX;
 	filter->narrows = filter->devices.count || filter->names.count || filter->pid_count ||
-			  filter->ops || options->start.kind != BOUND_OPEN ||
-			  options->end.kind != BOUND_OPEN;
-	analysis->tracker =
-		tracker_create(&(struct tracker_options){ .warnings = &analysis->warnings,
-							  .arg = analysis,
-							  .name_device = name_device,
-							  .thread_group = thread_group });
-	if (!analysis->tracker)
-		return -ENOMEM;
-	analysis->info = (struct trace_info){
-		.names = options->names,
-		.name_count = options->name_count,
-		.filter = *filter,
-		.has_start = options->start.kind != BOUND_OPEN,
-		.meta = analysis->meta,
-		.warnings = &analysis->warnings,
-		.totals = tracker_totals(analysis->tracker),
-		.devices = tracker_devices(analysis->tracker),
-	};
-	return tracker_listen(analysis->tracker,
-			      &(struct tracker_listener){ .arg = analysis,
-							  .alarm = place_window,
-							  .alarm_ns = &analysis->window_alarm_ns });
+			  filter->ops || info->has_start || options->end.kind != BOUND_OPEN;
+	return 0;
 }
 
 static const char *context_base(const struct analysis *analysis)
@@ -122,19 +114,19 @@ static const char *context_base(const struct analysis *analysis)
 /* The first events tell whether the side files are of this capture. */
 static int open_meta(struct analysis *analysis, struct error *error)
 {
-	analysis->meta = meta_open(context_base(analysis), &analysis->warnings);
-	if (!analysis->meta && analysis->options.context_name)
+	analysis->info.meta = meta_open(context_base(analysis), &analysis->warnings);
+	if (!analysis->info.meta && analysis->options.context_name)
 		return error_set(error, ENOENT,
 				 "cannot use %s%s; give --context the name that iocap's -o had",
 				 analysis->options.context_name, context_suffixes[CONTEXT_META]);
-	if (!analysis->meta)
+	if (!analysis->info.meta)
 		return 0;
 	analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
 	if (analysis->batch_count < 0)
 		return analysis->batch_count;
-	if (!meta_fits_trace(analysis->meta, analysis->batch, analysis->batch_count)) {
-		meta_free(analysis->meta);
-		analysis->meta = NULL;
+	if (!meta_fits_trace(analysis->info.meta, analysis->batch, analysis->batch_count)) {
+		meta_free(analysis->info.meta);
+		analysis->info.meta = NULL;
 	}
 	return 0;
 }
@@ -158,7 +150,7 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 	if (!result)
 		result = open_meta(analysis, error);
 	if (!result)
-		result = create_tracker(analysis);
+		result = create_dispatcher(analysis);
 	if (result) {
 		analysis_free(analysis);
 		return result;
@@ -167,30 +159,28 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 	return 0;
 }
 
-static int track_batch(struct analysis *analysis, struct error *error)
+static int dispatch_batch(struct analysis *analysis, struct error *error)
 {
 	const struct analysis_options *options = &analysis->options;
-	int result = tracker_feed(analysis->tracker, analysis->batch, analysis->batch_count, error);
+	int result = dispatcher_feed(analysis->dispatcher, analysis->batch, analysis->batch_count,
+				     error);
 
 	if (result == -ENOMSG)
 		return error_set(error, ENOMSG,
 				 "%s does not record the wall clock; give --start and --end as "
 				 "times from its first event, such as 2.5s",
 				 options->names[0]);
-	if (!result && analysis->on_events)
-		result = analysis->on_events(analysis->events_arg, analysis->batch,
-					     analysis->batch_count);
 	if (!result && options->after_batch)
 		result = options->after_batch(options->arg, analysis->trace);
 	return result;
 }
 
-static void list_devices(const struct tracker *tracker, char *list, size_t size)
+static void list_devices(const struct trace_info *info, char *list, size_t size)
 {
 	size_t used = 0;
 
-	for (size_t i = 0; i < tracker_device_count(tracker) && used < size; i++) {
-		const struct device *device = tracker_device(tracker, i);
+	for (size_t i = 0; i < info_device_count(info) && used < size; i++) {
+		const struct device *device = info_device(info, i);
 
 		if (device_is_traced(device) || device->disk)
 			used += snprintf(list + used, size - used, "%s%s", used ? " " : "",
@@ -201,20 +191,21 @@ static void list_devices(const struct tracker *tracker, char *list, size_t size)
 /* An empty result from a mistyped filter looks just like an idle disk. */
 static void warn_if_nothing_can_match(struct analysis *analysis)
 {
-	const struct tracker *tracker = analysis->tracker;
-	const struct filter *filter = &analysis->filter;
-	int64_t duration_ns = tracker_totals(tracker)->duration_ns;
+	const struct trace_info *info = &analysis->info;
+	const struct filter *filter = &info->filter;
+	const struct process *process;
+	int64_t duration_ns = info->totals->duration_ns;
 	bool device_found = false, process_found = false;
 	char devices[256] = "";
 
-	if (!filter->narrows || !tracker_totals(tracker)->events)
+	if (!filter->narrows || !info->totals->events)
 		return;
-	for (size_t i = 0; i < tracker_device_count(tracker); i++)
-		device_found |= device_is_traced(tracker_device(tracker, i)) &&
-				filter_selects_device(filter, tracker_device(tracker, i));
-	for (size_t i = 0; i < tracker_process_count(tracker); i++)
-		process_found |= filter_selects_process(filter, tracker_process(tracker, i));
-	list_devices(tracker, devices, sizeof(devices));
+	for (size_t i = 0; i < info_device_count(info); i++)
+		device_found |= device_is_traced(info_device(info, i)) &&
+				filter_selects_device(filter, info_device(info, i));
+	for (size_t i = 0; (process = dispatcher_process(analysis->dispatcher, i)); i++)
+		process_found |= filter_selects_process(filter, process);
+	list_devices(info, devices, sizeof(devices));
 	if (!device_found && filter->devices.count)
 		warnings_add(&analysis->warnings, "no-match",
 			     "--device matches nothing; the trace has: %s", devices);
@@ -228,16 +219,17 @@ static void warn_if_nothing_can_match(struct analysis *analysis)
 }
 
 /*
- * A disk that hangs falls silent. So does a trace that is cut, or is a part of the named context's.
+ * The capture may have gone on in silence after its last event, as when a disk hangs. Silence
+ * proves nothing if the trace is incomplete, or may be only a part of the named context's.
  */
 static void add_final_silence(struct analysis *analysis)
 {
 	const struct warnings *warnings = &analysis->warnings;
-	uint64_t until_ns = meta_recorded_until(analysis->meta);
+	uint64_t until_ns = meta_recorded_until(analysis->info.meta);
 
 	if (until_ns && !analysis->options.context_name && !warnings_have(warnings, "truncated") &&
 	    !warnings_have(warnings, "damaged") && !warnings_have(warnings, "missing-cpu"))
-		tracker_wait_until(analysis->tracker, until_ns);
+		dispatcher_wait_until(analysis->dispatcher, until_ns);
 }
 
 const struct trace_info *analysis_info(const struct analysis *analysis)
@@ -247,7 +239,7 @@ const struct trace_info *analysis_info(const struct analysis *analysis)
 
 int analysis_add_view(struct analysis *analysis, const struct view_ops *ops, void *view)
 {
-	return tracker_add_view(analysis->tracker, ops, view);
+	return dispatcher_add_view(analysis->dispatcher, ops, view);
 }
 
 /* A live trace ends by itself once stopped, after what it has already taken in. */
@@ -267,14 +259,14 @@ int analysis_step(struct analysis *analysis, struct error *error)
 	if (analysis->batch_count < 0)
 		return analysis->batch_count;
 	if (analysis->batch_count) {
-		result = track_batch(analysis, error);
+		result = dispatch_batch(analysis, error);
 		analysis->batch_count = 0;
 		return result ? result : 1;
 	}
 	if (is_interrupted(analysis))
 		return error_set(error, EINTR, "interrupted");
 	add_final_silence(analysis);
-	result = tracker_finish(analysis->tracker);
+	result = dispatcher_finish(analysis->dispatcher);
 	warn_if_nothing_can_match(analysis);
 	return result;
 }
@@ -293,8 +285,8 @@ void analysis_free(struct analysis *analysis)
 {
 	if (!analysis)
 		return;
-	tracker_free(analysis->tracker);
-	meta_free(analysis->meta);
+	dispatcher_free(analysis->dispatcher);
+	meta_free(analysis->info.meta);
 	trace_free(analysis->trace);
 	free(analysis);
 }
@@ -320,14 +312,4 @@ bool analysis_reads_file(const struct analysis *analysis, const char *path)
 		if (is_context_file(base, *suffix, &wanted))
 			return true;
 	return trace_reads_file(analysis->trace, path);
-}
-
-int64_t analysis_window_start(const struct analysis *analysis)
-{
-	return MIN(analysis->filter.start_ns, analysis_window_end(analysis));
-}
-
-int64_t analysis_window_end(const struct analysis *analysis)
-{
-	return MAX(MIN(analysis->filter.end_ns, tracker_totals(analysis->tracker)->duration_ns), 0);
 }

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-/* "8,0", and "8:0" as lsblk prints it. */
+/* A device number is written "8,0", or "8:0" as lsblk prints it. */
 static bool is_number_of(const char *value, const struct device *device)
 {
 	size_t major = strcspn(device->label, ",");

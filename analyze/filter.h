@@ -1,4 +1,4 @@
-/* Which I/O the user asked about. It applies after tracking, so that it breaks no lifecycle. */
+/* Says which I/O the user asked about. It applies to records, as the tracker needs every event. */
 #pragma once
 
 #include "analyze/track/lifecycle.h"
@@ -21,10 +21,10 @@ struct filter {
 
 #define FILTER_EVERYTHING ((struct filter){ .end_ns = INT64_MAX })
 
-/* Whether the device, or one of its partitions seen so far, was asked for. */
+/* Returns whether the device, or one of its partitions seen so far, was asked for. */
 bool filter_selects_device(const struct filter *filter, const struct device *device);
 bool filter_selects_process(const struct filter *filter, const struct process *process);
-/* Everything but the time window. */
+/* This tests everything but the time window. */
 bool filter_selects_io(const struct filter *filter, const struct device *device,
 		       const struct origin *origin, const struct process *process, enum op op);
 
@@ -33,7 +33,7 @@ static inline bool filter_selects_time(const struct filter *filter, int64_t time
 	return time_ns >= filter->start_ns && time_ns <= filter->end_ns;
 }
 
-/* By when it ended or, while it is in flight, by its latest event. */
+/* A request's time is its end or, while it is in flight, its latest event. */
 static inline bool filter_selects_request(const struct filter *filter,
 					  const struct request *request)
 {
@@ -45,7 +45,7 @@ static inline bool filter_selects_request(const struct filter *filter,
 						      request->process, request->op));
 }
 
-/* By when it ended or, while it is in flight, by its Q. */
+/* A bio's time is its end or, while it is in flight, its Q. */
 static inline bool filter_selects_bio(const struct filter *filter, const struct bio *bio)
 {
 	return !filter->narrows ||

@@ -16,7 +16,7 @@ struct trace_info {
 	struct meta *meta;    /* the capture's .meta.json and side files, or NULL */
 	struct warnings *warnings;
 	const struct trace_totals *totals;
-	const struct device_list *devices;
+	const struct trace_devices *devices;
 };
 
 static inline size_t info_device_count(const struct trace_info *info)
@@ -40,7 +40,7 @@ static inline int64_t info_window_start(const struct trace_info *info)
 	return MIN(info->filter.start_ns, info_window_end(info));
 }
 
-/* Seconds east of UTC for wall-clock times: the captured machine's if known, else this one's. */
+/* Returns seconds east of UTC: the captured machine's if known, else this one's. */
 int32_t info_utc_offset(const struct trace_info *info);
 /* These two need the wall clock to be known. The label is "03:00:15.250", as --start reads it. */
 int64_t info_since_midnight(const struct trace_info *info, int64_t time_ns);

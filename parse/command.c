@@ -154,8 +154,9 @@ int command_main(const struct command *command, int argc, char **argv)
 	if (!result)
 		result =
 			command->run(command->options.settings, &options, analysis, output, &error);
-	status = command_finish(&options, output, analysis ? &analysis->warnings : NULL, result,
-				&error);
+	status =
+		command_finish(&options, output,
+			       analysis ? analysis_info(analysis)->warnings : NULL, result, &error);
 	analysis_free(analysis);
 	return status;
 }

@@ -1,7 +1,4 @@
-/*
- * What the subcommands share: their common flags, opening the trace and
- * the output, the exit status.
- */
+/* What the subcommands share: their common flags, opening the trace and the output, exiting. */
 #pragma once
 
 #include "analyze/analysis.h"
@@ -10,7 +7,7 @@
 #include "parse/console.h"
 #include "render/table.h"
 
-/* What is kept up to date while a trace is read. */
+/* These are kept up to date while a trace is read. */
 struct command_watch {
 	struct output *output; /* may be NULL */
 	struct progress progress;
@@ -22,25 +19,24 @@ struct command_options {
 	const char *output_path;
 	bool strict;
 	const char *const *formats;
-	struct command_watch watch; /* analysis.context points here, in copies too */
+	struct command_watch watch; /* analysis.arg points here, in copies too */
 };
 
 struct command {
 	struct command_help help;
 	const char *const *formats;  /* NULL-terminated; the first is the default */
-	struct option_group options; /* the command's own flags, if it has any; `settings` goes to
-					the calls below */
+	struct option_group options; /* its own flags, if any; the calls below get its `settings` */
 	/*
 	 * May be NULL. Checks the flags together, and may take operands that are no traces out of
 	 * options->analysis.names. A failure is a usage error.
 	 */
 	int (*check)(void *settings, struct command_options *options, struct error *error);
-	/* Adds listeners, calls analysis_run() and renders. */
+	/* Adds its views, runs the analysis and renders the result. */
 	int (*run)(void *settings, const struct command_options *options, struct analysis *analysis,
 		   struct output *output, struct error *error);
 };
 
-/* In the order of enum format. */
+/* These are in the order of enum format. */
 extern const char *const table_formats[]; /* text, json, csv */
 extern const char *const page_formats[];  /* text, json, csv, html */
 
@@ -51,7 +47,7 @@ int command_main(const struct command *command, int argc, char **argv);
 int command_run_view(struct analysis *analysis, const struct view_type *type, void *view,
 		     struct error *error);
 
-/* The steps of command_main, for a subcommand that reads several captures. */
+/* A subcommand that reads several captures calls these parts of command_main() itself. */
 
 /* Returns true to go on; otherwise help or a mistake was printed, and `status` is set. */
 bool command_parse(const struct command *command, int argc, char **argv,

@@ -71,7 +71,7 @@ static int add_each(struct filter *filter, const char *list,
 	return result;
 }
 
-/* HH:MM, HH:MM:SS or HH:MM:SS.fraction. */
+/* Reads HH:MM, HH:MM:SS or HH:MM:SS.fraction. */
 static int parse_time_of_day(const char *text, int64_t *ns)
 {
 	unsigned hours, minutes;

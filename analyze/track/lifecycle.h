@@ -1,7 +1,6 @@
 /*
- * What the tracker tells its listeners about. docs/definitions.md defines each figure.
- * Times are nanoseconds from time zero and never step back. A bio or request lasts only for the
- * call that passes it; devices and processes last as long as the tracker.
+ * The bios, requests, devices and processes that records are about. docs/definitions.md defines
+ * each figure. Times are nanoseconds from time zero, and never step back.
  */
 #pragma once
 
@@ -11,7 +10,7 @@
 
 #include "formats/event.h"
 
-/* A moment or a span whose events were not recorded. */
+/* This stands for a moment or a span whose events were not recorded. */
 #define TIME_ABSENT INT64_C(-1)
 
 static inline int64_t time_between(int64_t from_ns, int64_t to_ns)
@@ -36,7 +35,7 @@ static inline bool op_has_bios(enum op op)
 enum outcome {
 	OUTCOME_COMPLETED,  /* with or without an error */
 	OUTCOME_UNFINISHED, /* the trace ended first */
-	OUTCOME_LOST,       /* its events went missing, or the cap pushed it out */
+	OUTCOME_LOST,       /* its events went missing, or too much was in flight */
 };
 
 /* The last thing known to have happened to a request. */
@@ -61,10 +60,11 @@ struct process {
 	char name[PROCESS_NAME_BYTES + 1]; /* sanitized; empty if the trace has not said */
 };
 
+/* `events`, `duration_ns` and `sequence_gaps` are as of the latest snapshot, or the end. */
 struct trace_totals {
-	uint64_t events;        /* notes aside */
+	uint64_t events;        /* block events only */
 	uint64_t zero_ns;       /* time zero on the trace's own clock */
-	int64_t duration_ns;    /* the time of the latest event so far */
+	int64_t duration_ns;    /* the time of the latest event */
 	int64_t wall_zero_ns;   /* time zero in ns since 1970, or TIME_ABSENT */
 	uint64_t loss_marks;    /* places where the capture says that it lost events */
 	uint64_t events_lost;   /* how many, where the marks say */
@@ -76,14 +76,14 @@ struct depth {
 	uint32_t in_device; /* requests between D and C, device flushes included */
 };
 
-/* What no bio or request can show. The orphan counts are final once the trace has ended. */
+/* These counts are as of the latest snapshot, or the end. Orphans are counted only at the end. */
 struct device_tally {
 	uint64_t events[BLOCK_EVENT_KINDS]; /* by enum event_kind */
 	uint64_t orphans;                   /* events that matched nothing */
 	uint64_t orphans_at_start; /* those of them that belong to I/O older than the trace */
 	uint64_t reordered;        /* events that came after their request's C: clock skew */
 	uint64_t lost;             /* requests judged lost */
-	uint64_t pushed_out;       /* those of them that the cap removed */
+	uint64_t pushed_out;       /* those dropped because too much was in flight */
 	uint64_t unfinished;
 };
 
@@ -93,38 +93,37 @@ struct device {
 	char label[16];       /* "8,0" */
 	char name[48];        /* "sda", sanitized; empty if unknown */
 	char kernel_name[32]; /* "dm-0" where `name` is "vg-root"; sanitized; empty if unknown */
-	uint32_t queued;      /* requests now between G and D, or waiting for a flush */
-	uint32_t in_device;   /* requests now between D and C, device flushes included */
 	bool has_requests;    /* some event was a request's, not a bio's */
 	const struct device *disk; /* if this is a partition that a remap has shown; or NULL */
-	/* The same links, from the disk's side. */
+	/* A disk lists its partitions through these. */
 	const struct device *first_partition, *next_partition;
 	/*
-	 * A bit for each action that is known without an event: under multipath another device's
-	 * stands for it, and a disk that hung in a capture with no mask would have shown its C.
+	 * This has a bit for each kind of block event that the trace records for the device. Some
+	 * are known without an event: under multipath another device's event stands in, and a disk
+	 * that hung in a capture with no mask would have shown its C.
 	 */
-	uint32_t implied_actions;
+	uint32_t seen_kinds;
 	struct device_tally tally;
 };
 
-struct device_list {
+struct trace_devices {
 	const struct device *const *list; /* by index */
 	size_t count;
 };
 
-static inline bool device_saw(const struct device *device, enum event_kind action)
+static inline bool device_saw(const struct device *device, enum event_kind kind)
 {
-	return device->tally.events[action] || device->implied_actions >> action & 1;
+	return device->seen_kinds >> kind & 1;
 }
 
-/* False for a partition or an untraced volume, which appear only in remaps. */
+/* A partition or an untraced volume is not traced: it appears only in remaps. */
 static inline bool device_is_traced(const struct device *device)
 {
 	return device_saw(device, EVENT_QUEUE) || device_saw(device, EVENT_ISSUE) ||
 	       device_saw(device, EVENT_COMPLETE);
 }
 
-/* dm, md, zram: each bio, or piece of one, counts as a request that has only a total time. */
+/* On dm, md or zram, each bio or piece of one counts as a request with only a total time. */
 static inline bool device_is_bio_based(const struct device *device)
 {
 	return device_is_traced(device) && !device->has_requests;
@@ -140,8 +139,8 @@ struct origin {
 	const struct device *upper; /* the dm or md device above, traced or not; or NULL */
 	/* The partition of this device that it came through; or NULL. */
 	const struct device *partition;
-	uint64_t upper_id; /* the request above, if that is traced: then this I/O is counted there
-			      too */
+	/* This is the request above, if that device is traced, which also counts this I/O. */
+	uint64_t upper_id;
 };
 
 struct bio {
@@ -152,10 +151,10 @@ struct bio {
 	uint32_t sectors;
 	uint32_t categories; /* of its Q */
 	int64_t queued_ns;
-	uint64_t id;              /* that of the request that it began as */
+	uint64_t id;              /* the request id that it had before any merge */
 	const struct device *top; /* the highest dm or md device that its remaps name, or NULL */
 	uint64_t top_sector;      /* where its first sector lies there */
-	/* The rest is final in bio_ended. */
+	/* The rest is final in RECORD_BIO_ENDED. */
 	int64_t ended_ns;
 	int64_t below_ns; /* how long traced devices beneath held any of it, or TIME_ABSENT */
 	uint32_t splits;
@@ -168,7 +167,7 @@ enum joined {
 	JOINED_FIRST, /* the request was allocated for it */
 	JOINED_BACK,
 	JOINED_FRONT,
-	JOINED_SILENTLY, /* no event said so: a discard's range, or a trace without merges */
+	JOINED_SILENTLY, /* without an event: a discard's range, or a trace without merges */
 };
 
 /* A bio, or one piece of a split bio, within a request. */
@@ -184,9 +183,7 @@ struct part {
 struct request {
 	uint64_t id; /* from 1, in order of arrival, with gaps; the same on every run */
 	const struct device *device;
-	/*
-	 * Of its earliest Q, at the top of the stack. With no Q it is the
-	 * unknown process: pid 0, no name.
+	/* This submitted its earliest Q, at the top of the stack. With no Q it is pid 0, unnamed.
 	 */
 	const struct process *process;
 	struct origin origin;
@@ -197,7 +194,7 @@ struct request {
 	uint32_t categories;   /* of its first event: FLUSH and FUA as submitted */
 	uint32_t bios;
 
-	/* Moments. */
+	/* These are moments. */
 	int64_t queued_ns;      /* the earliest Q */
 	int64_t allocated_ns;   /* G; after a request merge, the earlier one */
 	int64_t inserted_ns;    /* the first I */
@@ -209,7 +206,7 @@ struct request {
 	int64_t first_event_ns; /* never absent */
 	int64_t last_event_ns;  /* never absent */
 
-	/* Spans, set when it ends. All are absent unless it completed. */
+	/* These spans are set when it ends. All are absent unless it completed. */
 	int64_t total_ns;
 	int64_t queue_ns;
 	int64_t service_ns;
@@ -222,9 +219,9 @@ struct request {
 	uint32_t silent_merges;
 
 	uint32_t requeues;
-	uint32_t queued_on_arrival;    /* the device's `queued` at its first event */
-	uint32_t in_device_on_arrival; /* the device's `in_device` at its first event */
-	uint32_t in_device_on_issue;   /* the same at its last D, itself included */
+	uint32_t queued_on_arrival;    /* the device's depth.queued at its first event */
+	uint32_t in_device_on_arrival; /* the device's depth.in_device at its first event */
+	uint32_t in_device_on_issue;   /* depth.in_device at its last D, itself included */
 	int16_t error;                 /* the first negative errno in its C events */
 	uint8_t op;                    /* enum op */
 	uint8_t stage;                 /* enum stage */
@@ -248,20 +245,20 @@ static inline uint32_t request_merges(const struct request *request)
 	       request->silent_merges;
 }
 
-/* Where diskstats starts its clock: G, or the nearest thing that the trace has. */
+/* diskstats starts its clock at G. Without one, the first event is the nearest thing. */
 static inline int64_t request_accounted_from(const struct request *request)
 {
 	return request->allocated_ns != TIME_ABSENT ? request->allocated_ns
 						    : request->first_event_ns;
 }
 
-/* The one time to rank or plot it by: total, or service where there is no total. May be absent. */
+/* Requests are ranked and plotted by total time, or else by service time. Both may be absent. */
 static inline int64_t request_latency(const struct request *request)
 {
 	return request->total_ns != TIME_ABSENT ? request->total_ns : request->service_ns;
 }
 
-/* The same once it has ended, except that an unfinished one has taken at least its age. */
+/* This is an ended request's latency or, if it is unfinished, the time that it has taken so far. */
 static inline int64_t request_waited(const struct request *request)
 {
 	return request->outcome == OUTCOME_UNFINISHED ? request->ended_ns - request->first_event_ns

@@ -5,6 +5,12 @@
 
 #include "base/array.h"
 
+const char *const op_names[] = { "read", "write", "discard", "flush", "passthrough", NULL };
+const char *const outcome_names[] = { "completed", "unfinished", "lost", NULL };
+const char *const stage_names[] = {
+	"remapped", "submitted", "queued", "in-device", "flushing", NULL
+};
+
 static int64_t snapshot_due(const struct subscriber *subscriber)
 {
 	const struct view_ops *ops = subscriber->ops;
@@ -18,7 +24,8 @@ int publisher_add_view(struct publisher *publisher, const struct view_ops *ops, 
 		return -ENOSPC;
 	publisher->views[publisher->view_count++] = (struct subscriber){ ops, view };
 	publisher->wanted |= ops->records;
-	publisher->snapshot_due_ns = 0;
+	if (ops->snapshot_due_ns)
+		publisher->snapshot_due_ns = 0;
 	return 0;
 }
 
@@ -35,7 +42,7 @@ void publisher_flush(struct publisher *publisher, const struct snapshot *in_flig
 		bool is_due = in_flight && snapshot_due(subscriber) <= in_flight->time_ns;
 
 		batch.in_flight = is_due ? in_flight : NULL;
-		publisher->failure = MIN(subscriber->ops->consume(subscriber->view, &batch), 0);
+		publisher->failure = subscriber->ops->consume(subscriber->view, &batch);
 		publisher->snapshot_due_ns =
 			MIN(publisher->snapshot_due_ns, snapshot_due(subscriber));
 	}

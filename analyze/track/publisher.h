@@ -10,7 +10,6 @@
 #define MIN_RECORD_BYTES 64
 #define MAX_BATCH_RECORDS (BATCH_BYTES / MIN_RECORD_BYTES)
 
-/* A zeroed publisher has no views. */
 struct publisher {
 	unsigned wanted; /* the kinds of record that some view needs */
 	int failure;     /* the first error of a view or a tracker; no batch follows it */

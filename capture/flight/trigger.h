@@ -27,7 +27,7 @@ int trigger_feed(struct trigger *trigger, const struct event *event, struct erro
 /* Looks at what is still in flight, given that all events up to this time have been fed. */
 void trigger_advance(struct trigger *trigger, uint64_t now_ns);
 
-/* The first incident since the trigger was armed. */
+/* Returns the first incident since the trigger was armed. */
 const struct incident *trigger_incident(const struct trigger *trigger);
-/* Forgets it. Only what becomes an incident after `since_ns` counts, so a hang fires once. */
+/* Forgets the incident. Only one that begins after `since_ns` counts, so a hang fires once. */
 void trigger_arm(struct trigger *trigger, uint64_t since_ns);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyze/track/block/tracker.h"
+#include "analyze/track/dispatcher.h"
 #include "formats/input.h"
 #include "formats/trace.h"
 #include "tests/fuzz/fuzz.h"
@@ -35,23 +35,24 @@ static void check_event(const struct event *event)
 
 static void track(struct trace *trace, struct warnings *warnings, struct error *error)
 {
-	struct tracker *tracker = tracker_create(&(struct tracker_options){ .warnings = warnings });
+	struct dispatcher *dispatcher =
+		dispatcher_create(&(struct dispatcher_options){ .warnings = warnings });
 	const struct event *events;
 	int count, total = 0;
 
-	assert(tracker);
+	assert(dispatcher);
 	while (total < MAX_EVENTS && (count = trace_read(trace, &events, error)) > 0) {
 		for (int i = 0; i < count; i++)
 			check_event(&events[i]);
-		if (tracker_feed(tracker, events, count, error))
+		if (dispatcher_feed(dispatcher, events, count, error))
 			break;
 		total += count;
 	}
 	/* Damage is a warning, never a failure. */
 	assert(count >= 0);
 	if (!count)
-		tracker_finish(tracker);
-	tracker_free(tracker);
+		dispatcher_finish(dispatcher);
+	dispatcher_free(dispatcher);
 }
 
 void fuzz_track(const int *descriptors, size_t count, bool keep_duplicates)

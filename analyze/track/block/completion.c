@@ -1,242 +1,244 @@
-/* C: all or part of a request is done, or a flush sequence ends, or a bio does. */
+/* Tracks C: all or part of a request is done, or a flush sequence ends, or a bio does. */
 #include "analyze/track/block/match.h"
-#include "analyze/track/block/orphans.h"
-#include "analyze/track/block/skew.h"
-#include "analyze/track/block/steps.h"
 
-/* Zones are a power of two in size; these are 4 MiB and 8 GiB, in sectors. */
-#define SMALLEST_ZONE (UINT64_C(1) << 13)
-#define LARGEST_ZONE (UINT64_C(1) << 24)
+/* A zone's size is a power of two. These limits are 4 MiB and 8 GiB, in sectors. */
+#define MIN_ZONE_SECTORS (UINT64_C(1) << 13)
+#define MAX_ZONE_SECTORS (UINT64_C(1) << 24)
 #define MAX_REISSUES 16
 
-static bool is_of_request(const struct step *step)
+static bool is_of_request(const struct block_event *event)
 {
-	if (step->event->flags & EVENT_FS_UNKNOWN)
-		return step->device->device.has_requests;
-	return step->event->categories & (CATEGORY_FS | CATEGORY_PC);
+	if (event->raw->flags & EVENT_FS_UNKNOWN)
+		return event->device->shared->has_requests;
+	return event->raw->categories & (CATEGORY_FS | CATEGORY_PC);
 }
 
-static void count_progress(const struct step *step, struct request *request)
+static void count_progress(const struct block_event *event, struct request *request)
 {
-	step->tracker->subject_id = request->id;
-	request->sectors_done += step->sectors;
+	event->tracker->matched_id = request->id;
+	request->sectors_done += event->sectors;
 	if (!request->error)
-		request->error = step->event->block.error;
+		request->error = event->raw->block.error;
 }
 
 /* A write that goes through the flush machinery completes twice, the second time with no length. */
-static bool awaits_last_completion(const struct step *step, const struct request *request)
+static bool awaits_last_completion(const struct block_event *event, const struct request *request)
 {
 	if (likely(!(request->categories & (CATEGORY_FLUSH | CATEGORY_FUA))) || !request->sectors)
 		return false;
-	if (!is_of_request(step) || !op_has_bios(request->op))
+	if (!is_of_request(event) || !op_has_bios(request->op))
 		return false;
 	/* A failed preflush ends it without its data. */
 	if (request->error && request->issued_ns == TIME_ABSENT &&
 	    device_saw(request->device, EVENT_ISSUE))
 		return false;
-	step->device->has_fua |= !!(step->event->categories & CATEGORY_FUA);
-	return request->categories & CATEGORY_FLUSH || !step->device->has_fua;
+	event->device->has_fua |= !!(event->raw->categories & CATEGORY_FUA);
+	return request->categories & CATEGORY_FLUSH || !event->device->has_fua;
 }
 
-static void complete_data(const struct step *step, struct entry *entry)
+static void complete_data(const struct block_event *event, struct inflight_io *io)
 {
-	struct tracker *tracker = step->tracker;
-	struct request *request = &entry->request;
+	struct block_tracker *tracker = event->tracker;
+	struct request *request = &io->request;
 
-	count_progress(step, request);
+	count_progress(event, request);
 	if (likely(request->stage == STAGE_IN_DEVICE))
-		entry->service_so_far_ns += tracker->now_ns - request->last_issued_ns;
+		io->service_so_far_ns += tracker->now_ns - request->last_issued_ns;
 	request->data_done_ns = tracker->now_ns;
-	if (awaits_last_completion(step, request)) {
-		entry_expect(entry, request->sector, 0);
-		entry_advance(tracker, entry, STAGE_FLUSHING);
+	if (awaits_last_completion(event, request)) {
+		io_expect(io, request->sector, 0);
+		io_advance(tracker, io, STAGE_FLUSHING);
 		return;
 	}
 	if (unlikely(request->op == OP_FLUSH))
-		step->device->last_flush_ns = tracker->now_ns;
-	entry_end(tracker, entry, OUTCOME_COMPLETED);
+		event->device->last_flush_ns = tracker->now_ns;
+	io_end(tracker, io, OUTCOME_COMPLETED);
 }
 
-static void complete_front(const struct step *step, struct entry *entry)
+static void complete_front(const struct block_event *event, struct inflight_io *io)
 {
-	uint64_t end = step->sector + step->sectors;
+	uint64_t end = event->sector + event->sectors;
 
-	count_progress(step, &entry->request);
-	entry->request.last_event_ns = step->tracker->now_ns;
-	for (struct part *part = entry->request.parts; part; part = part->next) {
-		if (part->sector + part->sectors - step->sector - 1 < step->sectors) {
-			part->bio->ended_ns = step->tracker->now_ns;
+	count_progress(event, &io->request);
+	io->request.last_event_ns = event->tracker->now_ns;
+	for (struct part *part = io->request.parts; part; part = part->next) {
+		if (part->sector + part->sectors - event->sector - 1 < event->sectors) {
+			part->bio->ended_ns = event->tracker->now_ns;
 			if (!part->bio->error)
-				part->bio->error = step->event->block.error;
+				part->bio->error = event->raw->block.error;
 		}
 	}
-	entry_expect(entry, end, entry->start.sectors - step->sectors);
+	io_expect(io, end, io->start.sectors - event->sectors);
 }
 
-/* I/O of which nothing else was seen still counts, as it does in the kernel. */
-static void complete_unseen(const struct step *step)
+/* I/O of which only the C was seen still counts, as it does in the kernel. */
+static void complete_unseen(const struct block_event *event)
 {
-	struct entry *entry = entry_create(step, STAGE_SUBMITTED);
+	struct inflight_io *io = io_create(event, STAGE_SUBMITTED);
 
-	if (op_has_bios(step->op)) /* an empty flush never has a D */
-		orphan_count(step, step->sectors ? ORPHAN_OF_ISSUE : ORPHAN_OF_QUEUE);
-	else if (step->op == OP_FLUSH && device_saw(&step->device->device, EVENT_ISSUE))
-		orphan_count(step, ORPHAN_OF_ISSUE);
-	if (op_has_bios(step->op))
-		skew_note_hasty(step);
-	entry->request.categories &= ~CATEGORY_FUA;
-	complete_data(step, entry);
+	if (op_has_bios(event->op)) /* an empty flush never has a D */
+		orphan_count(event, event->sectors ? ORPHAN_OF_ISSUE : ORPHAN_OF_QUEUE);
+	else if (event->op == OP_FLUSH && device_saw(event->device->shared, EVENT_ISSUE))
+		orphan_count(event, ORPHAN_OF_ISSUE);
+	if (op_has_bios(event->op))
+		skew_note_early(event);
+	io->request.categories &= ~CATEGORY_FUA;
+	complete_data(event, io);
 }
 
-static void complete_empty(const struct step *step)
+static void complete_empty(const struct block_event *event)
 {
-	struct entry *entry = match_exact(step, STAGE_FLUSHING);
+	struct inflight_io *io = match_exact(event, STAGE_FLUSHING);
 
-	if (entry) {
-		count_progress(step, &entry->request);
-		entry_end(step->tracker, entry, OUTCOME_COMPLETED);
-	} else if ((entry = match_exact(step, STAGE_IN_DEVICE)) ||
-		   (entry = match_empty_flush(step)) || (entry = match_undispatched(step))) {
-		note_preflush_done(step->tracker, entry);
-		complete_data(step, entry);
-	} else if (!op_has_bios(step->op) ||
-		   (!step->sector && step->event->categories & CATEGORY_WRITE)) {
-		complete_unseen(step);
+	if (io) {
+		count_progress(event, &io->request);
+		io_end(event->tracker, io, OUTCOME_COMPLETED);
+	} else if ((io = match_exact(event, STAGE_IN_DEVICE)) || (io = match_empty_flush(event)) ||
+		   (io = match_undispatched(event))) {
+		note_preflush_done(event->tracker, io);
+		complete_data(event, io);
+	} else if (!op_has_bios(event->op) ||
+		   (!event->sector && event->raw->categories & CATEGORY_WRITE)) {
+		complete_unseen(event);
 	}
 	/*
-	 * Anything else is no I/O of its own: SCSI reporting no progress before an error, or the
-	 * end of a flush sequence whose start was not recorded and which was counted at its data's
-	 * C.
+	 * Any other empty C is no I/O of its own. It is SCSI reporting no progress before an error,
+	 * or the end of a flush sequence that began before the trace and was counted with its data.
 	 */
 }
 
 /* A zone append is issued at its zone's start and completes with the sector that it wrote. */
-static struct entry *match_zone_append(const struct step *step)
+static struct inflight_io *match_zone_append(const struct block_event *event)
 {
-	struct step append = *step;
+	struct block_event append = *event;
 
-	for (uint64_t zone = SMALLEST_ZONE; step->op == OP_WRITE && zone <= LARGEST_ZONE;
+	for (uint64_t zone = MIN_ZONE_SECTORS; event->op == OP_WRITE && zone <= MAX_ZONE_SECTORS;
 	     zone *= 2) {
-		struct entry *entry;
+		struct inflight_io *io;
 
-		append.sector = step->sector & ~(zone - 1);
-		entry = match_exact(&append, STAGE_IN_DEVICE);
-		if (entry)
-			return entry;
+		append.sector = event->sector & ~(zone - 1);
+		io = match_exact(&append, STAGE_IN_DEVICE);
+		if (io)
+			return io;
 	}
 	return NULL;
 }
 
-/* A request that completes with no D: it failed, the trace has no D, or that D is lost or late. */
-static struct entry *match_unissued(const struct step *step)
+/*
+ * A request completes without a D if it failed, if the trace has no D, or if its D is lost or late.
+ */
+static struct inflight_io *match_unissued(const struct block_event *event)
 {
-	struct entry *entry;
+	struct inflight_io *io;
 
-	if (step->event->block.error || !device_saw(&step->device->device, EVENT_ISSUE))
-		return match_undispatched(step);
-	/* It is then an older twin's C, and the one that waits will have its own. */
-	if (orphan_likely_predates_trace(step))
+	if (event->raw->block.error || !device_saw(event->device->shared, EVENT_ISSUE))
+		return match_undispatched(event);
+	/*
+	 * This C belongs to an earlier request for the same sectors, so the queued one stays open.
+	 */
+	if (orphan_likely_predates_trace(event))
 		return NULL;
-	entry = match_undispatched(step);
-	if (!entry)
+	io = match_undispatched(event);
+	if (!io)
 		return NULL;
-	if (loss_is_overdue(step->tracker, entry)) {
-		loss_give_up(step->tracker, entry);
+	if (loss_is_overdue(event->tracker, io)) {
+		loss_give_up(event->tracker, io);
 		return NULL;
 	}
-	orphan_count_skipped_stage(step);
-	skew_note_hasty(step);
-	return entry;
+	orphan_count_skipped_stage(event);
+	skew_note_early(event);
+	return io;
 }
 
-static void complete_inexact(const struct step *step)
+static void complete_inexact(const struct block_event *event)
 {
-	struct entry *entry = match_start(step, STAGE_IN_DEVICE);
+	struct inflight_io *io = match_start(event, STAGE_IN_DEVICE);
 
-	if (entry && entry->start.sectors > step->sectors)
-		complete_front(step, entry);
-	else if ((entry = match_unissued(step)) || (entry = match_zone_append(step)))
-		complete_data(step, entry);
+	if (io && io->start.sectors > event->sectors)
+		complete_front(event, io);
+	else if ((io = match_unissued(event)) || (io = match_zone_append(event)))
+		complete_data(event, io);
 	else
-		complete_unseen(step);
+		complete_unseen(event);
 }
 
 /*
- * A split bio's last piece is chained to the others and completes after
- * them. dm traces only that one.
+ * A split bio's last piece is chained to the others and completes after them. dm traces only the
+ * last piece's C.
  */
-static void complete_earlier_pieces(const struct step *step, const struct entry *last)
+static void complete_earlier_pieces(const struct block_event *event, const struct inflight_io *last)
 {
 	const struct bio *bio = last->request.parts ? last->request.parts->bio : NULL;
-	struct step piece = *step;
+	struct block_event piece = *event;
 
-	if (!bio || !bio->splits || bio->sector + bio->sectors != step->sector + step->sectors)
+	if (!bio || !bio->splits || bio->sector + bio->sectors != event->sector + event->sectors)
 		return;
-	if (step->event->flags & EVENT_FS_UNKNOWN && !device_saw(bio->device, EVENT_SPLIT))
+	if (event->raw->flags & EVENT_FS_UNKNOWN && !device_saw(bio->device, EVENT_SPLIT))
 		return;
-	for (piece.sector = bio->sector; piece.sector < step->sector;
+	for (piece.sector = bio->sector; piece.sector < event->sector;
 	     piece.sector += piece.sectors) {
-		struct entry *entry = match_piece(bio, piece.sector);
+		struct inflight_io *io = match_piece(event->tracker, bio, piece.sector);
 
-		if (!entry || entry == last || !entry->start.sectors)
+		if (!io || io == last || !io->start.sectors)
 			return;
-		piece.sectors = entry->start.sectors;
-		complete_data(&piece, entry);
+		piece.sectors = io->start.sectors;
+		complete_data(&piece, io);
 	}
 }
 
-static void complete_bio(const struct step *step)
+static void complete_bio(const struct block_event *event)
 {
-	struct entry *entry = match_exact(step, STAGE_SUBMITTED);
+	struct inflight_io *io = match_exact(event, STAGE_SUBMITTED);
 
 	/*
-	 * Where there are requests, a bio's own C is one that failed early,
-	 * or NVMe multipath's echo.
+	 * On a device with requests, a bio has a C of its own only if it failed early, or if NVMe
+	 * multipath repeats the C of the path beneath.
 	 */
-	if (step->device->device.has_requests) {
-		if (entry && step->event->block.error)
-			complete_data(step, entry);
+	if (event->device->shared->has_requests) {
+		if (io && event->raw->block.error)
+			complete_data(event, io);
 		return;
 	}
-	if (entry || (entry = match_undispatched(step))) {
-		complete_earlier_pieces(step, entry);
-		complete_data(step, entry);
+	if (io || (io = match_undispatched(event))) {
+		complete_earlier_pieces(event, io);
+		complete_data(event, io);
 	} else {
-		complete_unseen(step);
+		complete_unseen(event);
 	}
 }
 
-/* With no Q and no R, two Ds for one range may be one request. Only time can tell. */
-static void complete_maybe_reissued(const struct step *step, struct entry *entry)
+/*
+ * Without Q and R, two Ds for one range may be one request. That shows only if no second C comes.
+ */
+static void complete_maybe_reissued(const struct block_event *event, struct inflight_io *io)
 {
-	const struct list *twin = entry->start.twins.next;
+	const struct list *peer = io->start.same_range.next;
 
-	for (int i = 0; i < MAX_REISSUES && twin != &entry->start.twins; i++, twin = twin->next)
-		entry_at_start(range_twin(twin))->may_be_reissue = true;
-	complete_data(step, entry);
-	loss_sweep_reissue(step->tracker, step->device);
+	for (int i = 0; i < MAX_REISSUES && peer != &io->start.same_range; i++, peer = peer->next)
+		io_in_range(peer)->may_be_reissue = true;
+	complete_data(event, io);
+	loss_sweep_reissue(event->tracker, event->device);
 }
 
-static void complete_issued(const struct step *step)
+static void complete_issued(const struct block_event *event)
 {
-	const struct device *device = &step->device->device;
-	struct entry *entry = match_exact(step, STAGE_IN_DEVICE);
+	const struct device *device = event->device->shared;
+	struct inflight_io *io = match_exact(event, STAGE_IN_DEVICE);
 
-	if (unlikely(!entry))
-		complete_inexact(step);
+	if (unlikely(!io))
+		complete_inexact(event);
 	else if (likely(device_saw(device, EVENT_QUEUE) || device_saw(device, EVENT_REQUEUE)))
-		complete_data(step, entry);
+		complete_data(event, io);
 	else
-		complete_maybe_reissued(step, entry);
+		complete_maybe_reissued(event, io);
 }
 
-void step_complete(const struct step *step)
+void track_complete(const struct block_event *event)
 {
-	if (unlikely(!is_of_request(step)) && op_has_bios(step->op))
-		complete_bio(step);
-	else if (unlikely(!step->sectors))
-		complete_empty(step);
+	if (unlikely(!is_of_request(event)) && op_has_bios(event->op))
+		complete_bio(event);
+	else if (unlikely(!event->sectors))
+		complete_empty(event);
 	else
-		complete_issued(step);
+		complete_issued(event);
 }

@@ -1,9 +1,55 @@
-/* The end of a request, and of the bios that end with it. */
-#include "analyze/track/block/entry.h"
-#include "analyze/track/block/loss.h"
-#include "analyze/track/block/remap.h"
+/* Ends a request and the bios that end with it, and publishes their records. */
+#include "analyze/track/block/match.h"
 
-void bio_release(struct tracker *tracker, struct tracked_bio *bio)
+static bool awaits_flush(const struct request *request)
+{
+	return op_has_bios(request->op) && request->categories & (CATEGORY_FLUSH | CATEGORY_FUA) &&
+	       (request->stage == STAGE_FLUSHING || request->issued_ns == TIME_ABSENT);
+}
+
+static void publish_flush_waiters(struct block_tracker *tracker, const struct inflight_io *flush)
+{
+	list_for_each(link, &flush->device->by_age) {
+		const struct inflight_io *waiter = io_by_age(link);
+
+		if (awaits_flush(&waiter->request) && !loss_is_suspected(tracker, waiter))
+			publish_link(tracker, RECORD_FLUSH_AWAITED, waiter->request.id,
+				     flush->request.id);
+	}
+}
+
+static void publish_ended(struct block_tracker *tracker, const struct inflight_io *io)
+{
+	const struct request *request = &io->request;
+	struct {
+		struct request request;
+		struct {
+			struct part part;
+			struct bio bio;
+		} parts[];
+	} * copy;
+	struct part **link;
+	size_t count = 0;
+
+	if (unlikely(request->op == OP_FLUSH) &&
+	    publisher_wants(&tracker->dispatcher->publisher, RECORD_FLUSH_AWAITED))
+		publish_flush_waiters(tracker, io);
+	copy = publish(tracker, RECORD_REQUEST_ENDED,
+		       sizeof(*copy) + request->bios * sizeof(*copy->parts));
+	if (!copy)
+		return;
+	copy->request = *request;
+	link = &copy->request.parts;
+	for (const struct part *part = request->parts; part; part = part->next, count++) {
+		copy->parts[count].part = *part;
+		copy->parts[count].bio = *part->bio;
+		copy->parts[count].part.bio = &copy->parts[count].bio;
+		*link = &copy->parts[count].part;
+		link = &(*link)->next;
+	}
+}
+
+void bio_release(struct block_tracker *tracker, struct tracked_bio *bio)
 {
 	if (bio && !--bio->references)
 		pool_give(&tracker->bios, bio);
@@ -28,19 +74,19 @@ static bool is_empty_flush(const struct request *request)
 	return !request->sectors && request->preflushed_ns != TIME_ABSENT;
 }
 
-static void set_spans(struct entry *entry)
+static void set_spans(struct inflight_io *io)
 {
-	struct request *request = &entry->request;
+	struct request *request = &io->request;
 
 	if (request->issued_ns != TIME_ABSENT)
-		request->service_ns = entry->service_so_far_ns;
+		request->service_ns = io->service_so_far_ns;
 	if (!op_has_bios(request->op))
 		return;
 	request->flush_ns = flush_time(request);
-	if (request->queued_ns == TIME_ABSENT || entry->has_unseen_part || entry->is_stray)
+	if (request->queued_ns == TIME_ABSENT || io->has_unseen_part || io->is_unplaced)
 		return;
 	request->total_ns = request->ended_ns - request->queued_ns;
-	/* With no D, the rest is queue time only if the request is known never to have had one. */
+	/* The rest is queue time only if the request had a D, or is known never to have had one. */
 	if (request->service_ns != TIME_ABSENT || is_empty_flush(request) ||
 	    (request->error && request->stage == STAGE_WAITING &&
 	     device_saw(request->device, EVENT_ISSUE)))
@@ -48,19 +94,19 @@ static void set_spans(struct entry *entry)
 			request->total_ns - MAX(request->service_ns, 0) - MAX(request->flush_ns, 0);
 }
 
-static void end_bio(struct tracker *tracker, struct tracked_bio *bio)
+static void end_bio(struct block_tracker *tracker, struct tracked_bio *bio)
 {
 	if (unlikely(bio->open_below))
 		remap_stop_clock_below(tracker, bio);
-	tracker_tell(tracker, bio_ended, &bio->bio);
 	publish_bio(tracker, RECORD_BIO_ENDED, &bio->bio);
 	if (unlikely(bio->upper))
 		remap_leave_upper(tracker, bio);
 	bio_release(tracker, bio);
 }
 
-/* `done_below` is where the part of the request that a partial completion left begins. */
-static void end_parts(struct tracker *tracker, const struct request *request, uint64_t done_below)
+/* If a partial completion left some of the request undone, that part begins at `done_below`. */
+static void end_parts(struct block_tracker *tracker, const struct request *request,
+		      uint64_t done_below)
 {
 	for (struct part *part = request->parts, *next; part; part = next) {
 		struct tracked_bio *bio = tracked_bio(part->bio);
@@ -81,25 +127,23 @@ static void end_parts(struct tracker *tracker, const struct request *request, ui
 	}
 }
 
-void entry_end(struct tracker *tracker, struct entry *entry, enum outcome outcome)
+void io_end(struct block_tracker *tracker, struct inflight_io *io, enum outcome outcome)
 {
-	struct tracked_device *device = entry_device(entry);
-	struct request *request = &entry->request;
+	struct block_device *device = io->device;
+	struct request *request = &io->request;
 
 	request->outcome = outcome;
 	request->ended_ns = tracker->now_ns;
 	if (likely(outcome == OUTCOME_COMPLETED)) {
 		request->last_event_ns = tracker->now_ns;
-		set_spans(entry);
+		set_spans(io);
 		loss_learn_latency(device, request);
 	} else if (outcome == OUTCOME_LOST) {
-		device->device.tally.lost++;
+		device->tally.lost++;
 	} else {
-		device->device.tally.unfinished++;
+		device->tally.unfinished++;
 	}
-	tracker_tell(tracker, request_ended, request);
-	publish_ended(tracker, request);
-	end_parts(tracker, request,
-		  entry->start.sector == request->sector ? 0 : entry->start.sector);
-	entry_free(tracker, entry);
+	publish_ended(tracker, io);
+	end_parts(tracker, request, io->start.sector == request->sector ? 0 : io->start.sector);
+	io_free(tracker, io);
 }

@@ -1,47 +1,190 @@
 /*
- * Finds the entry that an event is about. Events carry no identity, only a range and an operation.
+ * How the block tracker finds the I/O that an event is about. Events carry no identity, only a
+ * range and an operation, and some of them are missing or out of order.
  */
 #pragma once
 
-#include "analyze/track/block/loss.h"
+#include "analyze/track/block/state.h"
 
-/* Searches that no index serves look at this many entries, which keeps time linear. */
-#define MAX_SCANNED 256
+/* loss.c */
 
-struct entry *match_past_stale(const struct step *step, enum stage stage);
+/* Returns whether the I/O would be judged lost if the trace ended now. */
+bool loss_is_suspected(const struct block_tracker *tracker, const struct inflight_io *io);
+void loss_log_add(struct loss_log *log, int64_t from_ns, int64_t to_ns);
 
-/* The oldest entry in `stage` with exactly the step's range. Stale ones on the way end as lost. */
-static inline struct entry *match_exact(const struct step *step, enum stage stage)
+#define COMPLETIONS_PER_TURNOVER 256
+/* Where there are other signs of loss, an age of this many times the recent peak is suspect. */
+#define SUSPECT_FACTOR 2
+
+static inline void loss_learn_latency(struct block_device *device, const struct request *request)
 {
-	struct entry *entry = entry_at_start(range_find(&step->device->starts, step->sector,
-							step->sectors, kind_of(step->op, stage)));
+	struct latency_history *history = &device->history;
+	int64_t latency_ns = request_latency(request);
 
-	if (!entry || likely(loss_is_fresh(step->tracker, entry)))
-		return entry;
-	return match_past_stale(step, stage);
+	if (latency_ns == TIME_ABSENT || request->op == OP_PASSTHROUGH)
+		return;
+	/* One false pairing must not make the next ones look plausible. */
+	if (unlikely(device->losses.count) && history->peak_ns)
+		latency_ns = MIN(latency_ns, SUSPECT_FACTOR * history->peak_ns);
+	history->next_peak_ns = MAX(history->next_peak_ns, latency_ns);
+	history->peak_ns = MAX(history->peak_ns, latency_ns);
+	history->max_ns = MAX(history->max_ns, latency_ns);
+	history->latest_start_ns = MAX(history->latest_start_ns, request->first_event_ns);
+	history->latest_service_ns = request->service_ns;
+	history->ops_completed |= 1u << request->op;
+	if (++history->completions % COMPLETIONS_PER_TURNOVER == 0) {
+		history->peak_ns = history->next_peak_ns;
+		history->next_peak_ns = 0;
+	}
 }
 
-/* The same for any length but 0. */
-struct entry *match_start(const struct step *step, enum stage stage);
-/* The same at any sector, in any of `kinds`. */
-struct entry *match_at(const struct step *step, uint64_t sector, uint32_t kinds);
-/* The waiting request that ends at `sector`. Of several the kernel merges with the newest. */
-struct entry *match_end(const struct step *step, uint64_t sector);
-/*
- * A bio with no request yet that holds `sector`. Only the oldest and the
- * newest entries are searched.
- */
-struct entry *match_containing(struct tracked_device *device, enum op op, uint64_t sector);
-/* The piece of this bio that starts at `sector`, if it has no request yet. */
-struct entry *match_piece(const struct bio *bio, uint64_t sector);
-/* The empty flush that was queued with the step's sector: dm leaves any number there. */
-struct entry *match_empty_flush(const struct step *step);
+/* This is the quick test: I/O this young is never stale. */
+static inline bool loss_is_fresh(const struct block_tracker *tracker, const struct inflight_io *io)
+{
+	return io_age(tracker, io) <= io->device->history.peak_ns;
+}
 
-/* The bio, or the piece of one, that a G, M or F names. NULL if its Q was not seen. */
-struct entry *match_bio(const struct step *step);
+/* A trace with gaps in its sequence this often was filtered, not damaged. */
+static inline bool loss_looks_filtered(const struct block_tracker *tracker)
+{
+	return tracker->gap_places > 2 + tracker->events / 32;
+}
+
+/* Returns whether anything so far shows that events of this device have gone missing. */
+static inline bool loss_is_evident(const struct block_tracker *tracker,
+				   const struct block_device *device)
+{
+	return tracker->losses.count || device->losses.count || device->skipped_stages ||
+	       (device->gaps.count && !loss_looks_filtered(tracker));
+}
+
+/* Returns whether the I/O has waited far longer than the device's recent latencies. */
+bool loss_is_overdue(const struct block_tracker *tracker, const struct inflight_io *io);
+/* Returns whether an event for the I/O's range more likely belongs to a newer request. */
+bool loss_is_stale(const struct block_tracker *tracker, const struct inflight_io *io);
 /*
- * The request that an I, D, R or C names and that is not in the device. It is put together from,
- * or cut out of, what is waiting, where merges or splits left no event. NULL if nothing of it was
- * seen.
+ * This is for I/O that is too old to be the likely match but too young to give up on. It returns a
+ * fresh I/O of the same range to take the event, or else the I/O itself. If the older one gets an
+ * event later, the sum of their times is the same either way.
  */
-struct entry *match_undispatched(const struct step *step);
+struct inflight_io *loss_pass_over(const struct block_tracker *tracker, struct inflight_io *io);
+
+/* An event that does not name the exact range passes over any I/O that is suspected lost. */
+static inline bool loss_rules_out(const struct block_tracker *tracker, const struct inflight_io *io)
+{
+	return !loss_is_fresh(tracker, io) &&
+	       (loss_is_suspected(tracker, io) || loss_is_stale(tracker, io));
+}
+
+/* Ends the I/O as lost, which makes it likelier that others of its time are lost too. */
+void loss_give_up(struct block_tracker *tracker, struct inflight_io *io);
+/* Gives up on the device's oldest I/O if it was only the second D of a finished request. */
+void loss_sweep_reissue(struct block_tracker *tracker, struct block_device *device);
+
+void sequence_resume(struct block_tracker *tracker, struct block_device *device,
+		     const struct event *event);
+void sequence_note_loss_mark(struct block_tracker *tracker, const struct event *event);
+
+static inline void sequence_check(struct block_tracker *tracker, struct block_device *device,
+				  const struct event *event)
+{
+	if (likely(event->cpu < device->cpu_capacity &&
+		   device->cpus[event->cpu].next_sequence == event->sequence))
+		device->cpus[event->cpu] =
+			(struct cpu_position){ event->sequence + 1, tracker->now_ns };
+	else
+		sequence_resume(tracker, device, event);
+}
+
+/* orphans.c */
+
+/* Returns whether an event that matches nothing may belong to I/O older than the trace. */
+bool orphan_may_predate_trace(const struct block_event *event);
+/* This is the same test, without the margin for a latency longer than any seen so far. */
+bool orphan_likely_predates_trace(const struct block_event *event);
+void orphan_count(const struct block_event *event, enum orphan_kind kind);
+/* Counts a request whose G or D was not recorded, although the device's other requests had one. */
+void orphan_count_skipped_stage(const struct block_event *event);
+
+/* Settles the orphan counts and adds all the warnings about loss. */
+void orphans_conclude(struct block_tracker *tracker);
+
+#define MAX_SKEW_NS (10 * NS_PER_MS)
+
+/* Remembers an event whose predecessor is missing, in case clock skew delivers that later. */
+void skew_note_early(const struct block_event *event);
+/* Returns whether this G, I or D came after a later event of its request, and counts it if so. */
+bool skew_came_late(const struct block_event *event);
+bool skew_follows_early(const struct block_event *event);
+
+/* Returns whether the events that should follow this Q, G or R may have come already. */
+static inline bool skew_may_be_reordered(const struct block_event *event)
+{
+	return unlikely(event->tracker->now_ns < event->device->early_until_ns) &&
+	       skew_follows_early(event);
+}
+
+/* match.c */
+
+/* A search that no index serves looks at only this many I/Os, which keeps time linear. */
+#define MAX_SCANNED 256
+
+struct inflight_io *match_past_stale(const struct block_event *event, enum stage stage);
+
+/* Returns the oldest I/O in `stage` with exactly the event's range. Stale ones end as lost. */
+static inline struct inflight_io *match_exact(const struct block_event *event, enum stage stage)
+{
+	struct inflight_io *io = io_at_start(range_find(&event->device->starts, event->sector,
+							event->sectors, kind_of(event->op, stage)));
+
+	if (!io || likely(loss_is_fresh(event->tracker, io)))
+		return io;
+	return match_past_stale(event, stage);
+}
+
+/* Returns an I/O in `stage` that starts at the event's sector, of any length but 0. */
+struct inflight_io *match_start(const struct block_event *event, enum stage stage);
+/* This does the same at any sector, and in any of `kinds`. */
+struct inflight_io *match_at(const struct block_event *event, uint64_t sector, uint32_t kinds);
+/* Returns the waiting request that ends at `sector`: the newest, as the kernel would choose. */
+struct inflight_io *match_end(const struct block_event *event, uint64_t sector);
+/*
+ * Returns a bio that holds `sector` and has no request yet. Only the oldest and the newest I/Os are
+ * searched.
+ */
+struct inflight_io *match_containing(struct block_device *device, enum op op, uint64_t sector);
+/* Returns the piece of this bio that starts at `sector`, if it has no request yet. */
+struct inflight_io *match_piece(const struct block_tracker *tracker, const struct bio *bio,
+				uint64_t sector);
+/* Returns the empty flush that was queued with the event's sector, which dm sets to anything. */
+struct inflight_io *match_empty_flush(const struct block_event *event);
+
+/* Returns the bio, or the piece of one, that a G, M or F names; or NULL if its Q was not seen. */
+struct inflight_io *match_bio(const struct block_event *event);
+/* This is the slow path of match_undispatched(). */
+struct inflight_io *match_not_waiting(const struct block_event *event);
+
+/*
+ * Returns the request, not yet in the device, that an I, D, R or C names; or NULL if nothing of it
+ * was seen. Where merges or splits left no event, it is joined or cut from what is waiting.
+ */
+static inline struct inflight_io *match_undispatched(const struct block_event *event)
+{
+	return match_exact(event, STAGE_WAITING) ?: match_not_waiting(event);
+}
+
+/* remap.c */
+
+/* Handles a Q that follows a remap. Returns NULL if there was no remap. */
+struct inflight_io *remap_arrive(const struct block_event *event);
+/*
+ * Multipath's lower devices have no Q, so the A stands for it. Returns the bio that the event
+ * names, or NULL. `same_bio` is for NVMe, which passes the bio itself down; dm passes a clone.
+ */
+struct inflight_io *remap_adopt(const struct block_event *event, bool same_bio);
+/* This does the same for the bio that an X cuts. */
+struct inflight_io *remap_adopt_longer(const struct block_event *event, uint32_t front_sectors);
+
+/* Tells the bio above that this bio, which came from it, has ended. */
+void remap_leave_upper(struct block_tracker *tracker, struct tracked_bio *bio);
+void remap_stop_clock_below(struct block_tracker *tracker, struct tracked_bio *upper);

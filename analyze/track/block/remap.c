@@ -1,77 +1,76 @@
-#include "analyze/track/block/remap.h"
-
+/*
+ * Tracks A, which links I/O to the bio above it in a stack of devices. A remap stays in flight
+ * until its Q comes.
+ */
 #include "analyze/track/block/match.h"
-#include "analyze/track/block/roster.h"
-#include "analyze/track/block/steps.h"
 
-/* A remap to a device that is not traced is never claimed. */
+/* A remap to a device that is not traced never gets its Q, so their number is limited. */
 #define MAX_UNCLAIMED 16384
 #define MD_MAJOR 9
 #define EXTENDED_MAJOR 259 /* NVMe, and partitions past their disk's own minors */
 #define MINORS_PER_DISK 16
 
 /* The trace does not say whether a remap's source is a partition, but device numbers do. */
-static bool is_partition_remap(const struct step *step, const struct tracked_device *from,
-			       const struct tracked_device *to, uint64_t from_sector)
+static bool is_partition_remap(const struct block_event *event, const struct block_device *from,
+			       const struct block_device *to, uint64_t from_sector)
 {
-	uint32_t source = from->device.number, target = to->device.number;
+	uint32_t source = from->shared->number, target = to->shared->number;
 
-	if (from->device.disk || from == to ||
-	    (from == step->device && !(step->event->flags & EVENT_FS_UNKNOWN)))
+	if (from->shared->disk || from == to ||
+	    (from == event->device && !(event->raw->flags & EVENT_FS_UNKNOWN)))
 		return true;
-	if (device_is_traced(&from->device) || step->sector <= from_sector ||
-	    !strncmp(from->device.kernel_name, "dm-", 3))
+	if (device_is_traced(from->shared) || event->sector <= from_sector ||
+	    !strncmp(from->shared->kernel_name, "dm-", 3))
 		return false;
 	if (device_major(source) == EXTENDED_MAJOR)
 		return true;
 	return device_major(source) == device_major(target) && device_major(source) != MD_MAJOR &&
 	       source > target && source - target < MINORS_PER_DISK &&
-	       !(device_is_bio_based(&to->device) && device_saw(&to->device, EVENT_COMPLETE));
+	       !(device_is_bio_based(to->shared) && device_saw(to->shared, EVENT_COMPLETE));
 }
 
 /*
- * Of equal ranges above, the oldest that has not gone down yet; or the
- * latest that has, for a mirror.
+ * Of equal ranges on the device above, this picks the oldest that has not been remapped yet. If all
+ * have been, as for a mirror's second leg, it picks the newest.
  */
-static struct entry *choose_twin(const struct range_node *oldest)
+static struct inflight_io *choose_upper(const struct range_node *oldest)
 {
-	const struct list *twin = oldest->twins.previous;
+	const struct list *peer = oldest->same_range.previous;
 
-	for (int i = 0; i < 64 && twin != &oldest->twins; i++, twin = twin->previous)
-		if (entry_at_start(range_twin(twin))->was_remapped ||
-		    entry_at_start(range_twin(twin->previous))->was_remapped)
+	for (int i = 0; i < 64 && peer != &oldest->same_range; i++, peer = peer->previous)
+		if (io_in_range(peer)->was_remapped || io_in_range(peer->previous)->was_remapped)
 			break;
-	return entry_at_start(range_twin(twin));
+	return io_in_range(peer);
 }
 
-static struct entry *find_upper(const struct step *step, struct tracked_device *from,
-				uint64_t sector)
+static struct inflight_io *find_upper(const struct block_event *event, struct block_device *from,
+				      uint64_t sector)
 {
-	uint32_t kinds = kind_of(step->op, STAGE_SUBMITTED) | kind_of(step->op, STAGE_WAITING) |
-			 kind_of(step->op, STAGE_IN_DEVICE);
-	struct range_node *node = range_find(&from->starts, sector, step->sectors, kinds);
+	uint32_t kinds = kind_of(event->op, STAGE_SUBMITTED) | kind_of(event->op, STAGE_WAITING) |
+			 kind_of(event->op, STAGE_IN_DEVICE);
+	struct range_node *node = range_find(&from->starts, sector, event->sectors, kinds);
 
 	if (!node)
 		node = range_next_at(&from->starts, NULL, sector, kinds);
-	return node ? choose_twin(node) : match_containing(from, step->op, sector);
+	return node ? choose_upper(node) : match_containing(from, event->op, sector);
 }
 
-static struct entry *find_pending(const struct tracked_device *device, const struct step *step,
-				  uint64_t sector)
+static struct inflight_io *find_pending(const struct block_device *device,
+					const struct block_event *event, uint64_t sector)
 {
 	if (!device->remap_count)
 		return NULL;
-	return entry_at_start(range_find(&device->starts, sector, step->sectors,
-					 kind_of(step->op, STAGE_REMAPPED)));
+	return io_at_start(range_find(&device->starts, sector, event->sectors,
+				      kind_of(event->op, STAGE_REMAPPED)));
 }
 
-static void take_from_upper(const struct step *step, struct entry *pending,
-			    struct tracked_device *from, uint64_t from_sector)
+static void take_from_upper(const struct block_event *event, struct inflight_io *pending,
+			    struct block_device *from, uint64_t from_sector)
 {
-	struct entry *upper = find_upper(step, from, from_sector);
+	struct inflight_io *upper = find_upper(event, from, from_sector);
 	const struct bio *bio;
 
-	pending->request.origin.upper = pending->top = &from->device;
+	pending->request.origin.upper = pending->top = from->shared;
 	pending->top_sector = from_sector;
 	if (!upper)
 		return;
@@ -91,87 +90,88 @@ static void take_from_upper(const struct step *step, struct entry *pending,
 	}
 }
 
-/* An entry just made stands for one that is about to be freed, and gives back its own id. */
-static void succeed(struct tracker *tracker, struct entry *entry, const struct entry *earlier)
+/* The new I/O takes the id and origin of `earlier`, which is about to be freed. */
+static void inherit(struct block_tracker *tracker, struct inflight_io *io,
+		    const struct inflight_io *earlier)
 {
-	entry->request.id = tracker->subject_id = earlier->request.id;
-	entry->request.origin = earlier->request.origin;
-	entry->request.process = earlier->request.process;
+	io->request.id = tracker->matched_id = earlier->request.id;
+	io->request.origin = earlier->request.origin;
+	io->request.process = earlier->request.process;
 	tracker->last_id--;
 }
 
 /* A volume on a partition is remapped twice: to the partition, and from there to the disk. */
-static void pass_through_partition(const struct step *step, struct entry *pending,
-				   struct tracked_device *partition, uint64_t from_sector)
+static void pass_through_partition(const struct block_event *event, struct inflight_io *pending,
+				   struct block_device *partition, uint64_t from_sector)
 {
-	struct entry *earlier = find_pending(partition, step, from_sector);
-	struct device *disk = &step->device->device;
+	struct inflight_io *earlier = find_pending(partition, event, from_sector);
+	struct device *disk = event->device->shared;
 
 	if (!earlier)
-		earlier = find_pending(step->device, step, from_sector);
+		earlier = find_pending(event->device, event, from_sector);
 	if (earlier && earlier != pending && !earlier->request.origin.partition) {
-		succeed(step->tracker, pending, earlier);
+		inherit(event->tracker, pending, earlier);
 		pending->top = earlier->top;
 		pending->top_sector = earlier->top_sector;
 		pending->upper = earlier->upper;
 		pending->upper_sector = earlier->upper_sector;
 		earlier->upper = NULL;
-		entry_free(step->tracker, earlier);
+		io_free(event->tracker, earlier);
 	}
-	pending->request.origin.partition = &partition->device;
-	if (partition != step->device && !partition->device.disk) {
-		tracker_sync(step->tracker);
-		partition->device.disk = disk;
-		partition->device.next_partition = disk->first_partition;
-		disk->first_partition = &partition->device;
+	pending->request.origin.partition = partition->shared;
+	if (partition != event->device && !partition->shared->disk) {
+		dispatcher_sync(event->tracker->dispatcher);
+		partition->shared->disk = disk;
+		partition->shared->next_partition = disk->first_partition;
+		disk->first_partition = partition->shared;
 	}
 }
 
-void step_remap(const struct step *step)
+void track_remap(const struct block_event *event)
 {
-	struct remap remap = event_remap(step->event);
-	struct tracked_device *from, *to;
-	struct step arrival = *step;
-	struct entry *pending;
+	struct remap remap = event_remap(event->raw);
+	struct block_device *from, *to;
+	struct block_event arrival = *event;
+	struct inflight_io *pending;
 	bool is_partition;
 
-	if (step->event->payload_bytes < REMAP_PAYLOAD_BYTES)
+	if (event->raw->payload_bytes < REMAP_PAYLOAD_BYTES)
 		return;
-	from = roster_device(step->tracker, remap.from_device);
-	to = roster_device(step->tracker, remap.to_device);
+	from = tracker_device(event->tracker, remap.from_device);
+	to = tracker_device(event->tracker, remap.to_device);
 	if (!from || !to)
 		return;
-	is_partition = is_partition_remap(step, from, to, remap.from_sector);
+	is_partition = is_partition_remap(event, from, to, remap.from_sector);
 	arrival.device = to;
 	if (to->remap_count >= MAX_UNCLAIMED)
-		entry_free(step->tracker, entry_by_age(to->remaps.next));
-	pending = entry_create(&arrival, STAGE_REMAPPED);
+		io_free(event->tracker, io_by_age(to->remaps.next));
+	pending = io_create(&arrival, STAGE_REMAPPED);
 	pending->top = NULL;
 	pending->top_sector = 0;
 	if (is_partition)
 		pass_through_partition(&arrival, pending, from, remap.from_sector);
 	else
-		take_from_upper(step, pending, from, remap.from_sector);
+		take_from_upper(event, pending, from, remap.from_sector);
 }
 
-static struct entry *claim(const struct step *step, struct entry *pending)
+static struct inflight_io *claim(const struct block_event *event, struct inflight_io *pending)
 {
-	struct tracker *tracker = step->tracker;
-	struct entry *entry = entry_create(step, STAGE_SUBMITTED);
-	struct request *request = &entry->request;
+	struct block_tracker *tracker = event->tracker;
+	struct inflight_io *io = io_create(event, STAGE_SUBMITTED);
+	struct request *request = &io->request;
 	struct tracked_bio *bio;
 
-	succeed(tracker, entry, pending);
+	inherit(tracker, io, pending);
 	/* blktrace on a partition files the events under the partition itself. */
 	if (request->origin.partition == request->device)
 		request->origin.partition = NULL;
-	if (request->process == roster_unknown_process(tracker))
-		request->process = roster_process(tracker, step->event->pid);
-	if (step->event->kind != EVENT_QUEUE) {
+	if (request->process == registry_unknown_process(tracker->dispatcher))
+		request->process = registry_process(tracker->dispatcher, event->raw->pid);
+	if (event->raw->kind != EVENT_QUEUE) {
 		request->first_event_ns = pending->request.first_event_ns;
 		request->categories = pending->request.categories;
 	}
-	bio = entry_add_bio(step, entry);
+	bio = io_add_bio(event, io);
 	bio->bio.top = pending->top;
 	bio->bio.top_sector = pending->top_sector;
 	if (pending->upper) {
@@ -181,53 +181,59 @@ static struct entry *claim(const struct step *step, struct entry *pending)
 			bio->upper->below_since_ns = request->queued_ns;
 		pending->upper = NULL;
 	}
-	entry_free(tracker, pending);
-	return entry;
+	io_free(tracker, pending);
+	return io;
 }
 
-/* An older twin whose Q was lost must not lend its origin to a new bio. */
-static struct entry *find_fresh_pending(const struct step *step,
-					const struct tracked_device *device)
+/* An older remap of this range whose Q was lost must not give its origin to a new bio. */
+static struct inflight_io *find_fresh_pending(const struct block_event *event,
+					      const struct block_device *device)
 {
-	struct entry *pending;
+	struct inflight_io *pending;
 
-	while ((pending = find_pending(device, step, step->sector)) &&
-	       !list_is_empty(&pending->start.twins) && loss_is_overdue(step->tracker, pending))
-		entry_free(step->tracker, pending);
+	while ((pending = find_pending(device, event, event->sector)) &&
+	       !list_is_empty(&pending->start.same_range) &&
+	       loss_is_overdue(event->tracker, pending))
+		io_free(event->tracker, pending);
 	return pending;
 }
 
-struct entry *remap_arrive(const struct step *step)
+struct inflight_io *remap_arrive(const struct block_event *event)
 {
-	struct entry *pending = find_fresh_pending(step, step->device);
+	struct inflight_io *pending = find_fresh_pending(event, event->device);
 
-	if (!pending && step->device->device.disk)
-		pending = find_fresh_pending(step, tracked_device(step->device->device.disk));
-	return pending ? claim(step, pending) : NULL;
+	if (!pending && event->device->shared->disk)
+		pending = find_fresh_pending(
+			event, event->tracker->devices[event->device->shared->disk->index]);
+	return pending ? claim(event, pending) : NULL;
 }
 
-struct entry *remap_adopt(const struct step *step, bool same_bio)
+struct inflight_io *remap_adopt(const struct block_event *event, bool same_bio)
 {
-	struct entry *pending =
-			     op_has_bios(step->op) ? find_fresh_pending(step, step->device) : NULL,
-		     *entry;
+	struct inflight_io *pending = op_has_bios(event->op)
+					      ? find_fresh_pending(event, event->device)
+					      : NULL,
+			   *io;
 
 	if (!pending || !pending->request.origin.upper)
 		return NULL;
-	/* Multipath moves no sector. Anywhere else a Q belongs here, and was lost. */
-	same_bio &= pending->upper && pending->upper_sector == step->sector;
+	/*
+	 * Multipath keeps the sector. If the sector moved, this device did have a Q, which was
+	 * lost.
+	 */
+	same_bio &= pending->upper && pending->upper_sector == event->sector;
 	if (pending->upper)
-		device_imply(step->tracker, step->device, EVENT_QUEUE);
-	entry = claim(step, pending);
-	tracked_bio(entry->request.parts->bio)->ends_upper = same_bio;
-	return entry;
+		device_mark_seen(event->tracker, event->device, EVENT_QUEUE);
+	io = claim(event, pending);
+	tracked_bio(io->request.parts->bio)->ends_upper = same_bio;
+	return io;
 }
 
-struct entry *remap_adopt_longer(const struct step *step, uint32_t front_sectors)
+struct inflight_io *remap_adopt_longer(const struct block_event *event, uint32_t front_sectors)
 {
-	struct range_node *node = range_next_at(&step->device->starts, NULL, step->sector,
-						kind_of(step->op, STAGE_REMAPPED));
-	struct step whole = *step;
+	struct range_node *node = range_next_at(&event->device->starts, NULL, event->sector,
+						kind_of(event->op, STAGE_REMAPPED));
+	struct block_event whole = *event;
 
 	if (!node || node->sectors <= front_sectors)
 		return NULL;
@@ -235,25 +241,25 @@ struct entry *remap_adopt_longer(const struct step *step, uint32_t front_sectors
 	return remap_adopt(&whole, true);
 }
 
-void remap_stop_clock_below(struct tracker *tracker, struct tracked_bio *upper)
+void remap_stop_clock_below(struct block_tracker *tracker, struct tracked_bio *upper)
 {
 	upper->bio.below_ns = MAX(upper->bio.below_ns, 0) + tracker->now_ns - upper->below_since_ns;
 }
 
-static void complete_upper(struct tracker *tracker, const struct tracked_bio *bio)
+static void complete_upper(struct block_tracker *tracker, const struct tracked_bio *bio)
 {
-	struct entry *entry = match_piece(&bio->upper->bio, bio->upper_sector);
+	struct inflight_io *io = match_piece(tracker, &bio->upper->bio, bio->upper_sector);
 
-	if (!entry)
+	if (!io)
 		return;
-	device_imply(tracker, entry_device(entry), EVENT_COMPLETE);
-	entry->request.sectors_done = entry->request.sectors;
-	entry->request.data_done_ns = tracker->now_ns;
-	entry->request.error = bio->bio.error;
-	entry_end(tracker, entry, OUTCOME_COMPLETED);
+	device_mark_seen(tracker, io->device, EVENT_COMPLETE);
+	io->request.sectors_done = io->request.sectors;
+	io->request.data_done_ns = tracker->now_ns;
+	io->request.error = bio->bio.error;
+	io_end(tracker, io, OUTCOME_COMPLETED);
 }
 
-void remap_leave_upper(struct tracker *tracker, struct tracked_bio *bio)
+void remap_leave_upper(struct block_tracker *tracker, struct tracked_bio *bio)
 {
 	struct tracked_bio *upper = bio->upper;
 

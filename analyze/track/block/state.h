@@ -1,15 +1,14 @@
-/* The tracker's own state, shared by the files of this folder and by nothing else. */
+/* The block tracker's state, which only the files of this folder see. */
 #pragma once
 
-#include "analyze/track/block/loss_log.h"
 #include "analyze/track/block/range_index.h"
-#include "analyze/track/block/tracker.h"
-#include "analyze/track/publisher.h"
+#include "analyze/track/tracker.h"
 #include "base/pool.h"
 #include "base/units.h"
 
-#define MAX_LISTENERS 32
 #define STAGE_COUNT (STAGE_FLUSHING + 1)
+/* No event takes more than this from a pool, so taking cannot fail. */
+#define POOL_MARGIN 8
 
 struct tracked_bio {
 	struct bio bio;
@@ -23,37 +22,39 @@ struct tracked_bio {
 	int64_t below_since_ns;
 };
 
-/* One for each request in flight, and for each bio or remap that is not yet part of a request. */
-struct entry {
+/* A request in flight, or a bio or a remap that is not yet part of a request. */
+struct inflight_io {
 	struct range_node start; /* the range that its next event will name */
 	struct list age;
+	struct block_device *device;
 	struct request request;
-	struct range_node end; /* while it waits, on a device that merges */
-	struct list stray_link;
+	struct range_node end; /* indexed while it waits, on a device that merges */
+	struct list unplaced_link;
 	struct part *last_part;
-	struct tracked_bio *upper; /* of a remap: the bio that it came from, or NULL */
+	/* These four are for a remap: the bio that it came from, if any, and as in struct bio. */
+	struct tracked_bio *upper;
 	uint64_t upper_sector;
-	const struct device *top; /* of a remap, as in struct bio */
+	const struct device *top;
 	uint64_t top_sector;
-	uint64_t named_sector; /* as its first event had it; an empty flush is filed under 0 */
+	uint64_t named_sector; /* as in its first event; an empty flush is indexed under 0 */
 	int64_t service_so_far_ns;
-	uint32_t submitter_pid; /* the thread of its Q or X, whoever that worked for */
-	bool is_remainder;      /* of a split, and no event has named it since */
-	bool is_stray;          /* merged into a request that the tracker has not found yet */
-	bool has_unseen_part;   /* so its earliest Q is not known */
-	bool may_have_passed;   /* clock skew may have put its later events before its Q */
-	bool may_be_reissue;    /* in a trace with no Q and no R, its twin took a C */
-	bool was_passed_over;   /* a fresh twin has taken an event that could have been its own */
-	bool is_inserted;       /* it has had an I since it entered its stage */
-	bool was_remapped;      /* some of it has gone to the device beneath */
+	uint32_t submitter_pid; /* the thread that ran its Q or X, which may not be its owner */
+	bool is_remainder;      /* It was cut off by a split, and no event has named it since. */
+	bool is_unplaced;       /* It merged into a request that has not been found yet. */
+	bool has_unseen_part;   /* Some of it had no Q, so its earliest Q is not known. */
+	bool may_be_reordered;  /* Clock skew may have put its later events before its Q. */
+	bool may_be_reissue;    /* It may be a second D of a request that has completed. */
+	bool was_passed_over;   /* A newer request for its range took an event that fitted both. */
+	bool is_inserted;       /* It has had an I since it entered its stage. */
+	bool was_remapped;      /* Some of it has gone to the device beneath. */
 };
 
 struct cpu_position {
-	uint32_t next_sequence; /* 0 before its first event */
+	uint32_t next_sequence; /* 0 before the CPU's first event */
 	int64_t time_ns;
 };
 
-/* Which events must be in the trace for an unmatched event to be an orphan. */
+/* An event that matches nothing is an orphan only if the trace records the event that it lacks. */
 enum orphan_kind {
 	ORPHAN_OF_QUEUE,
 	ORPHAN_OF_ISSUE,
@@ -62,172 +63,148 @@ enum orphan_kind {
 
 struct latency_history {
 	int64_t peak_ns;         /* among the last few hundred requests */
-	int64_t next_peak_ns;    /* the same since the last turnover */
-	int64_t longest_ns;      /* in the whole trace */
+	int64_t next_peak_ns;    /* among those since peak_ns was last replaced */
+	int64_t max_ns;          /* in the whole trace */
 	int64_t latest_start_ns; /* of the requests that have completed */
 	int64_t latest_service_ns;
 	uint32_t completions;
 	uint32_t ops_completed; /* a bit for each enum op */
 };
 
-/* A D or C that came without the event before it. */
-struct hasty_event {
+/* The times at which events are known or thought to have gone missing. */
+struct loss_log {
+	struct loss_window {
+		int64_t from_ns, to_ns;
+	} windows[32];
+	unsigned count;
+};
+
+/* A D or C that came without the event that should precede it. */
+struct early_event {
 	uint64_t sector;
 	uint32_t sectors;
 	uint32_t cpu;
-	int64_t until_ns; /* how long clock skew could still deliver that event */
-	uint8_t action;
+	int64_t until_ns; /* until when clock skew could still deliver the missing event */
+	uint8_t kind;
 };
 
-struct tracked_device {
-	struct device device;
+struct block_device {
+	struct device *shared; /* what views see; call dispatcher_sync() before changing it */
+	struct depth depth;
 	struct range_index starts;
 	struct range_index ends;
 	struct list by_age;
 	size_t in_flight;
-	bool indexes_ends;              /* from its first back merge on */
-	bool has_doubtful_merges;       /* an M or F has had more than one request to choose from */
-	uint32_t merges_owed[OP_COUNT]; /* counted for a request that turned out not to have had
-					   them */
+	bool indexes_ends;         /* This is set by the first back merge. */
+	bool has_ambiguous_merges; /* Some M or F fitted more than one request. */
 	bool has_fua;
-	int64_t last_flush_ns; /* the C of the latest device flush */
+	uint32_t merges_owed[OP_COUNT]; /* merges that were credited to the wrong request */
+	int64_t last_flush_ns;          /* the C of the latest device flush */
 	struct latency_history history;
+	struct device_tally tally;
 	struct cpu_position *cpus;
 	size_t cpu_capacity;
 
-	struct list strays;
-	struct list remaps; /* entries that await their Q, oldest first */
+	struct list unplaced_merges;
+	struct list remaps; /* those that await their Q, oldest first */
 	size_t remap_count;
 
 	struct loss_log losses;
 	struct loss_log gaps; /* in the sequence numbers */
-	uint64_t reissued;    /* counted as lost, though nothing is missing but an R */
+	uint64_t reissued;    /* requests counted as lost, though only an R is missing */
 	uint64_t early_orphans[ORPHAN_KINDS], late_orphans[ORPHAN_KINDS];
 	int64_t last_orphan_ns;
 	int64_t gave_up_ns;      /* when a request was last judged lost */
-	uint64_t skipped_stages; /* a G or D was missing on a device whose trace has them */
-	struct hasty_event hasty[16];
-	unsigned hasty_count;
-	int64_t hasty_until_ns;
+	uint64_t skipped_stages; /* requests without a G or D, where the trace records those */
+	struct early_event early_events[16];
+	unsigned early_count;
+	int64_t early_until_ns;
 };
 
-struct bio_hooks {
-	unsigned count;
-	struct {
-		int (*call)(void *arg, const struct bio *bio);
-		void *arg;
-	} list[MAX_LISTENERS];
-};
-
-struct request_hooks {
-	unsigned count;
-	struct {
-		int (*call)(void *arg, const struct request *request);
-		void *arg;
-	} list[MAX_LISTENERS];
-};
-
-/* The devices and processes met so far. */
-struct roster {
-	struct map device_by_number;
-	struct tracked_device **devices;
+struct block_tracker {
+	struct dispatcher *dispatcher;
+	int64_t now_ns; /* a copy of the dispatcher's */
+	uint64_t events, last_id;
+	uint64_t matched_id;         /* the request that took the current event, or 0 */
+	struct tracked_bio *merging; /* a bio that is not indexed, because its M or F is next */
+	bool needs_upkeep;           /* A pool is low, or too much is in flight. */
+	size_t max_in_flight;
+	struct pool ios, bios, parts;
+	struct block_device **devices; /* by device index */
 	size_t device_count, device_capacity;
-	struct map process_by_pid; /* under its latest name */
-	struct map process_by_identity;
-	struct process **processes; /* the first stands for the unknown process */
-	size_t process_count, process_capacity;
-};
-
-struct tracker {
-	int64_t now_ns;
-	int64_t next_alarm_ns;
-	uint64_t last_id;
-	bool needs_upkeep; /* a pool is low, the cap is reached, or `failure` is set */
-	bool clock_started;
-	int failure;
-	struct error error; /* may say more about `failure` */
-	struct pool entries, bios, parts;
-	struct trace_totals totals;
-	struct tracker_options options;
-	struct roster roster;
-	/* Copied, because for an initializer gcc emits `rep stos`, which is slow to start. */
+	/* These are copied, because for an initializer gcc emits `rep stos`, which starts slowly.
+	 */
 	struct request blank_request;
 	struct bio blank_bio;
 
-	struct bio_hooks bio_queued, bio_ended;
-	struct request_hooks request_issued, request_requeued, request_ended;
-	struct tracker_listener alarms[MAX_LISTENERS];
-	unsigned alarm_count, listener_count;
-	struct tracker_listener sorter; /* the one that sorts events by request */
-	struct tracked_bio *merging;    /* has no entry, because the next event is its M or F */
-	uint64_t subject_id;            /* the request that took the current event */
-
 	struct loss_log losses;
-	uint64_t gap_places;
-	uint32_t *unplaced_remaps; /* by CPU; see sequence.c */
-	size_t unplaced_capacity;
-	bool has_clock_note;
-	uint64_t wall_less_trace_ns;
-	struct device_list device_list;
-	struct publisher publisher;
+	uint64_t sequence_gaps, gap_places;
+	uint32_t *foreign_sequences; /* by CPU; see has_foreign_sequence() */
+	size_t foreign_capacity;
+
+	/* These hold the latest snapshot. */
+	struct device_snapshot *snapshot_devices;
+	struct request *snapshot_requests;
+	size_t snapshot_device_capacity, snapshot_request_capacity;
 };
 
-/* What an event says of the I/O that it is about. */
-struct step {
-	struct tracker *tracker;
-	struct tracked_device *device;
-	const struct event *event;
+/* An event, with the device, range and operation that it is about. */
+struct block_event {
+	struct block_tracker *tracker;
+	struct block_device *device;
+	const struct event *raw;
 	uint64_t sector;
 	uint32_t sectors;
 	enum op op;
-	const struct event *next; /* the event after it, or NULL at the end of a batch */
 };
 
-static inline struct tracked_device *tracked_device(const struct device *device)
+/* Finds or adds a device. Returns NULL on failure. */
+struct block_device *tracker_device(struct block_tracker *tracker, uint32_t number);
+
+static inline void device_mark_seen(struct block_tracker *tracker, struct block_device *device,
+				    enum event_kind kind)
 {
-	return container_of(device, struct tracked_device, device);
+	if (device_saw(device->shared, kind))
+		return;
+	dispatcher_sync(tracker->dispatcher);
+	device->shared->seen_kinds |= 1u << kind;
 }
 
-static inline struct tracked_bio *tracked_bio(const struct bio *bio)
+/* This is for the one loop that can take more than POOL_MARGIN. Returns whether it may go on. */
+static inline bool tracker_replenish(struct block_tracker *tracker)
 {
-	return container_of(bio, struct tracked_bio, bio);
+	int result = pool_reserve(&tracker->ios, POOL_MARGIN)
+			     ?: pool_reserve(&tracker->parts, POOL_MARGIN);
+
+	dispatcher_check(tracker->dispatcher, result);
+	return !result;
 }
 
-/* Keeps the first failure among `result`s, and stops the tracker before its next event. */
-static inline void tracker_check(struct tracker *tracker, int result)
+static inline void *tracker_take(struct block_tracker *tracker, struct pool *pool)
 {
-	if (unlikely(result < 0) && !tracker->failure) {
-		tracker->failure = result;
+	if (unlikely(pool->spare <= POOL_MARGIN || pool_in_use(pool) >= tracker->max_in_flight))
 		tracker->needs_upkeep = true;
-	}
+	return pool_take(pool);
 }
 
-/* Tells each listener in a struct bio_hooks or request_hooks. */
-#define tracker_tell(tracker, hooks, subject)                                                      \
-	for (unsigned at = 0; at < (tracker)->hooks.count; at++)                                   \
-	tracker_check(tracker,                                                                     \
-		      (tracker)->hooks.list[at].call((tracker)->hooks.list[at].arg, subject))
+static inline void *publish(struct block_tracker *tracker, enum record_kind kind, size_t bytes)
+{
+	return publisher_add(&tracker->dispatcher->publisher, kind, tracker->now_ns, bytes);
+}
 
-void publish_link(struct tracker *tracker, enum record_kind kind, uint64_t id, uint64_t other_id);
-void publish_ended(struct tracker *tracker, const struct request *request);
-void publish_event(struct tracker *tracker, const struct event *event,
-		   const struct tracked_device *device);
-void publish_snapshot(struct tracker *tracker);
-
-static inline void publish_bio(struct tracker *tracker, enum record_kind kind,
+static inline void publish_bio(struct block_tracker *tracker, enum record_kind kind,
 			       const struct bio *bio)
 {
-	struct bio *copy = publisher_add(&tracker->publisher, kind, tracker->now_ns, sizeof(*copy));
+	struct bio *copy = publish(tracker, kind, sizeof(*copy));
 
 	if (copy)
 		*copy = *bio;
 }
 
-static inline void publish_request(struct tracker *tracker, enum record_kind kind,
+static inline void publish_request(struct block_tracker *tracker, enum record_kind kind,
 				   const struct request *request)
 {
-	struct request *copy =
-		publisher_add(&tracker->publisher, kind, tracker->now_ns, sizeof(*copy));
+	struct request *copy = publish(tracker, kind, sizeof(*copy));
 
 	if (copy) {
 		*copy = *request;
@@ -235,35 +212,149 @@ static inline void publish_request(struct tracker *tracker, enum record_kind kin
 	}
 }
 
-/* Call this before changing anything that views can see of a device, a process or the clock. */
-static inline void tracker_sync(struct tracker *tracker)
+static inline void publish_link(struct block_tracker *tracker, enum record_kind kind, uint64_t id,
+				uint64_t other_id)
 {
-	publisher_flush(&tracker->publisher, NULL);
-	tracker_check(tracker, tracker->publisher.failure);
+	struct request_link *link = publish(tracker, kind, sizeof(*link));
+
+	if (link)
+		*link = (struct request_link){ id, other_id };
 }
 
-static inline void device_imply(struct tracker *tracker, struct tracked_device *device,
-				enum event_kind kind)
+static inline struct tracked_bio *tracked_bio(const struct bio *bio)
 {
-	if (!device_saw(&device->device, kind))
-		tracker_sync(tracker);
-	device->device.implied_actions |= 1u << kind;
+	return container_of(bio, struct tracked_bio, bio);
 }
 
-/* No event takes more than this from a pool, so taking cannot fail. */
-#define POOL_MARGIN 8
-
-/* For the one loop that can take more. Returns whether there is memory to go on. */
-static inline bool tracker_replenish(struct tracker *tracker)
+/* Returns the bit under which the range index files I/O of this operation and stage. */
+static inline uint32_t kind_of(enum op op, enum stage stage)
 {
-	tracker_check(tracker, pool_reserve(&tracker->entries, POOL_MARGIN));
-	tracker_check(tracker, pool_reserve(&tracker->parts, POOL_MARGIN));
-	return !tracker->failure;
+	return 1u << (op * STAGE_COUNT + stage);
 }
 
-static inline void *tracker_take(struct tracker *tracker, struct pool *pool)
+static inline struct inflight_io *io_at_start(const struct range_node *node)
 {
-	if (unlikely(pool->spare <= POOL_MARGIN || pool_in_use(pool) >= tracker->options.cap))
-		tracker->needs_upkeep = true;
-	return pool_take(pool);
+	return node ? container_of(node, struct inflight_io, start) : NULL;
 }
+
+/* `link` is a place in some I/O's start.same_range. */
+static inline struct inflight_io *io_in_range(const struct list *link)
+{
+	return container_of(link, struct inflight_io, start.same_range);
+}
+
+static inline struct inflight_io *io_by_age(const struct list *link)
+{
+	return container_of(link, struct inflight_io, age);
+}
+
+/* Returns the time since the I/O's latest event. */
+static inline int64_t io_age(const struct block_tracker *tracker, const struct inflight_io *io)
+{
+	return tracker->now_ns - io->request.last_event_ns;
+}
+
+static inline bool io_contains(const struct inflight_io *io, uint64_t sector)
+{
+	return sector - io->start.sector < io->start.sectors;
+}
+
+static inline void io_append_part(struct inflight_io *io, struct part *part)
+{
+	*(io->last_part ? &io->last_part->next : &io->request.parts) = part;
+	io->last_part = part;
+	io->request.bios++;
+	part->next = NULL;
+}
+
+static inline void index_end(struct block_device *device, struct inflight_io *io)
+{
+	if (device->indexes_ends && io->request.stage == STAGE_WAITING && io->start.sectors)
+		range_add(&device->ends, &io->end, io->start.sector + io->start.sectors, 0,
+			  io->start.kind);
+}
+
+static inline void enter_stage(struct block_device *device, struct inflight_io *io,
+			       enum stage stage)
+{
+	io->request.stage = stage;
+	device->depth.queued += stage == STAGE_WAITING || stage == STAGE_FLUSHING;
+	device->depth.in_device += stage == STAGE_IN_DEVICE;
+	index_end(device, io);
+}
+
+static inline void leave_stage(struct block_device *device, struct inflight_io *io)
+{
+	enum stage stage = io->request.stage;
+
+	device->depth.queued -= stage == STAGE_WAITING || stage == STAGE_FLUSHING;
+	device->depth.in_device -= stage == STAGE_IN_DEVICE;
+	if (io->end.kind)
+		range_remove(&device->ends, &io->end);
+}
+
+/* Moves the I/O to `stage` as of now, where it becomes the newest of its range. */
+static inline __attribute__((always_inline)) void
+io_advance(struct block_tracker *tracker, struct inflight_io *io, enum stage stage)
+{
+	struct block_device *device = io->device;
+
+	leave_stage(device, io);
+	range_move(&device->starts, &io->start, io->start.sector, io->start.sectors,
+		   kind_of(io->request.op, stage));
+	enter_stage(device, io, stage);
+	io->request.last_event_ns = tracker->now_ns;
+	io->is_remainder = io->is_inserted = io->was_passed_over = false;
+	tracker->matched_id = io->request.id;
+}
+
+void io_prepare_blanks(struct block_tracker *tracker);
+/* The new I/O has the event's range and no bio, and belongs to the unknown process. */
+struct inflight_io *io_create(const struct block_event *event, enum stage stage);
+/* Gives an I/O that has no bio one of its own, queued at its first event, and publishes it. */
+struct tracked_bio *io_add_bio(const struct block_event *event, struct inflight_io *io);
+/* Publishes a bio that is part of no I/O. The next event must append it to one, or create one. */
+struct tracked_bio *bio_queue_alone(const struct block_event *event, const struct process *process);
+struct inflight_io *io_create_for(const struct block_event *event, struct tracked_bio *bio);
+/* Changes the range that the I/O's next event will name, but not the request's own. */
+void io_expect(struct inflight_io *io, uint64_t sector, uint32_t sectors);
+/* Changes both ranges. */
+void io_resize(struct inflight_io *io, uint64_t sector, uint32_t sectors);
+/* After this call, the device's waiting requests can be found by where they end. */
+void io_index_ends(struct block_device *device);
+void io_mark_unplaced(struct inflight_io *io);
+/* An unplaced merge has turned out to be a request of its own. */
+void io_unmark_unplaced(struct inflight_io *io);
+/* Cuts the I/O after `front_sectors`, which must lie inside it, and returns the remainder. */
+struct inflight_io *io_split(struct block_tracker *tracker, struct inflight_io *io,
+			     uint32_t front_sectors);
+/* Moves the bios and history of `other` into `io`, and frees it. The caller resizes `io`. */
+void io_absorb(struct block_tracker *tracker, struct inflight_io *io, struct inflight_io *other);
+/* Publishes the request, ends its bios and frees it. I/O on the devices above may end with it. */
+void io_end(struct block_tracker *tracker, struct inflight_io *io, enum outcome outcome);
+/* Frees an I/O that has no bio left, and publishes nothing. */
+void io_free(struct block_tracker *tracker, struct inflight_io *io);
+void bio_release(struct block_tracker *tracker, struct tracked_bio *bio);
+
+/* Splits the I/O if it is longer than `sectors`, and returns its front. */
+static inline struct inflight_io *io_cut_to(struct block_tracker *tracker, struct inflight_io *io,
+					    uint32_t sectors)
+{
+	if (io->start.sectors > sectors)
+		io_split(tracker, io, sectors);
+	return io;
+}
+
+/* Each of these applies one kind of event to the I/O in flight. */
+void track_queue(const struct block_event *event);
+void track_get_request(const struct block_event *event);
+void track_split(const struct block_event *event);
+void track_back_merge(const struct block_event *event);
+void track_front_merge(const struct block_event *event);
+void track_insert(const struct block_event *event);
+void track_issue(const struct block_event *event);
+void track_requeue(const struct block_event *event);
+void track_complete(const struct block_event *event);
+void track_remap(const struct block_event *event);
+/* Notes that the request's preflush is over, if it had one and this is the first sign of that. */
+void note_preflush_done(struct block_tracker *tracker, struct inflight_io *io);

@@ -1,131 +1,254 @@
-/* Q, X and G: a bio arrives, is cut to size and gets a request. */
+/* Tracks Q, X, G, M and F: a bio arrives, is cut to size, and gets or joins a request. */
 #include "analyze/track/block/match.h"
-#include "analyze/track/block/orphans.h"
-#include "analyze/track/block/remap.h"
-#include "analyze/track/block/roster.h"
-#include "analyze/track/block/skew.h"
-#include "analyze/track/block/steps.h"
+
+#define MAX_SECTORS (UINT32_MAX / SECTOR_BYTES)
 
 /* Before Linux 4.12 the thread that split a bio queued the remainder again. */
-static bool requeues_remainder(const struct step *step)
+static bool requeues_remainder(const struct block_event *event)
 {
-	struct range_node *oldest = range_find(&step->device->starts, step->sector, step->sectors,
-					       kind_of(step->op, STAGE_SUBMITTED));
-	struct entry *newest = oldest ? entry_at_start(range_twin(oldest->twins.previous)) : NULL;
+	struct range_node *oldest = range_find(&event->device->starts, event->sector,
+					       event->sectors, kind_of(event->op, STAGE_SUBMITTED));
+	struct inflight_io *newest = oldest ? io_in_range(oldest->same_range.previous) : NULL;
 
-	if (!newest || !newest->is_remainder || newest->submitter_pid != step->event->pid ||
-	    tracker_suspects_lost(step->tracker, &newest->request))
+	if (!newest || !newest->is_remainder || newest->submitter_pid != event->raw->pid ||
+	    loss_is_suspected(event->tracker, newest))
 		return false;
-	entry_advance(step->tracker, newest, STAGE_SUBMITTED);
+	io_advance(event->tracker, newest, STAGE_SUBMITTED);
 	return true;
 }
 
-/* Under a streaming load most bios do, and an entry for each is a fifth of a report's time. */
-static bool merges_at_once(const struct step *step)
+/*
+ * Under a streaming load most bios merge in the very next event. Indexing each of them first would
+ * take a fifth of a report's time.
+ */
+static bool merges_at_once(const struct block_event *event)
 {
-	const struct event *event = step->event, *next = step->next;
+	const struct dispatcher *dispatcher = event->tracker->dispatcher;
+	const struct event *raw = event->raw, *next = raw + 1;
 
-	if (!next || (next->kind != EVENT_BACK_MERGE && next->kind != EVENT_FRONT_MERGE))
+	if (next == dispatcher->run_end ||
+	    (next->kind != EVENT_BACK_MERGE && next->kind != EVENT_FRONT_MERGE))
 		return false;
-	return next->block.sector == event->block.sector &&
-	       next->block.bytes == event->block.bytes && next->device == event->device &&
-	       next->pid == event->pid && next->categories == event->categories && step->sectors &&
-	       !(event->categories & (CATEGORY_FS | CATEGORY_PC)) &&
-	       !step->tracker->sorter.request_merged && !step->tracker->sorter.event_tracked &&
-	       !(step->tracker->publisher.wanted &
-		 (RECORD_BIT(REQUEST_MERGED) | RECORD_BIT(EVENT))) &&
-	       !skew_may_have_passed(step) &&
-	       !range_find(&step->device->starts, step->sector, step->sectors,
-			   kind_of(step->op, STAGE_SUBMITTED));
+	return next->block.sector == raw->block.sector && next->block.bytes == raw->block.bytes &&
+	       next->device == raw->device && next->pid == raw->pid &&
+	       next->categories == raw->categories && event->sectors &&
+	       !(raw->categories & (CATEGORY_FS | CATEGORY_PC)) &&
+	       !publisher_wants(&dispatcher->publisher, RECORD_REQUEST_MERGED) &&
+	       !skew_may_be_reordered(event) &&
+	       !range_find(&event->device->starts, event->sector, event->sectors,
+			   kind_of(event->op, STAGE_SUBMITTED));
 }
 
-void step_queue(const struct step *step)
+void track_queue(const struct block_event *event)
 {
-	struct tracked_device *device = step->device;
-	struct entry *entry;
+	struct block_device *device = event->device;
+	struct inflight_io *io;
 
-	if (device_saw(&device->device, EVENT_SPLIT) && requeues_remainder(step))
+	if (device_saw(device->shared, EVENT_SPLIT) && requeues_remainder(event))
 		return;
-	entry = device->remap_count || device->device.disk ? remap_arrive(step) : NULL;
-	if (!entry) {
-		const struct process *process = roster_process(step->tracker, step->event->pid);
+	io = device->remap_count || device->shared->disk ? remap_arrive(event) : NULL;
+	if (!io) {
+		const struct process *process =
+			registry_process(event->tracker->dispatcher, event->raw->pid);
 
-		if (merges_at_once(step)) {
-			step->tracker->merging = bio_queue_alone(step, process);
+		if (merges_at_once(event)) {
+			event->tracker->merging = bio_queue_alone(event, process);
 			return;
 		}
-		entry = entry_create(step, STAGE_SUBMITTED);
-		entry->request.process = process;
-		entry_add_bio(step, entry);
+		io = io_create(event, STAGE_SUBMITTED);
+		io->request.process = process;
+		io_add_bio(event, io);
 	}
-	entry->submitter_pid = step->event->pid;
-	entry->may_have_passed = skew_may_have_passed(step);
+	io->submitter_pid = event->raw->pid;
+	io->may_be_reordered = skew_may_be_reordered(event);
 }
 
 /* Old kernels trace the allocation of a passthrough command, with no bio and no mark. */
-static bool may_be_passthrough(const struct step *step)
+static bool may_be_passthrough(const struct block_event *event)
 {
-	return !step->sectors && !(step->event->categories & CATEGORY_FLUSH);
+	return !event->sectors && !(event->raw->categories & CATEGORY_FLUSH);
 }
 
-void step_get_request(const struct step *step)
+void track_get_request(const struct block_event *event)
 {
-	struct entry *entry = match_bio(step);
+	struct inflight_io *io = match_bio(event);
 
-	if (unlikely(!entry)) {
-		if (may_be_passthrough(step) || skew_came_late(step))
+	if (unlikely(!io)) {
+		if (may_be_passthrough(event) || skew_came_late(event))
 			return;
-		orphan_count(step, ORPHAN_OF_QUEUE);
-		entry = entry_create(step, STAGE_SUBMITTED);
+		orphan_count(event, ORPHAN_OF_QUEUE);
+		io = io_create(event, STAGE_SUBMITTED);
 	}
-	entry->may_have_passed |= skew_may_have_passed(step);
-	entry->request.allocated_ns = step->tracker->now_ns;
-	entry_advance(step->tracker, entry, STAGE_WAITING);
+	io->may_be_reordered |= skew_may_be_reordered(event);
+	io->request.allocated_ns = event->tracker->now_ns;
+	io_advance(event->tracker, io, STAGE_WAITING);
 }
 
-/* The bio at the step's sector that is longer than the front piece. */
-static struct entry *find_whole(const struct step *step, uint32_t front_sectors)
+/* Returns the bio at the event's sector that is longer than the front piece. */
+static struct inflight_io *find_whole(const struct block_event *event, uint32_t front_sectors)
 {
-	const struct range_index *index = &step->device->starts;
-	struct entry *best = NULL;
+	const struct range_index *index = &event->device->starts;
+	struct inflight_io *best = NULL;
 
 	for (struct range_node *node = NULL;
-	     (node = range_next_at(index, node, step->sector,
-				   kind_of(step->op, STAGE_SUBMITTED)));) {
-		/* A split follows its Q at once, so of twins it is the newest. */
-		struct entry *entry = entry_at_start(range_twin(node->twins.previous));
+	     (node = range_next_at(index, node, event->sector,
+				   kind_of(event->op, STAGE_SUBMITTED)));) {
+		/* A split follows its Q at once, so of equal ranges it cuts the newest. */
+		struct inflight_io *io = io_in_range(node->same_range.previous);
 
 		if (node->sectors > front_sectors &&
-		    (!best || entry->request.last_event_ns > best->request.last_event_ns))
-			best = entry;
+		    (!best || io->request.last_event_ns > best->request.last_event_ns))
+			best = io;
 	}
-	if (!best && step->device->remap_count)
-		best = remap_adopt_longer(step, front_sectors);
-	return best && !tracker_suspects_lost(step->tracker, &best->request) ? best : NULL;
+	if (!best && event->device->remap_count)
+		best = remap_adopt_longer(event, front_sectors);
+	return best && !loss_is_suspected(event->tracker, best) ? best : NULL;
 }
 
-void step_split(const struct step *step)
+void track_split(const struct block_event *event)
 {
 	/* The kernel cuts the remainder's sector to 32 bits. */
-	uint32_t front_sectors = (uint32_t)(event_payload_number(step->event) - step->sector);
-	struct entry *entry, *rest;
+	uint32_t front_sectors = (uint32_t)(event_payload_number(event->raw) - event->sector);
+	struct inflight_io *io, *rest;
 
 	if (front_sectors) {
-		entry = find_whole(step, front_sectors);
+		io = find_whole(event, front_sectors);
 	} else {
 		/*
 		 * dm traces the split after trimming the bio, so both numbers are the remainder's.
 		 */
-		entry = match_containing(step->device, step->op, step->sector - 1);
-		front_sectors = entry ? step->sector - entry->start.sector : 0;
+		io = match_containing(event->device, event->op, event->sector - 1);
+		front_sectors = io ? event->sector - io->start.sector : 0;
 	}
-	if (!entry || front_sectors >= entry->start.sectors) {
-		orphan_count(step, ORPHAN_OF_QUEUE);
+	if (!io || front_sectors >= io->start.sectors) {
+		orphan_count(event, ORPHAN_OF_QUEUE);
 		return;
 	}
-	entry->request.last_event_ns = step->tracker->now_ns;
-	entry->is_remainder = false;
-	rest = entry_split(step->tracker, entry, front_sectors);
+	io->request.last_event_ns = event->tracker->now_ns;
+	io->is_remainder = false;
+	rest = io_split(event->tracker, io, front_sectors);
 	rest->is_remainder = true;
-	rest->submitter_pid = step->event->pid;
+	rest->submitter_pid = event->raw->pid;
+}
+
+static bool is_request_merge(const struct block_event *event)
+{
+	const struct range_index *index = &event->device->starts;
+
+	if (!(event->raw->flags & EVENT_FS_UNKNOWN))
+		return event->raw->categories & CATEGORY_FS;
+	return !range_find(index, event->sector, event->sectors,
+			   kind_of(event->op, STAGE_SUBMITTED)) &&
+	       range_find(index, event->sector, event->sectors, kind_of(event->op, STAGE_WAITING));
+}
+
+static bool has_other_at_start(const struct block_event *event, const struct inflight_io *target)
+{
+	const struct range_index *index = &event->device->starts;
+	const struct range_node *first =
+		range_next_at(index, NULL, target->start.sector, target->start.kind);
+
+	return range_next_at(index, first, first->sector, first->kind);
+}
+
+static struct inflight_io *find_target(const struct block_event *event, enum joined how)
+{
+	struct inflight_io *target = how == JOINED_BACK
+					     ? match_end(event, event->sector)
+					     : match_at(event, event->sector + event->sectors,
+							kind_of(event->op, STAGE_WAITING));
+
+	if (!target || target->start.sectors > MAX_SECTORS - event->sectors)
+		return NULL;
+	event->device->has_ambiguous_merges |= how == JOINED_BACK
+						       ? !list_is_empty(&target->end.same_range)
+						       : has_other_at_start(event, target);
+	return target;
+}
+
+static void count_merge(const struct block_event *event, struct request *request, struct part *part,
+			enum joined how)
+{
+	request->last_event_ns = event->tracker->now_ns;
+	++*(how == JOINED_BACK ? &request->back_merges : &request->front_merges);
+	if (part) {
+		part->joined = how;
+		part->merged_ns = event->tracker->now_ns;
+	}
+}
+
+static void grow(const struct block_event *event, struct inflight_io *target)
+{
+	io_resize(target, MIN(target->start.sector, event->sector),
+		  target->start.sectors + event->sectors);
+}
+
+static void merge_io(const struct block_event *event, struct inflight_io *io, enum joined how)
+{
+	struct inflight_io *target = find_target(event, how);
+
+	if (target && target != io) {
+		io_absorb(event->tracker, target, io);
+		grow(event, target);
+		return;
+	}
+	/*
+	 * The request that it joined is older than the trace, or lost, or a discard at other
+	 * sectors. A later D will show which.
+	 */
+	io_advance(event->tracker, io, STAGE_WAITING);
+	io_mark_unplaced(io);
+}
+
+static void merge_just_queued(const struct block_event *event, enum joined how)
+{
+	struct tracked_bio *bio = event->tracker->merging;
+	struct inflight_io *target = find_target(event, how), *io;
+
+	event->tracker->merging = NULL;
+	if (likely(target && target->request.parts)) {
+		count_merge(event, &target->request, &bio->first_part, how);
+		io_append_part(target, &bio->first_part);
+		grow(event, target);
+		return;
+	}
+	io = io_create_for(event, bio);
+	count_merge(event, &io->request, &bio->first_part, how);
+	merge_io(event, io, how);
+}
+
+static void merge(const struct block_event *event, enum joined how)
+{
+	bool is_request;
+	struct inflight_io *io;
+
+	if (event->tracker->merging) {
+		merge_just_queued(event, how);
+		return;
+	}
+	if (!event->sectors)
+		return;
+	is_request = how == JOINED_BACK && is_request_merge(event);
+	io = is_request ? match_undispatched(event) : match_bio(event);
+	if (!io) {
+		orphan_count(event, ORPHAN_OF_QUEUE);
+		io = io_create(event, STAGE_SUBMITTED);
+	}
+	if (is_request) {
+		io->request.last_event_ns = event->tracker->now_ns;
+		io->request.request_merges++;
+	} else {
+		count_merge(event, &io->request, io->request.parts, how);
+	}
+	merge_io(event, io, how);
+}
+
+void track_back_merge(const struct block_event *event)
+{
+	merge(event, JOINED_BACK);
+}
+
+void track_front_merge(const struct block_event *event)
+{
+	merge(event, JOINED_FRONT);
 }

@@ -1,146 +1,343 @@
-#include "analyze/track/block/tracker.h"
-
+/*
+ * The block tracker follows each bio and request through its events, and publishes what became of
+ * it.
+ */
 #include <stdlib.h>
 
-#include "analyze/track/block/loss.h"
-#include "analyze/track/block/orphans.h"
-#include "analyze/track/block/roster.h"
+#include "analyze/track/block/match.h"
+#include "base/array.h"
 
-struct tracker *tracker_create(const struct tracker_options *options)
+static void (*const handlers[BLOCK_EVENT_KINDS])(const struct block_event *) = {
+	[EVENT_QUEUE] = track_queue,
+	[EVENT_SPLIT] = track_split,
+	[EVENT_GET_REQUEST] = track_get_request,
+	[EVENT_BACK_MERGE] = track_back_merge,
+	[EVENT_FRONT_MERGE] = track_front_merge,
+	[EVENT_INSERT] = track_insert,
+	[EVENT_ISSUE] = track_issue,
+	[EVENT_REQUEUE] = track_requeue,
+	[EVENT_COMPLETE] = track_complete,
+	[EVENT_REMAP] = track_remap,
+};
+
+static bool is_device_flush(const struct block_event *event)
 {
-	struct tracker *tracker = calloc(1, sizeof(*tracker));
+	const struct event *raw = event->raw;
+	bool writes = raw->categories & CATEGORY_WRITE;
 
-	if (!tracker)
-		return NULL;
-	tracker->options = *options;
-	if (!options->cap)
-		tracker->options.cap = TRACKER_DEFAULT_CAP;
-	tracker->entries.object_bytes = sizeof(struct entry);
-	tracker->bios.object_bytes = sizeof(struct tracked_bio);
-	tracker->parts.object_bytes = sizeof(struct part);
-	tracker->totals.wall_zero_ns = TIME_ABSENT;
-	tracker->needs_upkeep = true;
-	if (roster_init(&tracker->roster)) {
-		tracker_free(tracker);
-		return NULL;
+	switch (raw->kind) {
+	case EVENT_INSERT:
+		return !writes;
+	case EVENT_ISSUE:
+	case EVENT_REQUEUE:
+		return true;
+	case EVENT_COMPLETE:
+		/*
+		 * By its C, an empty flush's request has lost the flag, but a bio on dm or md has
+		 * not.
+		 */
+		return !writes || raw->categories & CATEGORY_FS ||
+		       event->device->shared->has_requests;
+	default:
+		return false;
 	}
-	entry_prepare_blanks(tracker);
-	return tracker;
 }
 
-void tracker_free(struct tracker *tracker)
+/* Through tracepoints, an operation on zone 0 looks like a passthrough command, but it had a Q. */
+static bool is_first_zone_operation(const struct block_event *event)
 {
-	if (!tracker)
+	uint32_t kinds = kind_of(OP_WRITE, event->raw->kind == EVENT_COMPLETE ? STAGE_IN_DEVICE
+									      : STAGE_WAITING);
+	const struct inflight_io *io = io_at_start(range_find(&event->device->starts, 0, 0, kinds));
+
+	return io && !event->raw->block.bytes && !(io->request.categories & CATEGORY_FLUSH);
+}
+
+/* Corrects the range and operation of events with no data, and of passthrough commands. */
+static void read_unusual(struct block_event *event)
+{
+	uint32_t categories = event->raw->categories;
+
+	if (categories & CATEGORY_PC) {
+		event->op = is_first_zone_operation(event) ? OP_WRITE : OP_PASSTHROUGH;
+		event->sector = event->sectors = 0;
+	} else if (event->raw->kind == EVENT_SPLIT) {
 		return;
-	pool_free(&tracker->entries);
-	pool_free(&tracker->bios);
-	pool_free(&tracker->parts);
-	roster_free(&tracker->roster);
-	publisher_free(&tracker->publisher);
-	free(tracker->unplaced_remaps);
-	free(tracker);
+	} else if (categories & CATEGORY_FLUSH) {
+		event->op = is_device_flush(event) ? OP_FLUSH : OP_WRITE;
+		event->sector = 0;
+	} else if (event->raw->kind == EVENT_COMPLETE && event->op == OP_READ && !event->sector) {
+		event->op = OP_WRITE; /* some kernels send an empty flush as a read */
+	} else if (event->sector == UINT64_MAX) {
+		event->sector = 0;
+	}
 }
 
-#define add_hook(tracker, listener, name)                                                          \
-	do {                                                                                       \
-		if ((listener)->name) {                                                            \
-			(tracker)->name.list[(tracker)->name.count].call = (listener)->name;       \
-			(tracker)->name.list[(tracker)->name.count++].arg = (listener)->arg;       \
-		}                                                                                  \
-	} while (0)
-
-int tracker_listen(struct tracker *tracker, const struct tracker_listener *listener)
+static bool is_request_event(const struct block_event *event)
 {
-	if (tracker->listener_count == MAX_LISTENERS)
-		return -ENOSPC;
-	tracker->listener_count++;
-	add_hook(tracker, listener, bio_queued);
-	add_hook(tracker, listener, bio_ended);
-	add_hook(tracker, listener, request_issued);
-	add_hook(tracker, listener, request_requeued);
-	add_hook(tracker, listener, request_ended);
-	if (listener->event_tracked || listener->request_merged)
-		tracker->sorter = *listener;
-	if (listener->alarm) {
-		tracker->alarms[tracker->alarm_count++] = *listener;
-		tracker->next_alarm_ns = 0;
+	const uint32_t request_kinds =
+		1 << EVENT_GET_REQUEST | 1 << EVENT_INSERT | 1 << EVENT_ISSUE;
+	const struct event *raw = event->raw;
+
+	return 1u << raw->kind & request_kinds || !op_has_bios(event->op) ||
+	       (raw->categories & CATEGORY_FS && !(raw->flags & EVENT_FS_UNKNOWN));
+}
+
+static inline void track_event(struct block_event *event, const struct event *raw)
+{
+	struct block_tracker *tracker = event->tracker;
+	struct block_device *device = event->device;
+	uint32_t categories = raw->categories;
+
+	tracker->events++;
+	if (unlikely(!device->tally.events[raw->kind]++))
+		device_mark_seen(tracker, device, raw->kind);
+	sequence_check(tracker, device, raw);
+	if (!handlers[raw->kind])
+		return;
+	event->raw = raw;
+	event->sector = raw->block.sector;
+	event->sectors = raw->block.bytes / SECTOR_BYTES;
+	event->op = categories & CATEGORY_DISCARD ? OP_DISCARD
+		    : categories & CATEGORY_WRITE ? OP_WRITE
+						  : OP_READ;
+	if (unlikely(!event->sectors || categories & CATEGORY_PC))
+		read_unusual(event);
+	if (unlikely(!device->shared->has_requests) && is_request_event(event)) {
+		dispatcher_sync(tracker->dispatcher);
+		device->shared->has_requests = true;
+	}
+	handlers[raw->kind](event);
+}
+
+static void device_free(struct block_device *device)
+{
+	range_index_free(&device->starts);
+	range_index_free(&device->ends);
+	free(device->cpus);
+	free(device);
+}
+
+/* Makes a block_device for each of the dispatcher's devices that has none yet. */
+static int add_new_devices(struct block_tracker *tracker)
+{
+	const struct registry *registry = &tracker->dispatcher->registry;
+
+	if (array_reserve(tracker->devices, tracker->device_capacity, registry->device_list.count))
+		return -ENOMEM;
+	while (tracker->device_count < registry->device_list.count) {
+		struct block_device *device = calloc(1, sizeof(*device));
+
+		if (!device)
+			return -ENOMEM;
+		if (range_index_init(&device->starts) || range_index_init(&device->ends)) {
+			device_free(device);
+			return -ENOMEM;
+		}
+		device->shared = registry->devices[tracker->device_count];
+		device->last_flush_ns = TIME_ABSENT;
+		list_init(&device->by_age);
+		list_init(&device->unplaced_merges);
+		list_init(&device->remaps);
+		tracker->devices[tracker->device_count++] = device;
 	}
 	return 0;
 }
 
-static void end_in_flight(struct tracker *tracker, struct tracked_device *device)
+struct block_device *tracker_device(struct block_tracker *tracker, uint32_t number)
 {
-	while (!list_is_empty(&device->by_age) && !tracker->failure) {
-		struct entry *entry = entry_by_age(device->by_age.next);
-		bool lost = tracker_suspects_lost(tracker, &entry->request);
+	const struct device *device = registry_device(tracker->dispatcher, number);
 
-		device->reissued += lost && entry->may_be_reissue;
-		entry_end(tracker, entry, lost ? OUTCOME_LOST : OUTCOME_UNFINISHED);
+	if (!device)
+		return NULL;
+	if (unlikely(device->index >= tracker->device_count))
+		dispatcher_check(tracker->dispatcher, add_new_devices(tracker));
+	return device->index < tracker->device_count ? tracker->devices[device->index] : NULL;
+}
+
+static void push_out_oldest(struct block_tracker *tracker)
+{
+	struct block_device *device = tracker->devices[0];
+	bool could_end;
+
+	for (size_t i = 1; i < tracker->device_count; i++)
+		if (tracker->devices[i]->in_flight > device->in_flight)
+			device = tracker->devices[i];
+	if (list_is_empty(&device->by_age)) {
+		io_free(tracker, io_by_age(device->remaps.next));
+		return;
+	}
+	/* In a trace without completions no request could ever end, so none counts as lost. */
+	could_end = device_saw(device->shared, EVENT_COMPLETE) ||
+		    device_saw(device->shared, EVENT_QUEUE);
+	device->tally.pushed_out += could_end;
+	io_end(tracker, io_by_age(device->by_age.next),
+	       could_end ? OUTCOME_LOST : OUTCOME_UNFINISHED);
+}
+
+/* Enforces the limit on what is in flight and refills the pools. Returns false without memory. */
+static bool upkeep(struct block_tracker *tracker)
+{
+	struct pool *pools[] = { &tracker->ios, &tracker->bios, &tracker->parts };
+	int result = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(pools) && !result; i++) {
+		while (pool_in_use(pools[i]) > tracker->max_in_flight && pool_in_use(&tracker->ios))
+			push_out_oldest(tracker);
+		result = pool_reserve(pools[i], 2 * POOL_MARGIN);
+	}
+	tracker->needs_upkeep = false;
+	dispatcher_check(tracker->dispatcher, result);
+	return !result;
+}
+
+static void track(struct dispatcher *dispatcher, void *arg, const struct event *raw)
+{
+	struct block_tracker *tracker = arg;
+	struct block_event event = { tracker };
+	uint64_t number = UINT64_MAX;
+
+	tracker->now_ns = dispatcher->now_ns;
+	if (raw->kind == EVENT_LOST)
+		sequence_note_loss_mark(tracker, raw);
+	if (!event_is_block(raw))
+		return;
+	tracker->matched_id = 0;
+	do {
+		if (unlikely(raw->device != number)) {
+			number = raw->device;
+			event.device = tracker_device(tracker, number);
+			if (!event.device)
+				return;
+		}
+		tracker->now_ns = dispatcher->now_ns;
+		track_event(&event, raw);
+		if (unlikely(tracker->needs_upkeep) && !upkeep(tracker))
+			return;
+	} while ((raw = dispatcher_next_block(dispatcher, raw)));
+	dispatcher->event_request_id = tracker->matched_id;
+	dispatcher->event_depth = event.device->depth;
+}
+
+/* Views see the running counts only as of a snapshot, or of the end. */
+static void share_counts(struct block_tracker *tracker)
+{
+	dispatcher_sync(tracker->dispatcher);
+	tracker->dispatcher->totals.events = tracker->events;
+	tracker->dispatcher->totals.sequence_gaps = tracker->sequence_gaps;
+	for (size_t i = 0; i < tracker->device_count; i++)
+		tracker->devices[i]->shared->tally = tracker->devices[i]->tally;
+}
+
+static void take_snapshot(void *arg, struct snapshot *snapshot)
+{
+	struct block_tracker *tracker = arg;
+	struct request *copy;
+
+	if (add_new_devices(tracker) ||
+	    array_reserve(tracker->snapshot_devices, tracker->snapshot_device_capacity,
+			  tracker->device_count) ||
+	    array_reserve(tracker->snapshot_requests, tracker->snapshot_request_capacity,
+			  pool_in_use(&tracker->ios) + 1)) {
+		dispatcher_check(tracker->dispatcher, -ENOMEM);
+		return;
+	}
+	tracker->now_ns = snapshot->time_ns;
+	share_counts(tracker);
+	copy = tracker->snapshot_requests;
+	for (size_t i = 0; i < tracker->device_count; i++) {
+		const struct block_device *device = tracker->devices[i];
+		const struct request *first = copy;
+
+		list_for_each(link, &device->by_age) {
+			*copy = io_by_age(link)->request;
+			copy->parts = NULL;
+			copy->seems_lost = loss_is_suspected(tracker, io_by_age(link));
+			copy++;
+		}
+		tracker->snapshot_devices[i] =
+			(struct device_snapshot){ device->shared, first, copy - first,
+						  device->depth };
+	}
+	snapshot->devices = tracker->snapshot_devices;
+	snapshot->device_count = tracker->device_count;
+}
+
+static void wait_until(void *arg, uint64_t clock_ns)
+{
+	struct block_tracker *tracker = arg;
+
+	for (size_t i = 0; i < tracker->device_count; i++) {
+		struct block_device *device = tracker->devices[i];
+
+		if (list_is_empty(&device->by_age))
+			continue;
+		dispatcher_advance(tracker->dispatcher, clock_ns);
+		/* Every kind of event was being recorded, so a C would have been seen. */
+		if (device_saw(device->shared, EVENT_ISSUE))
+			device_mark_seen(tracker, device, EVENT_COMPLETE);
 	}
 }
 
-int tracker_finish(struct tracker *tracker)
+static void finish(void *arg)
 {
-	for (size_t i = 0; i < tracker->roster.device_count; i++)
-		end_in_flight(tracker, tracker->roster.devices[i]);
-	tracker_sync(tracker);
+	struct block_tracker *tracker = arg;
+
+	tracker->now_ns = tracker->dispatcher->now_ns;
+	for (size_t i = 0; i < tracker->device_count; i++) {
+		struct block_device *device = tracker->devices[i];
+
+		while (!list_is_empty(&device->by_age)) {
+			struct inflight_io *io = io_by_age(device->by_age.next);
+			bool lost = loss_is_suspected(tracker, io);
+
+			device->reissued += lost && io->may_be_reissue;
+			io_end(tracker, io, lost ? OUTCOME_LOST : OUTCOME_UNFINISHED);
+		}
+	}
+	dispatcher_sync(tracker->dispatcher);
 	orphans_conclude(tracker);
-	if (!tracker->totals.events)
-		warnings_add(tracker->options.warnings, "no-events",
+	share_counts(tracker);
+	if (!tracker->events)
+		warnings_add(tracker->dispatcher->options.warnings, "no-events",
 			     "the trace holds no I/O: the device was idle, the page cache served "
 			     "the reads or still holds the writes, another device was traced, or a "
-			     "mask (-a) left "
-			     "everything out");
-	return tracker->failure;
+			     "mask (-a) left everything out");
 }
 
-int tracker_add_view(struct tracker *tracker, const struct view_ops *ops, void *view)
+static void tracker_free(void *arg)
 {
-	return publisher_add_view(&tracker->publisher, ops, view);
+	struct block_tracker *tracker = arg;
+
+	for (size_t i = 0; i < tracker->device_count; i++)
+		device_free(tracker->devices[i]);
+	pool_free(&tracker->ios);
+	pool_free(&tracker->bios);
+	pool_free(&tracker->parts);
+	free(tracker->devices);
+	free(tracker->foreign_sequences);
+	free(tracker->snapshot_devices);
+	free(tracker->snapshot_requests);
+	free(tracker);
 }
 
-const struct device_list *tracker_devices(const struct tracker *tracker)
+static void *tracker_create(struct dispatcher *dispatcher)
 {
-	return &tracker->device_list;
+	struct block_tracker *tracker = calloc(1, sizeof(*tracker));
+
+	if (!tracker)
+		return NULL;
+	tracker->dispatcher = dispatcher;
+	tracker->max_in_flight = dispatcher->options.max_in_flight;
+	tracker->ios.object_bytes = sizeof(struct inflight_io);
+	tracker->bios.object_bytes = sizeof(struct tracked_bio);
+	tracker->parts.object_bytes = sizeof(struct part);
+	io_prepare_blanks(tracker);
+	if (upkeep(tracker))
+		return tracker;
+	tracker_free(tracker);
+	return NULL;
 }
 
-const struct trace_totals *tracker_totals(const struct tracker *tracker)
-{
-	return &tracker->totals;
-}
-
-size_t tracker_device_count(const struct tracker *tracker)
-{
-	return tracker->roster.device_count;
-}
-
-const struct device *tracker_device(const struct tracker *tracker, size_t index)
-{
-	return &tracker->roster.devices[index]->device;
-}
-
-size_t tracker_process_count(const struct tracker *tracker)
-{
-	return tracker->roster.process_count;
-}
-
-const struct process *tracker_process(const struct tracker *tracker, size_t index)
-{
-	return tracker->roster.processes[index];
-}
-
-static const struct request *request_after(const struct device *device, const struct list *link)
-{
-	return link->next == &tracked_device(device)->by_age ? NULL
-							     : &entry_by_age(link->next)->request;
-}
-
-const struct request *tracker_oldest(const struct device *device)
-{
-	return request_after(device, &tracked_device(device)->by_age);
-}
-
-const struct request *tracker_next_oldest(const struct request *request)
-{
-	return request_after(request->device, &container_of(request, struct entry, request)->age);
-}
+const struct tracker_ops block_tracker = { tracker_create, track,  take_snapshot,
+					   wait_until,     finish, tracker_free };

@@ -1,7 +1,7 @@
 /* Lays requests out for a timeline: divides each into slices, and places it on a lane. */
 #pragma once
 
-#include "analyze/track/block/lifecycle.h"
+#include "analyze/track/records.h"
 #include "base/map.h"
 
 struct slice {

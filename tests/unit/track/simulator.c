@@ -357,7 +357,7 @@ static void empty_flush(struct episode *episode)
 	episode->flags &= ~CATEGORY_FLUSH;
 	emit_whole(episode, EVENT_COMPLETE, &request);
 	request.flush_ns = episode->now_ns - allocated_ns;
-	request.has_twins = true;
+	request.shares_range = true;
 	finish(episode, request, queued_ns);
 }
 
@@ -398,7 +398,7 @@ static void equal_ranges(struct episode *episode)
 		struct lifecycle request = allocate(episode, episode->sector, 8), left = request;
 		struct episode driver = *episode;
 
-		request.has_twins = true;
+		request.shares_range = true;
 		pause_up_to(&driver, 200 * NS_PER_US);
 		attempt(&driver, &request, &left, EVENT_COMPLETE, 0);
 		finish(&driver, request, queued_ns);
@@ -413,7 +413,7 @@ static void passthrough(struct episode *episode)
 	episode->flags = CATEGORY_READ | CATEGORY_PC;
 	request.op = OP_PASSTHROUGH;
 	request.bios = request.pid = 0;
-	request.has_twins = true;
+	request.shares_range = true;
 	attempt(episode, &request, &left, EVENT_COMPLETE, 0);
 	record(episode, request);
 }

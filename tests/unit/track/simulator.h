@@ -18,7 +18,8 @@ struct lifecycle {
 	int op, error;
 	int64_t ended_ns, total_ns, queue_ns, service_ns, flush_ns;
 	unsigned episode;
-	bool has_twins; /* of equal ranges in flight together, only number and sum can be known */
+	bool shares_range; /* of equal ranges in flight together, only number and sum can be known
+			    */
 };
 
 struct simulated_event {

@@ -1,15 +1,16 @@
 /* Very many requests in flight. tests/bench measures that the time for them stays linear. */
-#include "analyze/track/block/tracker.h"
+#include "analyze/track/dispatcher.h"
 #include "tests/unit/harness.h"
 
 #define MANY 100000
 
 struct bench {
-	struct tracker *tracker;
+	struct dispatcher *dispatcher;
 	struct warnings warnings;
 	uint64_t now_ns;
 	uint64_t ended[OUTCOME_LOST + 1];
 	int64_t total_ns;
+	uint64_t last_sector;
 };
 
 static int request_ended(void *arg, const struct request *request)
@@ -17,18 +18,24 @@ static int request_ended(void *arg, const struct request *request)
 	struct bench *bench = arg;
 
 	bench->ended[request->outcome]++;
+	bench->last_sector = request->sector;
 	bench->total_ns += MAX(request->total_ns, 0);
 	return 0;
 }
 
+static int consume(void *arg, const struct batch *batch)
+{
+	return batch_visit(batch, arg, (struct record_handlers){ .request_ended = request_ended });
+}
+
+static const struct view_ops ops = { RECORD_BIT(REQUEST_ENDED), consume };
+
 static void start(struct bench *bench, size_t cap)
 {
 	*bench = (struct bench){ 0 };
-	bench->tracker = tracker_create(&(struct tracker_options){ &bench->warnings, cap });
-	assert_int_equal(
-		tracker_listen(bench->tracker,
-			       &(struct tracker_listener){ bench, .request_ended = request_ended }),
-		0);
+	bench->dispatcher =
+		dispatcher_create(&(struct dispatcher_options){ &bench->warnings, cap });
+	assert_int_equal(dispatcher_add_view(bench->dispatcher, &ops, bench), 0);
 }
 
 /* One event a nanosecond. */
@@ -44,7 +51,7 @@ static int feed(struct bench *bench, int action, uint32_t device, uint64_t secto
 						   (action >= EVENT_ISSUE ? CATEGORY_FS : 0),
 				     .flags = EVENT_SEQUENCE_MADE_UP };
 
-	return tracker_feed(bench->tracker, &event, 1, error);
+	return dispatcher_feed(bench->dispatcher, &event, 1, error);
 }
 
 static void feed_many(struct bench *bench, int action, uint64_t count, uint64_t stride)
@@ -57,8 +64,8 @@ static void feed_many(struct bench *bench, int action, uint64_t count, uint64_t 
 
 static void finish(struct bench *bench)
 {
-	assert_int_equal(tracker_finish(bench->tracker), 0);
-	tracker_free(bench->tracker);
+	assert_int_equal(dispatcher_finish(bench->dispatcher), 0);
+	dispatcher_free(bench->dispatcher);
 }
 
 static void check_all_in_flight_together(uint64_t count, uint64_t stride)
@@ -95,12 +102,13 @@ static void the_cap_pushes_out_the_oldest_and_counts_them(void **state)
 	(void)state;
 	start(&bench, 1000);
 	feed_many(&bench, EVENT_QUEUE, 2500, 64);
-	assert_int_equal(tracker_device(bench.tracker, 0)->tally.pushed_out, 1500);
-	assert_int_equal(tracker_oldest(tracker_device(bench.tracker, 0))->sector, 1500 * 64);
+	assert_int_equal(bench.ended[OUTCOME_LOST], 1500);
+	assert_int_equal(bench.last_sector, 1499 * 64);
 	finish(&bench);
 	assert_int_equal(bench.ended[OUTCOME_LOST], 1500);
 	assert_int_equal(bench.ended[OUTCOME_UNFINISHED], 1000);
 	assert_true(warnings_have(&bench.warnings, "too-many-in-flight"));
+	assert_non_null(strstr(bench.warnings.list[0].message, "the oldest 1500 "));
 }
 
 static void issues_that_were_never_going_to_end_are_not_lost(void **state)
@@ -122,11 +130,11 @@ static void too_many_devices_are_refused(void **state)
 
 	(void)state;
 	start(&bench, 0);
-	for (uint32_t device = 0; device < TRACKER_MAX_DEVICES; device++)
+	for (uint32_t device = 0; device < MAX_TRACE_DEVICES; device++)
 		assert_int_equal(feed(&bench, EVENT_PLUG, device, 0, &error), 0);
-	assert_int_equal(feed(&bench, EVENT_PLUG, TRACKER_MAX_DEVICES, 0, &error), -E2BIG);
+	assert_int_equal(feed(&bench, EVENT_PLUG, MAX_TRACE_DEVICES, 0, &error), -E2BIG);
 	assert_non_null(strstr(error.message, "16384 devices"));
-	tracker_free(bench.tracker);
+	dispatcher_free(bench.dispatcher);
 }
 
 static void too_many_processes_are_refused(void **state)
@@ -140,11 +148,11 @@ static void too_many_processes_are_refused(void **state)
 
 	(void)state;
 	start(&bench, 0);
-	for (note.pid = 1; note.pid <= TRACKER_MAX_PROCESSES; note.pid++)
-		assert_int_equal(tracker_feed(bench.tracker, &note, 1, &error), 0);
-	assert_int_equal(tracker_feed(bench.tracker, &note, 1, &error), -E2BIG);
+	for (note.pid = 1; note.pid <= MAX_TRACE_PROCESSES; note.pid++)
+		assert_int_equal(dispatcher_feed(bench.dispatcher, &note, 1, &error), 0);
+	assert_int_equal(dispatcher_feed(bench.dispatcher, &note, 1, &error), -E2BIG);
 	assert_non_null(strstr(error.message, "4194304 processes"));
-	tracker_free(bench.tracker);
+	dispatcher_free(bench.dispatcher);
 }
 
 int main(void)

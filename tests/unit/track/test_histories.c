@@ -1,7 +1,7 @@
 /* The tracker against the simulator. HISTORIES=N runs more seeds than the default. */
 #include <stdlib.h>
 
-#include "analyze/track/block/tracker.h"
+#include "analyze/track/dispatcher.h"
 #include "base/units.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/track/simulator.h"
@@ -10,7 +10,7 @@ struct trial {
 	uint64_t seed;
 	struct history history;
 	bool damaged[MAX_SIMULATED_REQUESTS]; /* by episode */
-	bool loses_unmarked;
+	bool loses_unmarked, is_finished;
 	struct warnings warnings;
 	const struct trace_totals *totals;
 	struct lifecycle found[4 * MAX_SIMULATED_REQUESTS]; /* the completed requests */
@@ -78,6 +78,34 @@ static int request_ended(void *arg, const struct request *request)
 	return 0;
 }
 
+static int64_t snapshot_due_ns(const void *arg)
+{
+	return ((const struct trial *)arg)->is_finished ? 0 : INT64_MAX;
+}
+
+static int check_nothing_is_left(void *arg, const struct snapshot *snapshot)
+{
+	((struct trial *)arg)->is_finished = false;
+	for (size_t i = 0; i < snapshot->device_count; i++) {
+		const struct device_snapshot *device = &snapshot->devices[i];
+
+		assert_true(!device->count && !device->depth.queued && !device->depth.in_device);
+	}
+	return 0;
+}
+
+static int consume(void *arg, const struct batch *batch)
+{
+	return batch_visit(batch, arg,
+			   (struct record_handlers){ bio_queued, bio_ended,
+						     .request_ended = request_ended,
+						     .in_flight = check_nothing_is_left });
+}
+
+static const struct view_ops ops = { RECORD_BIT(BIO_QUEUED) | RECORD_BIT(BIO_ENDED) |
+					     RECORD_BIT(REQUEST_ENDED),
+				     consume, snapshot_due_ns };
+
 static int by_identity(const void *first, const void *second)
 {
 	const struct lifecycle *a = first, *b = second;
@@ -95,7 +123,8 @@ static int by_identity(const void *first, const void *second)
 #define BATCH_EVENTS 16
 
 /* Where a batch ends decides whether the tracker can look ahead, and must change nothing. */
-static void feed_in_batches(struct tracker *tracker, const struct history *history, size_t size)
+static void feed_in_batches(struct dispatcher *dispatcher, const struct history *history,
+			    size_t size)
 {
 	struct event batch[BATCH_EVENTS];
 	struct error error = { 0 };
@@ -105,27 +134,22 @@ static void feed_in_batches(struct tracker *tracker, const struct history *histo
 
 		for (size_t i = 0; i < count; i++)
 			batch[i] = history->events[first + i].event;
-		assert_int_equal(tracker_feed(tracker, batch, count, &error), 0);
+		assert_int_equal(dispatcher_feed(dispatcher, batch, count, &error), 0);
 	}
 }
 
 static void track(struct trial *trial)
 {
-	struct tracker *tracker =
-		tracker_create(&(struct tracker_options){ .warnings = &trial->warnings });
+	struct dispatcher *dispatcher =
+		dispatcher_create(&(struct dispatcher_options){ .warnings = &trial->warnings });
 
-	trial->totals = tracker_totals(tracker);
-	assert_int_equal(
-		tracker_listen(tracker,
-			       &(struct tracker_listener){ trial, bio_queued, bio_ended,
-							   .request_ended = request_ended }),
-		0);
-	feed_in_batches(tracker, &trial->history, 1 + trial->seed % BATCH_EVENTS);
-	assert_int_equal(tracker_finish(tracker), 0);
-	for (size_t i = 0; i < tracker_device_count(tracker); i++)
-		check(trial, !tracker_device(tracker, i)->queued &&
-				     !tracker_device(tracker, i)->in_device);
-	tracker_free(tracker);
+	trial->totals = dispatcher_totals(dispatcher);
+	assert_int_equal(dispatcher_add_view(dispatcher, &ops, trial), 0);
+	feed_in_batches(dispatcher, &trial->history, 1 + trial->seed % BATCH_EVENTS);
+	assert_int_equal(dispatcher_finish(dispatcher), 0);
+	trial->is_finished = true;
+	check(trial, !dispatcher_snapshot(dispatcher) && !trial->is_finished);
+	dispatcher_free(dispatcher);
 	check(trial, trial->bios_ended[OUTCOME_COMPLETED] + trial->bios_ended[OUTCOME_UNFINISHED] +
 				     trial->bios_ended[OUTCOME_LOST] ==
 			     trial->bios_queued);
@@ -181,7 +205,7 @@ static void check_all_exact(struct trial *trial)
 				       *found = found_for(trial, truth);
 
 		check(trial, found);
-		if (found && !truth->has_twins)
+		if (found && !truth->shares_range)
 			check_exact(trial, found, truth);
 		total_error_ns += trial->found[i].total_ns - truth->total_ns;
 		service_error_ns += trial->found[i].service_ns - truth->service_ns;
@@ -307,8 +331,8 @@ static void check_undamaged_exact(struct trial *trial)
 		const struct lifecycle *truth = &trial->history.truths[i],
 				       *found = found_for(trial, truth);
 
-		if (trial->damaged[truth->episode] || truth->has_twins || truth->op == OP_FLUSH ||
-		    (trial->damaged[0] && truth->flush_ns != TIME_ABSENT))
+		if (trial->damaged[truth->episode] || truth->shares_range ||
+		    truth->op == OP_FLUSH || (trial->damaged[0] && truth->flush_ns != TIME_ABSENT))
 			continue;
 		if (!can_tell_stale(trial, truth) ||
 		    (truth->op == OP_DISCARD && !discards_are_sound))
@@ -417,7 +441,7 @@ static void issue_and_complete_only(struct trial *trial)
 
 		check(trial, trial->found[i].total_ns == TIME_ABSENT &&
 				     trial->found[i].queue_ns == TIME_ABSENT);
-		if (!truth->has_twins && truth->flush_ns == TIME_ABSENT)
+		if (!truth->shares_range && truth->flush_ns == TIME_ABSENT)
 			check(trial, found && found->service_ns == truth->service_ns);
 	}
 }
@@ -439,7 +463,7 @@ static void queue_and_complete_only(struct trial *trial)
 		const struct lifecycle *truth = &trial->history.truths[i],
 				       *found = found_for(trial, truth);
 
-		if (found && !truth->has_twins)
+		if (found && !truth->shares_range)
 			check(trial, found->total_ns == truth->total_ns &&
 					     found->service_ns == TIME_ABSENT &&
 					     found->queue_ns == TIME_ABSENT);

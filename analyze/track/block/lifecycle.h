@@ -1,3 +1,0 @@
-#pragma once
-
-#include "analyze/track/lifecycle.h"

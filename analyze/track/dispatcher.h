@@ -1,0 +1,49 @@
+/*
+ * Turns events into records. The dispatcher keeps the clock, the threads and the devices, hands
+ * each event to the tracker of its kind, and passes the trackers' records on to the views.
+ */
+#pragma once
+
+#include "analyze/track/records.h"
+#include "base/error.h"
+#include "base/warnings.h"
+
+#define DEFAULT_MAX_IN_FLIGHT (1 << 21)
+#define MAX_TRACE_DEVICES 16384
+#define MAX_TRACE_PROCESSES (1 << 22)
+
+struct dispatcher;
+
+struct dispatcher_options {
+	struct warnings *warnings; /* must outlive the dispatcher */
+	size_t max_in_flight;      /* 0 for DEFAULT_MAX_IN_FLIGHT */
+	/* The callbacks add what the events do not say. Any of them may be NULL. */
+	void *arg;
+	void (*name_device)(void *arg, struct device *device);
+	uint32_t (*thread_group)(void *arg, uint32_t pid, uint64_t clock_ns); /* 0 if unknown */
+	/* This is called once time zero is known, before any view is. A failure ends the pass. */
+	int (*clock_started)(void *arg);
+};
+
+struct dispatcher *dispatcher_create(const struct dispatcher_options *options);
+void dispatcher_free(struct dispatcher *dispatcher);
+int dispatcher_add_view(struct dispatcher *dispatcher, const struct view_ops *ops, void *view);
+
+/* Events must come in time order. The views have all of their records when this returns. */
+int dispatcher_feed(struct dispatcher *dispatcher, const struct event *events, size_t count,
+		    struct error *error);
+/* Gives a snapshot to the views that are due one, without waiting for the next event. */
+int dispatcher_snapshot(struct dispatcher *dispatcher);
+/*
+ * Says that every kind of event was recorded, and none came, until this time on the trace's own
+ * clock. A disk that hangs falls silent, so the trace grows that long if anything is in flight.
+ */
+void dispatcher_wait_until(struct dispatcher *dispatcher, uint64_t clock_ns);
+/* Ends all that is in flight, as unfinished or lost, and adds the warnings about loss. */
+int dispatcher_finish(struct dispatcher *dispatcher);
+
+/* These last as long as the dispatcher. */
+const struct trace_totals *dispatcher_totals(const struct dispatcher *dispatcher);
+const struct trace_devices *dispatcher_devices(const struct dispatcher *dispatcher);
+/* Returns NULL past the last process. */
+const struct process *dispatcher_process(const struct dispatcher *dispatcher, size_t index);

@@ -1,0 +1,121 @@
+/* The dispatcher's tables of devices and processes. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analyze/track/tracker.h"
+#include "base/array.h"
+
+static struct process *append_process(struct registry *registry)
+{
+	struct process *process;
+
+	if (array_reserve(registry->processes, registry->process_capacity,
+			  registry->process_count + 1))
+		return NULL;
+	process = calloc(1, sizeof(*process));
+	if (process) {
+		process->index = registry->process_count;
+		registry->processes[registry->process_count++] = process;
+	}
+	return process;
+}
+
+int registry_init(struct registry *registry)
+{
+	return append_process(registry) ? 0 : -ENOMEM;
+}
+
+void registry_free(struct registry *registry)
+{
+	for (size_t i = 0; i < registry->device_list.count; i++)
+		free(registry->devices[i]);
+	for (size_t i = 0; i < registry->process_count; i++)
+		free(registry->processes[i]);
+	free(registry->devices);
+	free(registry->processes);
+	map_free(&registry->device_by_number, NULL);
+	map_free(&registry->process_by_pid, NULL);
+	map_free(&registry->process_by_identity, NULL);
+}
+
+static int add_device(struct dispatcher *dispatcher, uint32_t number)
+{
+	struct registry *registry = &dispatcher->registry;
+	size_t index = registry->device_list.count;
+	struct device *device;
+
+	if (index == MAX_TRACE_DEVICES)
+		return error_set(&dispatcher->error, E2BIG,
+				 "the trace names more than %d devices, which is the limit; "
+				 "capture fewer at a time",
+				 MAX_TRACE_DEVICES);
+	dispatcher_sync(dispatcher);
+	if (array_reserve(registry->devices, registry->device_capacity, index + 1))
+		return -ENOMEM;
+	registry->device_list.list = (const struct device *const *)registry->devices;
+	device = calloc(1, sizeof(*device));
+	if (!device)
+		return -ENOMEM;
+	device->number = number;
+	device->index = index;
+	snprintf(device->label, sizeof(device->label), "%u,%u", device_major(number),
+		 device_minor(number));
+	if (dispatcher->options.name_device)
+		dispatcher->options.name_device(dispatcher->options.arg, device);
+	registry->devices[registry->device_list.count++] = device;
+	return map_put(&registry->device_by_number, number, device);
+}
+
+struct device *registry_add_device(struct dispatcher *dispatcher, uint32_t number)
+{
+	dispatcher_check(dispatcher, add_device(dispatcher, number));
+	return map_get(&dispatcher->registry.device_by_number, number);
+}
+
+static uint64_t identity(uint32_t pid, const char *name)
+{
+	return hash_string(name) * 0x9e3779b97f4a7c15 + pid;
+}
+
+static struct process *create_process(struct dispatcher *dispatcher, uint32_t pid, const char *name)
+{
+	const struct dispatcher_options *options = &dispatcher->options;
+	struct registry *registry = &dispatcher->registry;
+	struct process *process = map_get(&registry->process_by_pid, pid);
+
+	if (process && !process->name[0]) {
+		/* Events came before the note that names their thread, so it is named in place. */
+		dispatcher_sync(dispatcher);
+	} else if (registry->process_count <= MAX_TRACE_PROCESSES) {
+		process = append_process(registry);
+	} else {
+		dispatcher_check(dispatcher,
+				 error_set(&dispatcher->error, E2BIG,
+					   "the trace names more than %d processes, which is "
+					   "the limit; capture for a shorter time",
+					   MAX_TRACE_PROCESSES));
+		return NULL;
+	}
+	if (!process || map_put(&registry->process_by_identity, identity(pid, name), process))
+		return NULL;
+	process->pid = pid;
+	if (options->thread_group)
+		process->thread_group = options->thread_group(
+			options->arg, pid, dispatcher->totals.zero_ns + dispatcher->now_ns);
+	snprintf(process->name, sizeof(process->name), "%s", name);
+	return process;
+}
+
+const struct process *registry_add_process(struct dispatcher *dispatcher, uint32_t pid,
+					   const char *name)
+{
+	struct registry *registry = &dispatcher->registry;
+	struct process *process = map_get(&registry->process_by_identity, identity(pid, name));
+
+	if (!process)
+		process = create_process(dispatcher, pid, name);
+	if (process && !map_put(&registry->process_by_pid, pid, process))
+		return process;
+	dispatcher_check(dispatcher, -ENOMEM);
+	return registry_unknown_process(dispatcher);
+}
