@@ -1,7 +1,5 @@
 #include "parse/command.h"
 
-#include "parse/filter_options.h"
-
 const char *const table_formats[] = { "text", "json", "csv", NULL };
 const char *const page_formats[] = { "text", "json", "csv", "html", NULL };
 

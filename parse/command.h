@@ -40,6 +40,9 @@ struct command {
 extern const char *const table_formats[]; /* text, json, csv */
 extern const char *const page_formats[];  /* text, json, csv, html */
 
+/* The strings that these flags store in `options` are argv's. */
+struct option_group filter_options(struct analysis_options *options);
+
 /* Does all of a subcommand that reads one capture. Returns its exit status. */
 int command_main(const struct command *command, int argc, char **argv);
 

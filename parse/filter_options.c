@@ -1,8 +1,8 @@
-#include "parse/filter_options.h"
-
+/* The flags that choose which I/O a command is about. */
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "parse/command.h"
 
 enum {
 	DEVICE = OPTION_LONG_ONLY,

@@ -53,7 +53,7 @@ def test_no_folders_include_each_other_at_any_depth(layer):
 
 def test_views_read_only_what_trackers_emit():
     assert [(path, header) for path, header in includes("analyze/views", "analyze/stats")
-            if re.match(r"analyze/track/\w+/", header)] == []
+            if re.match(r"analyze/track/(?!records\.h|lifecycle\.h)", header)] == []
 
 
 def test_trackers_know_nothing_of_output():

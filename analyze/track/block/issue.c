@@ -24,11 +24,11 @@ static bool lacks_get_request(const struct block_event *event, const struct infl
 	       io->request.last_event_ns != event->tracker->now_ns;
 }
 
-static inline struct inflight_io *find_waiting(const struct block_event *event)
+static struct inflight_io *find_not_waiting(const struct block_event *event)
 {
-	struct inflight_io *io = match_undispatched(event);
+	struct inflight_io *io = match_not_waiting(event);
 
-	if (likely(!io || io->request.stage != STAGE_SUBMITTED))
+	if (!io || io->request.stage != STAGE_SUBMITTED)
 		return io;
 	skew_note_early(event);
 	if (!lacks_get_request(event, io))
@@ -39,6 +39,11 @@ static inline struct inflight_io *find_waiting(const struct block_event *event)
 	}
 	orphan_count_skipped_stage(event);
 	return io;
+}
+
+static inline struct inflight_io *find_waiting(const struct block_event *event)
+{
+	return match_exact(event, STAGE_WAITING) ?: find_not_waiting(event);
 }
 
 /* Starts to track a request of which nothing was seen before. */

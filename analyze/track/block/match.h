@@ -159,8 +159,6 @@ struct inflight_io *match_piece(const struct block_tracker *tracker, const struc
 /* Returns the empty flush that was queued with the event's sector, which dm sets to anything. */
 struct inflight_io *match_empty_flush(const struct block_event *event);
 
-/* Returns the bio, or the piece of one, that a G, M or F names; or NULL if its Q was not seen. */
-struct inflight_io *match_bio(const struct block_event *event);
 /* This is the slow path of match_undispatched(). */
 struct inflight_io *match_not_waiting(const struct block_event *event);
 

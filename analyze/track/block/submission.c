@@ -63,6 +63,36 @@ void track_queue(const struct block_event *event)
 	io->may_be_reordered = skew_may_be_reordered(event);
 }
 
+/* A bio's G or M comes from the thread that queued it, which tells equal ranges apart. */
+static struct inflight_io *bio_of_thread(const struct block_event *event,
+					 struct inflight_io *oldest)
+{
+	const struct list *link = oldest->start.same_range.next;
+
+	for (int i = 0; i < MAX_SCANNED && link != &oldest->start.same_range;
+	     i++, link = link->next)
+		if (io_in_range(link)->submitter_pid == event->raw->pid)
+			return io_in_range(link);
+	return oldest;
+}
+
+/* Returns the bio, or the piece of one, that a G, M or F names; or NULL if its Q was not seen. */
+static inline __attribute__((always_inline)) struct inflight_io *
+match_bio(const struct block_event *event)
+{
+	struct inflight_io *io = match_exact(event, STAGE_SUBMITTED);
+
+	if (likely(io))
+		return likely(io->submitter_pid == event->raw->pid) ? io : bio_of_thread(event, io);
+	if (event->device->remap_count && (io = remap_adopt(event, true)))
+		return io;
+	/* The bio may have been split without its X being recorded. */
+	io = event->sectors ? match_start(event, STAGE_SUBMITTED) : NULL;
+	return io && io->start.sectors >= event->sectors
+		       ? io_cut_to(event->tracker, io, event->sectors)
+		       : NULL;
+}
+
 /* Old kernels trace the allocation of a passthrough command, with no bio and no mark. */
 static bool may_be_passthrough(const struct block_event *event)
 {
