@@ -58,6 +58,8 @@ static inline int histogram_add(struct histogram *histogram, int64_t value)
 	return 0;
 }
 
+#define REPEAT_RETRY_VALUES 64
+
 /* This is faster for values under 2^48 that mostly repeat, as sizes do. */
 struct repeating_histogram {
 	struct histogram histogram; /* lacks the latest repeats */
@@ -73,14 +75,17 @@ int histogram_merge_repeating(struct histogram *histogram,
 
 static inline int repeating_histogram_add(struct repeating_histogram *repeating, int64_t value)
 {
-	int result = 0;
-
-	if (unlikely(value != repeating->value || repeating->times == UINT16_MAX)) {
-		result = repeating_histogram_flush(repeating);
+	if (likely(value == repeating->value && repeating->times < UINT16_MAX)) {
+		repeating->times++;
+		return 0;
+	}
+	/* Another value is adopted only now and then, since a flush at every change is slow. */
+	if (unlikely(repeating->histogram.count % REPEAT_RETRY_VALUES == 0)) {
+		if (repeating_histogram_flush(repeating))
+			return -ENOMEM;
 		repeating->value = value;
 	}
-	repeating->times++;
-	return result;
+	return histogram_add(&repeating->histogram, value);
 }
 
 int histogram_merge(struct histogram *histogram, const struct histogram *other);

@@ -32,7 +32,8 @@ size_t regions_hottest(const struct regions *regions, struct region *hottest, si
 	for (size_t place = 0; place < count; place++) {
 		hottest[place] = (struct region){ 0 };
 		for (size_t i = 0; i < REGIONS_SLOTS; i++)
-			if (is_hotter(&regions->slots[i], &hottest[place]) &&
+			if (regions->slots[i].ios &&
+			    is_hotter(&regions->slots[i], &hottest[place]) &&
 			    (!place || is_hotter(&hottest[place - 1], &regions->slots[i])))
 				hottest[place] = regions->slots[i];
 	}

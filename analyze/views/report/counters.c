@@ -162,9 +162,14 @@ static int describe_counters(const void *state, const struct device_report *repo
 	return result | tree_put_all(report->object, describe_accounting(counters, report));
 }
 
+static int consume(void *state, const struct device_batch *batch)
+{
+	return device_batch_each(batch, RECORD_BIO_ENDED, count_bio, state) |
+	       device_batch_each(batch, RECORD_REQUEST_ENDED, count_request, state);
+}
+
 const struct device_statistic counters_statistic = {
 	.state_bytes = sizeof(struct counters),
-	.bio_ended = count_bio,
-	.request_ended = count_request,
+	.consume = consume,
 	.describe = describe_counters,
 };

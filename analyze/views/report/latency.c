@@ -166,10 +166,15 @@ static void latency_free(void *state)
 		spans_free(latency->spans[op]);
 }
 
+static int consume(void *state, const struct device_batch *batch)
+{
+	return device_batch_each(batch, RECORD_BIO_ENDED, time_bio, state) |
+	       device_batch_each(batch, RECORD_REQUEST_ENDED, time_request, state);
+}
+
 const struct device_statistic latency_statistic = {
 	.state_bytes = sizeof(struct latency),
-	.bio_ended = time_bio,
-	.request_ended = time_request,
+	.consume = consume,
 	.describe = describe_latency,
 	.free = latency_free,
 };

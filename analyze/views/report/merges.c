@@ -101,10 +101,15 @@ static void merges_free(void *state)
 	}
 }
 
+static int consume(void *state, const struct device_batch *batch)
+{
+	return device_batch_each(batch, RECORD_BIO_ENDED, add_bio, state) |
+	       device_batch_each(batch, RECORD_REQUEST_ENDED, add_request, state);
+}
+
 const struct device_statistic merges_statistic = {
 	.state_bytes = sizeof(struct merges),
-	.bio_ended = add_bio,
-	.request_ended = add_request,
+	.consume = consume,
 	.describe = describe_merges,
 	.free = merges_free,
 };

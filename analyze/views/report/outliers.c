@@ -147,9 +147,14 @@ static void outliers_free(void *state)
 	ranking_free(&outliers->unfinished);
 }
 
+static int consume(void *state, const struct device_batch *batch)
+{
+	return device_batch_each(batch, RECORD_REQUEST_ENDED, offer_request, state);
+}
+
 const struct device_statistic outliers_statistic = {
 	.state_bytes = sizeof(struct outliers),
-	.request_ended = offer_request,
+	.consume = consume,
 	.describe = describe_outliers,
 	.free = outliers_free,
 };

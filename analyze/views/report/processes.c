@@ -189,9 +189,14 @@ static void processes_free(void *state)
 	map_free(&processes->threads, free);
 }
 
+static int consume(void *state, const struct device_batch *batch)
+{
+	return device_batch_each(batch, RECORD_REQUEST_ENDED, add_request, state);
+}
+
 const struct device_statistic processes_statistic = {
 	.state_bytes = sizeof(struct processes),
-	.request_ended = add_request,
+	.consume = consume,
 	.describe = describe_processes,
 	.free = processes_free,
 };

@@ -10,6 +10,25 @@ extern const struct section frame_section, statistics_section, load_section, sta
 extern const struct section capture_section, reconciliation_section, dirtiers_section,
 	files_section;
 
+#define MAX_DEVICE_BATCH 64
+
+/* Holds selected bios and requests of one device. A request is listed as issued at its first D. */
+struct device_batch {
+	size_t counts[RECORD_REQUEST_ENDED + 1]; /* Both arrays are indexed by enum record_kind. */
+	const void *items[RECORD_REQUEST_ENDED + 1][MAX_DEVICE_BATCH];
+};
+
+/* Calls `handler` for each item of one kind, in order. It yields 0 or -ENOMEM. */
+#define device_batch_each(batch, kind, handler, state)                                             \
+	({                                                                                         \
+		int failure = 0;                                                                   \
+		for (const void *const *item = (batch)->items[kind],                               \
+				       *const *end = item + (batch)->counts[kind];                 \
+		     item < end; item++)                                                           \
+			failure |= handler(state, *item);                                          \
+		failure;                                                                           \
+	})
+
 struct device_report {
 	json_t *object;               /* This is the device's own object. */
 	json_t *operations[OP_COUNT]; /* These are the objects in its "operations". */
@@ -21,15 +40,11 @@ struct device_report {
 /*
  * A statistic is kept for each device on its own, in state that starts zeroed. It gets only the I/O
  * that the user's filter selects. A new one takes a file, and a row in statistics.c.
- * All functions but `describe` may be NULL. They return 0 or -ENOMEM.
+ * The functions return 0 or -ENOMEM, and `free` may be NULL.
  */
 struct device_statistic {
 	size_t state_bytes;
-	int (*bio_queued)(void *state, const struct bio *bio);
-	int (*bio_ended)(void *state, const struct bio *bio);
-	/* This gets only the first D of a request. */
-	int (*request_issued)(void *state, const struct request *request);
-	int (*request_ended)(void *state, const struct request *request);
+	int (*consume)(void *state, const struct device_batch *batch);
 	int (*describe)(const void *state, const struct device_report *report);
 	void (*free)(void *state); /* This frees what the state points to. */
 };

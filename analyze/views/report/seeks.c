@@ -73,7 +73,7 @@ static int seek(struct series *series, uint64_t sector)
 			   : 0;
 }
 
-static int add_io(struct series *series, enum op op, uint64_t sector, uint32_t sectors)
+static inline int add_io(struct series *series, enum op op, uint64_t sector, uint32_t sectors)
 {
 	if (!sectors || (op != OP_READ && op != OP_WRITE))
 		return 0;
@@ -239,11 +239,16 @@ static void seeks_free(void *state)
 	series_free(&seeks->completed);
 }
 
+static int consume(void *state, const struct device_batch *batch)
+{
+	return device_batch_each(batch, RECORD_BIO_QUEUED, add_queued, state) |
+	       device_batch_each(batch, RECORD_REQUEST_ISSUED, add_issued, state) |
+	       device_batch_each(batch, RECORD_REQUEST_ENDED, add_completed, state);
+}
+
 const struct device_statistic seeks_statistic = {
 	.state_bytes = sizeof(struct seeks),
-	.bio_queued = add_queued,
-	.request_issued = add_issued,
-	.request_ended = add_completed,
+	.consume = consume,
 	.describe = describe_seeks,
 	.free = seeks_free,
 };

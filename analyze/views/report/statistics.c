@@ -1,5 +1,6 @@
-/* Filters each bio and request once, and hands it to every statistic of its device. */
+/* Filters the records once, sorts them by device, and hands them to each statistic in batches. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyze/views/report/sections.h"
 #include "base/index_array.h"
@@ -41,14 +42,22 @@ static const struct device_statistic *const table[] = {
 	&seeks_statistic,    &processes_statistic, &outliers_statistic,
 };
 
-struct statistics {
-	const struct filter *filter;
-	struct index_array devices; /* Each is an array of states, in the order of the table. */
+struct device_states {
+	void *states[ARRAY_SIZE(table)];
+	struct device_batch pending;
+	struct device_states *next_pending;
+	bool is_pending;
 };
 
-static void states_free(void *device_states)
+struct statistics {
+	const struct filter *filter;
+	struct index_array devices;
+	struct device_states *first_pending; /* This lists the devices of the current batch. */
+};
+
+static void states_free(void *record)
 {
-	void **states = device_states;
+	void **states = ((struct device_states *)record)->states;
 
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
 		if (states[i] && table[i]->free)
@@ -57,82 +66,74 @@ static void states_free(void *device_states)
 	}
 }
 
-static void **add_states(struct statistics *statistics, const struct device *device)
+static struct device_states *add_pending(struct statistics *statistics, size_t index)
 {
-	void **states = index_array_add(&statistics->devices, device->index,
-					ARRAY_SIZE(table) * sizeof(void *));
+	struct device_states *device =
+		index_array_get(&statistics->devices, index, sizeof(*device));
 
-	for (size_t i = 0; states && i < ARRAY_SIZE(table); i++) {
-		states[i] = calloc(1, table[i]->state_bytes);
-		if (!states[i])
-			return NULL;
+	if (device && !device->is_pending) {
+		device->is_pending = true;
+		device->next_pending = statistics->first_pending;
+		statistics->first_pending = device;
 	}
-	return states;
+	return device;
 }
 
-static inline void **states_of(struct statistics *statistics, const struct device *device)
+static int flush(struct device_states *device)
 {
-	void **states = index_array_find(&statistics->devices, device->index);
-
-	return likely(states) ? states : add_states(statistics, device);
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (!device->states[i])
+			device->states[i] = calloc(1, table[i]->state_bytes);
+		if (!device->states[i] || table[i]->consume(device->states[i], &device->pending))
+			return -ENOMEM;
+	}
+	memset(device->pending.counts, 0, sizeof(device->pending.counts));
+	return 0;
 }
 
-/* The loop is unrolled, so that each call has one target and is predicted. */
-#define call_statistics(statistics, callback, io)                                                  \
-	({                                                                                         \
-		void **states = states_of(statistics, (io)->device);                               \
-		int result = 0;                                                                    \
-                                                                                                   \
-		if (!states)                                                                       \
-			return -ENOMEM;                                                            \
-		_Pragma("GCC unroll 8") for (size_t i = 0; i < ARRAY_SIZE(table);                  \
-					     i++) if (table[i]->callback) result |=                \
-			table[i]->callback(states[i], io);                                         \
-		result;                                                                            \
-	})
-
-static int bio_queued(void *arg, const struct bio *bio)
+/* Returns the record's device, or NULL if the statistics do not take the record. */
+static const struct device *select_record(const struct filter *filter, const struct record *record)
 {
-	struct statistics *statistics = arg;
+	const struct request *request = record->request;
 
-	if (!filter_selects_bio(statistics->filter, bio))
-		return 0;
-	return call_statistics(statistics, bio_queued, bio);
+	if (record->kind == RECORD_BIO_QUEUED || record->kind == RECORD_BIO_ENDED)
+		return filter_selects_bio(filter, record->bio) ? record->bio->device : NULL;
+	if (record->kind != RECORD_REQUEST_ENDED &&
+	    (record->kind != RECORD_REQUEST_ISSUED ||
+	     (request->requeues && request->issued_ns != request->last_issued_ns)))
+		return NULL;
+	return filter_selects_request(filter, request) ? request->device : NULL;
 }
 
-static int bio_ended(void *arg, const struct bio *bio)
+static int consume(void *state, const struct batch *batch)
 {
-	struct statistics *statistics = arg;
+	const struct record *end = batch->records + batch->count;
+	struct statistics *statistics = state;
+	const struct filter *filter = statistics->filter;
+	const struct device *latest = NULL;
+	struct device_states *device = NULL;
 
-	if (!filter_selects_bio(statistics->filter, bio))
-		return 0;
-	return call_statistics(statistics, bio_ended, bio);
-}
+	for (const struct record *record = batch->records; record < end; record++) {
+		const struct device *selected = select_record(filter, record);
+		size_t *count;
 
-static int request_issued(void *arg, const struct request *request)
-{
-	struct statistics *statistics = arg;
-
-	if ((request->requeues && request->issued_ns != request->last_issued_ns) ||
-	    !filter_selects_request(statistics->filter, request))
-		return 0;
-	return call_statistics(statistics, request_issued, request);
-}
-
-static int request_ended(void *arg, const struct request *request)
-{
-	struct statistics *statistics = arg;
-
-	if (!filter_selects_request(statistics->filter, request))
-		return 0;
-	return call_statistics(statistics, request_ended, request);
-}
-
-static int consume(void *statistics, const struct batch *batch)
-{
-	return batch_visit(batch, statistics,
-			   (struct record_handlers){ bio_queued, bio_ended, request_issued,
-						     .request_ended = request_ended });
+		if (!selected)
+			continue;
+		if (selected != latest && !(device = add_pending(statistics, selected->index)))
+			return -ENOMEM;
+		latest = selected;
+		count = &device->pending.counts[record->kind];
+		device->pending.items[record->kind][*count] = record->request;
+		if (++*count == MAX_DEVICE_BATCH && flush(device))
+			return -ENOMEM;
+	}
+	for (; (device = statistics->first_pending);
+	     statistics->first_pending = device->next_pending) {
+		device->is_pending = false;
+		if (flush(device))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static void statistics_free(void *state)
@@ -165,7 +166,8 @@ static int describe_one(const struct device_statistic *statistic, const void *st
 
 static int describe_device(const struct statistics *statistics, struct device_report *report)
 {
-	void *const *states = index_array_find(&statistics->devices, report->device->index);
+	const struct device_states *device =
+		index_array_find(&statistics->devices, report->device->index);
 	json_t *operations = json_object();
 	int result = 0;
 
@@ -176,7 +178,7 @@ static int describe_device(const struct statistics *statistics, struct device_re
 	if (!operations)
 		result = -ENOMEM;
 	for (size_t i = 0; !result && i < ARRAY_SIZE(table); i++)
-		result = describe_one(table[i], states ? states[i] : NULL, report);
+		result = describe_one(table[i], device ? device->states[i] : NULL, report);
 	return tree_put(report->object, "operations", operations) | result;
 }
 
