@@ -40,7 +40,7 @@ static struct value counter_value(const struct process_usage *usage, int counter
 	  "Its share of all time in the devices; null if there was none") \
 	X(value_measure(usage->wait_ns), "wait_ns", NULL, TYPE_DURATION, 0, \
 	  "Time with any request outstanding; null without D and C events") \
-	X(usage->wait_ns < 0 ? VALUE_NULL : value_real(period_rate(period, 100 * (double)usage->wait_ns, 1)), \
+	X(value_real(usage->wait_ns < 0 ? NAN : period_rate(period, 100.0 * usage->wait_ns, 1)), \
 	  "wait_percent", "IO%", TYPE_REAL, 0, \
 	  "That time as a share of the period; null if unknown") \
 	X(value_real(100 * usage->sequential_share), "sequential_percent", "SEQ%", TYPE_REAL, 0, \
