@@ -57,8 +57,8 @@ char *put_real(char *target, double real, int decimals);
 char *put_plain_number(char *target, enum value_type type, const struct value *value);
 
 #define for_each_column(column, doc)                                                               \
-	for (const struct column *column = (doc)->columns; column->heading || column->title;       \
-	     column++)
+	for (const struct column *(column) = (doc)->columns; (column)->heading || (column)->title; \
+	     (column)++)
 
 /* Writes the content of one cell through the back end's `print`. */
 void document_cell(struct document *doc, const struct column *column, const char *label,
