@@ -205,7 +205,7 @@ static struct inflight_io *cut_from_waiting(const struct block_event *event, uin
 	for (int i = 0; i < MAX_SCANNED_FOR_OVERLAP && link != head; i++, link = link->previous) {
 		struct inflight_io *io = io_by_age(link);
 
-		if (io != other_than && io->start.kind == kind_of(event->op, STAGE_WAITING) &&
+		if (io->start.kind == kind_of(event->op, STAGE_WAITING) && io != other_than &&
 		    io_contains(io, sector) && !loss_rules_out(event->tracker, io) &&
 		    (!best || fit(event, io, sector) >= fit(event, best, sector)))
 			best = io;
