@@ -5,7 +5,7 @@
 
 #include "formats/import/batch_builder.h"
 
-enum message_kind {
+enum tracedat_message_kind {
 	MESSAGE_HIT,
 	MESSAGE_LOSS, /* hit.cpu lost `count` events, or an unknown number if 0 */
 	MESSAGE_END,
