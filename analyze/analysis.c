@@ -147,10 +147,8 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 						.warnings = &analysis->warnings,
 						.stop = options->stop };
 	result = trace_open(&analysis->trace, &trace_options, error);
-	if (!result)
-		result = open_meta(analysis, error);
-	if (!result)
-		result = create_dispatcher(analysis);
+	result = result ?: open_meta(analysis, error);
+	result = result ?: create_dispatcher(analysis);
 	if (result) {
 		analysis_free(analysis);
 		return result;

@@ -1,6 +1,4 @@
-/*
- * An open-addressing map from 64-bit keys to pointers, and a pool of strings that is built on it.
- */
+/* An open-addressing map from 64-bit keys to pointers, and a pool of strings built on it. */
 #pragma once
 
 #include <stdbool.h>
@@ -54,15 +52,11 @@ void map_sweep(struct map *map, bool (*keep)(void *arg, void *value), void (*rel
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void map_free(struct map *map, void (*release)(void *value));
 
-/*
- * Keeps one copy of each string, so that equal strings are equal pointers. A zeroed pool is empty.
- */
+/* Keeps one copy of each string, so equal strings are equal pointers. A zeroed pool is empty. */
 struct string_pool {
 	struct map by_hash;
 };
 
-/*
- * Returns the pool's copy of `text`, which lasts until the pool is freed, or NULL without memory.
- */
+/* Returns the pool's copy of `text`, which lasts as long as the pool, or NULL without memory. */
 const char *string_pool_add(struct string_pool *pool, const char *text);
 void string_pool_free(struct string_pool *pool);

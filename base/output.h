@@ -41,9 +41,7 @@ bool output_may_be_showing(const struct output *output);
 /* Tells whether this is a terminal whose user has not turned colour off. */
 bool output_wants_colour(const struct output *output);
 
-/*
- * Returns room for `length` bytes, at most OUTPUT_BUFFER_BYTES. Move `cursor` past what you write.
- */
+/* Returns room for `length` bytes, up to OUTPUT_BUFFER_BYTES. The caller advances `cursor`. */
 static inline char *output_reserve(struct output *output, size_t length)
 {
 	if (unlikely((size_t)(output->end - output->cursor) < length))

@@ -10,9 +10,7 @@
  */
 size_t text_sanitize(char *target, size_t size, const char *source, size_t length);
 
-/*
- * Returns the terminal columns that UTF-8 takes: two for a Chinese character, none for an accent.
- */
+/* Returns the columns that UTF-8 text takes: two for a Chinese character, none for an accent. */
 size_t text_width(const char *text, size_t length);
 
 /* Finds the known word nearest to a mistyped one. Set `typed`, offer each word, read `best`. */

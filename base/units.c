@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/digits.h"
-#include "base/util.h"
 
 struct unit {
 	const char *name;

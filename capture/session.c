@@ -186,10 +186,7 @@ int session_start(struct session *session, struct error *error)
 		return result;
 	warn_of_feedback(session);
 	result = start_recording(session, error);
-	/*
-	 * The command starts before the files are published, so a typo does not destroy an old
-	 * capture.
-	 */
+	/* The command starts first, so that a typo in it does not destroy an old capture. */
 	if (!result && settings->command) {
 		announce(session);
 		result = command_start(&session->command, settings->command,

@@ -50,10 +50,7 @@ struct reader {
 	bool (*recognises)(const uint8_t *bytes, size_t length);
 	/* The input outlives the source. */
 	int (*open)(struct source **source, struct input *input, struct error *error);
-	/*
-	 * May be NULL. If unrecognised content is nearly this format, fails and says what is
-	 * wrong.
-	 */
+	/* May be NULL. Fails and says what is wrong, if the content is nearly this format. */
 	int (*explain)(const struct input *input, struct error *error);
 	/* A single file may hold each CPU's events in chunks rather than in time order. */
 	bool may_be_chunked;

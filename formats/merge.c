@@ -24,10 +24,7 @@ struct merge {
 	uint64_t next_rank;
 	size_t payload_bytes;
 	struct event events[BATCH_EVENTS];
-	/*
-	 * Payloads are copied, as a refill overwrites them. A batch ends once the room is
-	 * exceeded.
-	 */
+	/* Payloads are copied, as a refill overwrites them. The batch ends when this is full. */
 	uint8_t payloads[PAYLOAD_ROOM_BYTES + UINT16_MAX];
 };
 
@@ -103,10 +100,7 @@ static int begin(struct merge *merge, struct error *error)
 	return 0;
 }
 
-/*
- * Copies the first input's events until another input's are earlier. Returns the new end of the
- * batch.
- */
+/* Copies the first input's events until another's are earlier. Returns the batch's new end. */
 static inline struct event *copy_run(struct merge *merge, struct event *target)
 {
 	struct heap_entry *entry = merge->heap.entries;

@@ -146,8 +146,7 @@ int command_main(const struct command *command, int argc, char **argv)
 	if (!command_parse(command, argc, argv, &options, &status))
 		return status;
 	result = command_open_analysis(&analysis, &options, &error);
-	if (!result)
-		result = output_open(&output, options.output_path, &error);
+	result = result ?: output_open(&output, options.output_path, &error);
 	options.watch.output = output;
 	if (!result)
 		result =

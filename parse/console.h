@@ -6,9 +6,7 @@
 #include "base/options.h"
 #include "base/warnings.h"
 
-/*
- * Returns the first operand's index; or prints the help or the mistake, sets `status` and gives 0.
- */
+/* Returns the first operand's index, or 0 after printing help or an error and setting `status`. */
 int console_parse_options(int argc, char **argv, const struct command_help *help,
 			  const struct option_group *groups, size_t group_count, int *status);
 /* Prints the mistake and where the help is. Returns STATUS_USAGE. */

@@ -1,6 +1,5 @@
 #include <glob.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -54,8 +53,7 @@ int main(int argc, char **argv)
 {
 	const char *meant;
 
-	/* A closed pipe or a file size limit must be an error, so that partial files are removed.
-	 */
+	/* A closed pipe or a size limit must be an error, so that partial files are removed. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	setlocale(LC_CTYPE, ""); /* libsmartcols measures names by it */

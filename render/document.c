@@ -21,8 +21,7 @@ int document_write_rows(struct document *doc, const struct layout *layout)
 	struct table *table = table_open(doc->output, &options);
 	int result = table ? layout->rows(table, doc->root) : -ENOMEM;
 
-	if (!result)
-		result = table_finish(table, NULL);
+	result = result ?: table_finish(table, NULL);
 	table_free(table);
 	return result;
 }

@@ -84,8 +84,7 @@ int table_add(struct table *table, const struct value *values)
 {
 	int result = table->in_block ? 0 : begin_block(table);
 
-	if (!result)
-		result = table->backend->put_row(table, values);
+	result = result ?: table->backend->put_row(table, values);
 	table->row_count++;
 	return result ? result : table->output->failure;
 }
@@ -123,8 +122,7 @@ int table_finish(struct table *table, const struct warnings *warnings)
 {
 	int result = table->block_count ? 0 : begin_block(table);
 
-	if (!result)
-		result = table_break(table);
+	result = result ?: table_break(table);
 	if (!result && table->backend->finish)
 		table->backend->finish(table, warnings);
 	return result ? result : table->output->failure;

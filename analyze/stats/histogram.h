@@ -38,10 +38,7 @@ static inline uint32_t histogram_bucket_of(uint64_t value)
 /* This is the slow path of histogram_add(). It extends the minimum or maximum to `value`. */
 int histogram_widen(struct histogram *histogram, int64_t value);
 
-/*
- * Ignores a negative value, such as TIME_ABSENT. Returns 0 or -ENOMEM, so the results of several
- * calls may be ORed.
- */
+/* Ignores a negative value, such as TIME_ABSENT. Returns 0 or -ENOMEM, so results can be ORed. */
 static inline int histogram_add(struct histogram *histogram, int64_t value)
 {
 	if (unlikely((uint64_t)value - histogram->min >= histogram->range)) {
@@ -99,6 +96,5 @@ double histogram_sum(const struct histogram *histogram);
 int64_t histogram_mean(const struct histogram *histogram);
 /* Returns the least value that `percent` of the values do not exceed, or -1 if it is empty. */
 int64_t histogram_percentile(const struct histogram *histogram, double percent);
-/* Counts the values under `limit`, which is rounded down to a bucket unless it is a power of two.
- */
+/* Counts the values under `limit`. Unless that is a power of two, it rounds down to a bucket. */
 uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit);

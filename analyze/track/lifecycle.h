@@ -183,8 +183,7 @@ struct part {
 struct request {
 	uint64_t id; /* from 1, in order of arrival, with gaps; the same on every run */
 	const struct device *device;
-	/* This submitted its earliest Q, at the top of the stack. With no Q it is pid 0, unnamed.
-	 */
+	/* This submitted its earliest Q, at the top of the stack. With no Q it is pid 0. */
 	const struct process *process;
 	struct origin origin;
 	struct part *parts; /* NULL if no Q was recorded */

@@ -12,8 +12,7 @@
 
 enum record_kind {
 	RECORD_BIO_QUEUED,
-	/* This comes once for each Q, after the request that held the bio's last piece has ended.
-	 */
+	/* This comes once for each Q, after the request with the bio's last piece has ended. */
 	RECORD_BIO_ENDED,
 	/* This is the first D if `requeues` is 0 or issued_ns equals last_issued_ns. */
 	RECORD_REQUEST_ISSUED,
@@ -72,8 +71,7 @@ struct snapshot {
 struct batch {
 	const struct record *records;
 	size_t count;
-	/* These are the requests of the RECORD_REQUEST_ENDED records, which are all that many need.
-	 */
+	/* Many views need only these, the requests of the RECORD_REQUEST_ENDED records. */
 	const struct request *const *ended;
 	size_t ended_count;
 	/* What is in flight after the last record. It is NULL unless the view's snapshot is due. */

@@ -1,12 +1,9 @@
-#include "capture/context/context.h"
-
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/context/meta.h"
 #include "capture/context/sampler.h"
 #include "capture/context/scanner.h"
 

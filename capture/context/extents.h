@@ -36,10 +36,7 @@ bool fiemap_trusts(const char *file_system);
  */
 int fiemap_read(int fd, struct file_layout *layout);
 
-/*
- * The extent log keeps the side file's list of a file's extents up to date, by writing only
- * changes.
- */
+/* The extent log writes only the changes to a file's extents into the side file. */
 struct extent_change {
 	struct side_writer *writer;
 	uint64_t file;

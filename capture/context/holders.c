@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/map.h"
 #include "base/units.h"
 #include "capture/context/procfs.h"
 #include "formats/context/fields.h"

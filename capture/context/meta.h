@@ -1,7 +1,4 @@
-/*
- * The device list holds the traced devices, the partitions and volumes on them, and the devices
- * beneath them.
- */
+/* The list holds the traced devices, their partitions and volumes, and all that lies beneath. */
 #pragma once
 
 #include <jansson.h>

@@ -40,10 +40,7 @@ struct thread_sampler;
 struct thread_sampler_options {
 	int root;
 	struct side_writer *writer;
-	/*
-	 * This is when the capture began. What older threads had done by the first sample is not
-	 * counted.
-	 */
+	/* The capture began at this time. Older threads' earlier I/O is not counted. */
 	uint64_t start_ticks; /* since boot, as in /proc/PID/stat */
 	/* This returns what ioprio_get() does. It may be NULL. */
 	int (*io_priority)(uint32_t pid);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/map.h"
 #include "capture/context/procfs.h"
 #include "formats/context/fields.h"
 

@@ -31,10 +31,7 @@ struct ring {
 	struct dropped_name names[RING_NAME_SLOTS]; /* by pid */
 };
 
-/*
- * A snapshot is the ring at one moment. Another thread may read and free it while records are
- * added.
- */
+/* A snapshot is the ring at one moment. Another thread may read and free it as the ring grows. */
 struct ring_snapshot {
 	struct ring_block *oldest;
 	size_t count;

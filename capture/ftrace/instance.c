@@ -188,10 +188,7 @@ void instance_free(struct instance *instance)
 	if (instance->on_switch >= 0)
 		close(instance->on_switch);
 	if (instance->handle) {
-		/*
-		 * Disable the events first, so that the instance costs nothing if someone holds it
-		 * open.
-		 */
+		/* Disable the events first, in case someone holds the instance open. */
 		set(instance, "events/block/enable", "0", NULL);
 		close(instance->free_buffer);
 		tracefs_instance_destroy(instance->handle);
@@ -236,10 +233,7 @@ void instance_filter_disks(struct instance *instance)
 	for (size_t i = 0; used < sizeof(filter) && i < instance->schema.count; i++) {
 		const struct event_layout *layout = &instance->schema.layouts[i];
 
-		/*
-		 * Keep other disks' G events, since only they tell that a P belongs to another
-		 * disk.
-		 */
+		/* Keep other disks' G events, since only they tell which disk a P is for. */
 		if (instance->has_plugs && layout->tracepoint->action == EVENT_GET_REQUEST)
 			continue;
 		if (layout->fields[FIELD_DEV].size)

@@ -24,10 +24,7 @@ struct readers_options {
 int readers_create(struct readers **readers, const struct readers_options *options,
 		   struct error *error);
 int readers_start(struct readers *readers, struct error *error);
-/*
- * Tells the readers to drain the buffers and end the writer, once recording is off. It does not
- * wait.
- */
+/* Once recording is off, tells the readers to drain and end the writer. It does not wait. */
 void readers_finish(struct readers *readers);
 /* Finishes and waits, which is brief if the writer has ended or failed. */
 void readers_free(struct readers *readers);

@@ -3,7 +3,6 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
-#include "base/bytes.h"
 #include "formats/blktrace/layout.h"
 
 #define NUMBERS_AT (sizeof(uint32_t) + MESSAGE_NAME_BYTES)

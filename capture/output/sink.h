@@ -43,10 +43,7 @@ static inline void sink_free(struct sink *sink)
 /* The pipe sink writes the records of all CPUs and targets to one descriptor, in time order. */
 int pipe_sink_open(struct sink **sink, int fd, bool compress, struct error *error);
 
-/*
- * The compressor makes each chunk a zstd frame of its own, so that a file is whole after every
- * write.
- */
+/* The compressor makes a zstd frame of each chunk, so a file is whole after every write. */
 struct compressor;
 
 struct compressor *compressor_create(void);

@@ -1,6 +1,4 @@
-/*
- * Encodes events as version 7 records in this host's byte order, which blkparse, btt and fio read.
- */
+/* Encodes events as version 7 records in the host's byte order, for blkparse, btt and fio. */
 #pragma once
 
 #include <stddef.h>

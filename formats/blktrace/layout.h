@@ -12,7 +12,6 @@
 #define RECORD_HEADER_BYTES 48
 #define WIDE_HEADER_BYTES 64
 #define RECORD_CGROUP_BYTES 8
-#define RECORD_MAX_BYTES (WIDE_HEADER_BYTES + 0xffff)
 
 /* Where the fields lie. The wide header has a 64-bit action, which displaces the later ones. */
 enum record_offset {

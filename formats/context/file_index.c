@@ -58,15 +58,10 @@ static int load_file(struct loader *loader, const json_t *record)
 static int load_process(struct loader *loader, const json_t *record)
 {
 	uint32_t pid = (uint32_t)field_unsigned(record, "pid");
-	struct file_holder *process = map_get(&loader->processes, pid);
+	struct file_holder *process = map_get_or_add(&loader->processes, pid, sizeof(*process));
 
-	if (!process) {
-		process = calloc(1, sizeof(*process));
-		if (!process || map_put(&loader->processes, pid, process)) {
-			free(process);
-			return -ENOMEM;
-		}
-	}
+	if (!process)
+		return -ENOMEM;
 	*process = (struct file_holder){
 		.next = NO_HOLDER,
 		.pid = pid,

@@ -1,5 +1,3 @@
-#include "formats/context/meta.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

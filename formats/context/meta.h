@@ -12,10 +12,7 @@
 
 struct meta;
 
-/*
- * Returns NULL if there is nothing usable. `base_path` may be NULL; `warnings` must outlive the
- * meta.
- */
+/* Returns NULL if nothing is usable. `base_path` may be NULL. The meta keeps `warnings`. */
 struct meta *meta_open(const char *base_path, struct warnings *warnings);
 void meta_free(struct meta *meta);
 

@@ -104,9 +104,7 @@ const struct task *meta_task(struct meta *meta, uint32_t pid, uint64_t clock_ns)
 	after = first_task_after(tasks, pid, clock_ns);
 	if (after && tasks->sorted[after - 1].task.pid == pid)
 		return &tasks->sorted[after - 1].task;
-	/*
-	 * iocap may notice a thread late if its counters do not change, so a later record will do.
-	 */
+	/* iocap notices an idle thread late, so a later record of it will do. */
 	if (after < tasks->count && tasks->sorted[after].task.pid == pid)
 		return &tasks->sorted[after].task;
 	return NULL;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/map.h"
 #include "formats/blktrace/encode.h"
 
 /* A bio waits only moments for its request, so this many means that the trace omits the step. */

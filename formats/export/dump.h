@@ -31,7 +31,5 @@ void dump_free(struct dump *dump);
 /* Fixes the time that is written as 0. Without this it is that of the first event written. */
 void dump_start(struct dump *dump, uint64_t zero_ns);
 
-/*
- * Leaves out the cgroup ids of I/O, because btt skips such records. The output keeps any failure.
- */
+/* Leaves out cgroup ids, because btt skips I/O that has one. The output keeps any failure. */
 void dump_write(struct dump *dump, const struct event *events, size_t count);

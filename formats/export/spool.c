@@ -157,8 +157,7 @@ static int make_room(struct spool *spool)
 		return result;
 	if (spool->fd < 0)
 		result = open_file(spool);
-	if (!result)
-		result = write_file(spool, spool->memory, spool->used, spool->memory_place);
+	result = result ?: write_file(spool, spool->memory, spool->used, spool->memory_place);
 	spool->memory_place += spool->used;
 	spool->used = 0;
 	return result;

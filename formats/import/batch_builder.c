@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/map.h"
 #include "formats/blktrace/layout.h"
 
 /* With more pairs of a device and a CPU than this, numbering restarts, so memory stays bounded. */

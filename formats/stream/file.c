@@ -68,8 +68,7 @@ static ssize_t produce_from_file(struct stream *stream, uint8_t *target, size_t 
 	struct file_stream *file = container_of(stream, struct file_stream, stream);
 	ssize_t result = file->descriptor < 0 ? reopen(file, error) : 0;
 
-	if (!result)
-		result = read_some(file, target, room, error);
+	result = result ?: read_some(file, target, room, error);
 	if (file->shares_descriptor)
 		release_descriptor(file);
 	return result;
@@ -128,8 +127,7 @@ int file_stream_open(struct file_stream **opened, const char *path, size_t buffe
 				      .pipe_wait = pipe_wait,
 				      .descriptor = -1 };
 	result = stream_init(&file->stream, buffer_bytes);
-	if (!result)
-		result = open_path(file, &file->status, error);
+	result = result ?: open_path(file, &file->status, error);
 	if (result) {
 		stream_free(&file->stream);
 		return result;

@@ -38,10 +38,7 @@ struct folder_entry {
 	struct member_name member;
 };
 
-/*
- * The members of a set are adjacent, by CPU, and each CPU's plain file is before its compressed
- * one.
- */
+/* A set's members are adjacent and in CPU order, with a plain file before a compressed one. */
 struct folder {
 	struct folder_entry *entries;
 	size_t count, capacity;
@@ -94,9 +91,7 @@ struct prefetch_options {
 	const void *arg;
 };
 
-/*
- * Returns NULL without a second CPU, a thread or memory. The caller then reads the source itself.
- */
+/* Returns NULL without a second CPU, a thread or memory, and the caller then reads by itself. */
 struct prefetch *prefetch_start(const struct prefetch_options *options);
 void prefetch_free(struct prefetch *prefetch);
 

@@ -1,5 +1,4 @@
 /* Finds a trace's files, opens a reader on each, and merges their events. */
-#include "formats/trace.h"
 
 #include <stdlib.h>
 

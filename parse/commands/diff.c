@@ -75,8 +75,7 @@ static int read_report(struct diff_options *diff, enum side side,
 	one.analysis.names = name;
 	one.analysis.name_count = 1;
 	result = command_open_analysis(&analysis, &one, error);
-	if (!result)
-		result = command_build_report(report, analysis, false, error);
+	result = result ?: command_build_report(report, analysis, false, error);
 	analysis_free(analysis);
 	return result;
 }
@@ -111,10 +110,8 @@ static int run(struct diff_options *diff, const struct command_options *options)
 	json_t *root;
 	int result = compare(&root, diff, options, &error), status;
 
-	if (!result)
-		result = output_open(&output, options->output_path, &error);
-	if (!result)
-		result = document_write(output, options->format, &diff_layout, root);
+	result = result ?: output_open(&output, options->output_path, &error);
+	result = result ?: document_write(output, options->format, &diff_layout, root);
 	diff_list_warnings(root, &warnings);
 	status = command_finish(options, output, &warnings, result, &error);
 	if (status != STATUS_FAILED && json_array_size(tree_find(root, "regressions")))

@@ -58,8 +58,7 @@ static int run(void *settings, const struct command_options *options, struct ana
 	json_t *root = NULL;
 	int result = collector ? analysis_add_view(analysis, &explain_ops, collector) : -ENOMEM;
 
-	if (!result)
-		result = analysis_run(analysis, error);
+	result = result ?: analysis_run(analysis, error);
 	if (!result && !(root = explain_describe(collector, info)))
 		result = -ENOMEM;
 	if (!result && view->id && !json_array_size(json_object_get(root, "requests")))
@@ -67,8 +66,7 @@ static int run(void *settings, const struct command_options *options, struct ana
 				   "the trace has no request %" PRIu64 ": take an ID from `ioparse "
 				   "requests` on the same trace, or use --slowest 1",
 				   view->id);
-	if (!result)
-		result = document_write(output, options->format, &explain_layout, root);
+	result = result ?: document_write(output, options->format, &explain_layout, root);
 	json_decref(root);
 	explain_free(collector);
 	return result;

@@ -24,8 +24,7 @@ static int run(void *settings, const struct command_options *options, struct ana
 	int result = command_build_report(&root, analysis, options->format == FORMAT_HTML, error);
 
 	(void)settings;
-	if (!result)
-		result = document_write(output, options->format, &report_layout, root);
+	result = result ?: document_write(output, options->format, &report_layout, root);
 	json_decref(root);
 	return result;
 }

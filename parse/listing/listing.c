@@ -210,10 +210,8 @@ static int run(const struct listing_settings *settings)
 	struct listing listing = { .settings = settings, .interrupted = console_catch_interrupt() };
 	int result = open_listing(&listing);
 
-	if (!result)
-		result = list_events(&listing);
-	if (!result)
-		result = finish(&listing);
+	result = result ?: list_events(&listing);
+	result = result ?: finish(&listing);
 	if (listing.text && !settings->text_path)
 		output_flush(listing.text);
 	output_discard(listing.text);

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "parse/listing/line.h"
-
 struct listing_printer {
 	const struct listing_settings *settings;
 	struct output *output;

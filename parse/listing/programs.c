@@ -37,11 +37,9 @@ int programs_add(struct listing_programs *programs, uint32_t pid, struct listing
 
 	if (programs->by_pid.count >= MAX_PROGRAMS)
 		return -E2BIG;
-	program = calloc(1, sizeof(*program));
-	if (!program || map_put(&programs->by_pid, pid, program)) {
-		free(program);
+	program = map_get_or_add(&programs->by_pid, pid, sizeof(*program));
+	if (!program)
 		return -ENOMEM;
-	}
 	program->pid = pid;
 	program->pid_column.length = sprintf(program->pid_column.text, "%5" PRIu32 " ", pid);
 	set_name(program, "(null)", sizeof("(null)"));

@@ -66,11 +66,9 @@ int sections_add_source(struct summary_sections *sections, const struct event *e
 
 	if (sections->sources.count >= MAX_SOURCES)
 		return -E2BIG;
-	source = section ? calloc(1, sizeof(*source)) : NULL;
-	if (!source || map_put(&sections->sources, source_key(event), source)) {
-		free(source);
+	source = map_get_or_add(&sections->sources, source_key(event), sizeof(*source));
+	if (!section || !source)
 		return -ENOMEM;
-	}
 	source->section = section;
 	source->cpu = event->cpu;
 	source->columns = source_columns(event->device, event->cpu);

@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "parse/commands.h"
 #include "parse/console.h"
-#include "parse/listing/summary.h"
 
 #define DEFAULT_BATCH 512
 #define MAX_SECONDS 9e9

@@ -1,5 +1,3 @@
-#include "parse/listing/line.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 

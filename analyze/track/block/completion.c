@@ -124,18 +124,14 @@ static struct inflight_io *match_zone_append(const struct block_event *event)
 	return NULL;
 }
 
-/*
- * A request completes without a D if it failed, if the trace has no D, or if its D is lost or late.
- */
+/* A request has no D if it failed, if the trace has no D events, or if its D is lost or late. */
 static struct inflight_io *match_unissued(const struct block_event *event)
 {
 	struct inflight_io *io;
 
 	if (event->raw->block.error || !device_saw(event->device->shared, EVENT_ISSUE))
 		return match_undispatched(event);
-	/*
-	 * This C belongs to an earlier request for the same sectors, so the queued one stays open.
-	 */
+	/* This C is for an earlier request to these sectors, so leave the queued one open. */
 	if (orphan_likely_predates_trace(event))
 		return NULL;
 	io = match_undispatched(event);
@@ -207,9 +203,7 @@ static void complete_bio(const struct block_event *event)
 	}
 }
 
-/*
- * Without Q and R, two Ds for one range may be one request. That shows only if no second C comes.
- */
+/* Without Q and R, two Ds for one range may be one request. Only a missing second C shows it. */
 static void complete_maybe_reissued(const struct block_event *event, struct inflight_io *io)
 {
 	const struct list *peer = io->start.same_range.next;

@@ -277,10 +277,7 @@ struct inflight_io *io_split(struct block_tracker *tracker, struct inflight_io *
 	rest->submitter_pid = io->submitter_pid;
 	rest->may_be_reordered = io->may_be_reordered;
 	share_parts(tracker, io, rest);
-	/*
-	 * The kernel splits only bios, so cutting a request undoes a merge that we credited to it
-	 * wrongly.
-	 */
+	/* The kernel splits only bios, so this cut undoes a merge that we wrongly counted. */
 	if (unlikely(request->stage == STAGE_WAITING)) {
 		uncount_merge(io);
 		find_owner(&io->request);

@@ -19,10 +19,7 @@ struct inflight_io *match_past_stale(const struct block_event *event, enum stage
 	}
 }
 
-/*
- * Of several lengths at one sector, this picks the oldest that is not overdue, or else the
- * youngest.
- */
+/* Of several lengths at one sector, this picks the oldest not yet overdue, else the youngest. */
 static struct inflight_io *best_at(const struct block_event *event, uint64_t sector, uint32_t kinds)
 {
 	const struct range_index *index = &event->device->starts;
@@ -148,10 +145,7 @@ static bool is_loose_discard(const struct inflight_io *io)
 	       (io->request.stage == STAGE_SUBMITTED || io->is_unplaced);
 }
 
-/*
- * Discards for any sectors can join one request without an event. They were queued after its first
- * bio.
- */
+/* Discards for any sectors can join a request without an event, if queued after its first bio. */
 static uint32_t gather_discards(const struct block_event *event, struct inflight_io *io,
 				uint32_t missing, const struct process *process)
 {

@@ -149,9 +149,7 @@ void orphan_count_skipped_stage(const struct block_event *event)
 static void settle_orphans(struct block_device *device)
 {
 	struct device_tally *tally = &device->tally;
-	/*
-	 * Latencies seen later can show that I/O from before the trace could well take that long.
-	 */
+	/* Later latencies can show that I/O from before the trace could take that long. */
 	bool all_early = device->last_orphan_ns <= drained_by(device);
 
 	for (int kind = 0; kind < ORPHAN_KINDS; kind++) {

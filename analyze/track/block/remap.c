@@ -217,10 +217,7 @@ struct inflight_io *remap_adopt(const struct block_event *event, bool same_bio)
 
 	if (!pending || !pending->request.origin.upper)
 		return NULL;
-	/*
-	 * Multipath keeps the sector. If the sector moved, this device did have a Q, which was
-	 * lost.
-	 */
+	/* Multipath keeps the sector. If the sector moved, this device's Q was lost. */
 	same_bio &= pending->upper && pending->upper_sector == event->sector;
 	if (pending->upper)
 		device_mark_seen(event->tracker, event->device, EVENT_QUEUE);

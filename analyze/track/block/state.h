@@ -132,8 +132,7 @@ struct block_tracker {
 	struct pool ios, bios, parts;
 	struct block_device **devices; /* by device index */
 	size_t device_count, device_capacity;
-	/* These are copied, because for an initializer gcc emits `rep stos`, which starts slowly.
-	 */
+	/* These are copied, since an initializer compiles to `rep stos`, which starts slowly. */
 	struct request blank_request;
 	struct bio blank_bio;
 

@@ -144,9 +144,7 @@ void track_split(const struct block_event *event)
 	if (front_sectors) {
 		io = find_whole(event, front_sectors);
 	} else {
-		/*
-		 * dm traces the split after trimming the bio, so both numbers are the remainder's.
-		 */
+		/* dm trims the bio before it traces the split, so both describe the rest. */
 		io = match_containing(event->device, event->op, event->sector - 1);
 		front_sectors = io ? event->sector - io->start.sector : 0;
 	}

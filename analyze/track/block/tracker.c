@@ -1,7 +1,4 @@
-/*
- * The block tracker follows each bio and request through its events, and publishes what became of
- * it.
- */
+/* The block tracker follows each bio and request through its events, and publishes the result. */
 #include <stdlib.h>
 
 #include "analyze/track/block/match.h"
@@ -32,10 +29,7 @@ static bool is_device_flush(const struct block_event *event)
 	case EVENT_REQUEUE:
 		return true;
 	case EVENT_COMPLETE:
-		/*
-		 * By its C, an empty flush's request has lost the flag, but a bio on dm or md has
-		 * not.
-		 */
+		/* An empty flush's C has the flag on dm and md, but not on a disk. */
 		return !writes || raw->categories & CATEGORY_FS ||
 		       event->device->shared->has_requests;
 	default:

@@ -1,5 +1,4 @@
-/* One device, as the two reports describe it. Functions that return JSON give NULL without memory.
- */
+/* A pair is one device in two reports. Functions that return JSON give NULL without memory. */
 #pragma once
 
 #include "analyze/views/diff/diff.h"

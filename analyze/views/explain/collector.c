@@ -10,7 +10,6 @@
 #include "analyze/views/explain/detail.h"
 #include "analyze/views/files/files.h"
 #include "base/array.h"
-#include "base/ranking.h"
 
 /* Latency by device and operation, over all programs and for each of the first few. */
 struct medians {

@@ -1,5 +1,3 @@
-#include "analyze/views/explain/explain.h"
-
 #include <stdlib.h>
 
 #include "analyze/views/explain/detail.h"

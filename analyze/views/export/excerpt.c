@@ -4,7 +4,6 @@
 #include "analyze/views/export/export.h"
 #include "analyze/views/export/request_groups.h"
 #include "base/array.h"
-#include "base/map.h"
 #include "formats/export/dump.h"
 
 struct excerpt {

@@ -6,8 +6,7 @@
 #include "base/output.h"
 
 struct exporter {
-	/* Returns NULL without memory. `error` must outlive the view, which reports failures there.
-	 */
+	/* Returns NULL without memory. The view keeps `error`, to report failures in it. */
 	void *(*create)(const struct trace_info *info, struct output *output, struct error *error);
 	struct view_type type;
 };

@@ -84,14 +84,11 @@ static void write_device_name(struct perfetto *perfetto, const struct track *tra
 
 static int find_track(struct perfetto *perfetto, const struct device *device, struct track **found)
 {
-	struct track *track = map_get(&perfetto->tracks, device->number);
+	struct track *track = map_get_or_add(&perfetto->tracks, device->number, sizeof(*track));
 
-	if (!track) {
-		track = calloc(1, sizeof(*track));
-		if (!track || map_put(&perfetto->tracks, device->number, track)) {
-			free(track);
-			return -ENOMEM;
-		}
+	if (!track)
+		return -ENOMEM;
+	if (!track->device) {
 		track->device = device;
 		write_device_name(perfetto, track);
 	}

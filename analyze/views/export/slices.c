@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/map.h"
 
 /* A request can be requeued without end. Later attempts are drawn as queue time. */
 #define MAX_ATTEMPTS 4096

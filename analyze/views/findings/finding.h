@@ -100,8 +100,7 @@ struct finding_kind {
 	unsigned traits;
 	size_t state_bytes;
 	void (*observe)(void *state, const struct classified_request *classified);
-	/* Either may be NULL. The first is called for each device, and the second once with none.
-	 */
+	/* Either may be NULL. The first is called for each device, and the second once. */
 	int (*find)(struct finding_input *input, const void *state);
 	int (*find_in_context)(struct finding_input *input);
 };

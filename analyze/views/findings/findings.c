@@ -171,10 +171,7 @@ static int add_request(struct device_evidence *evidence, struct shared_evidence 
 		       const struct request *request)
 {
 	bool selected = filter_selects_request(shared->filter, request);
-	/*
-	 * Zeroing the whole struct is slow, and the other fields are read only when their trait is
-	 * set.
-	 */
+	/* Zeroing it all is slow, and the other fields are read only if their trait is set. */
 	struct classified_request classified;
 
 	classified.request = request;
@@ -322,8 +319,7 @@ static int describe(const void *arg, struct report_document *document)
 	struct findings findings = { 0 };
 	int result = find_all(view, document, &findings);
 
-	if (!result)
-		result = tree_put(document->root, "findings", findings_describe(&findings));
+	result = result ?: tree_put(document->root, "findings", findings_describe(&findings));
 	if (!result && findings.count)
 		result = answer_with_hang(document->root, findings.list);
 	if (!result)

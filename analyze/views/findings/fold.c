@@ -94,18 +94,14 @@ static bool is_same_spike(const struct finding *spike, const struct finding *oth
 	       finding_outranks(spike, other);
 }
 
-/*
- * On a device that is slow most of the time, some stretch is always a little slower than the rest.
- */
+/* On a device that is always slow, some period is bound to be a little slower than the rest. */
 static bool is_minor_rise(const struct finding *lasting, const struct finding *spike)
 {
 	return covers_it(lasting, spike) && !covers_it(spike, lasting) &&
 	       spike->latency_ns < 2 * lasting->latency_ns;
 }
 
-/*
- * Rules apply in this order. `keeps_summary` adds the follower's summary to the leader's evidence.
- */
+/* Rules apply in order. `keeps_summary` adds the follower's summary to the leader's evidence. */
 static const struct rule {
 	const struct finding_kind *leader, *follower;
 	bool (*applies)(const struct finding *leader, const struct finding *follower);

@@ -18,9 +18,7 @@ static inline int layers_link(struct layers *layers, const struct device *upper,
 
 /* Whether `upper` passed requests down to another traced device. */
 bool layers_has_lower(const struct layers *layers, const struct device *upper);
-/*
- * Sets above[index] for each device above `lower`, at any distance. `above` must start all false.
- */
+/* Sets above[index] for each device at any height above `lower`. `above` must start all false. */
 void layers_mark_above(const struct layers *layers, const struct device *lower, bool *above);
 
 /* Folds the findings of one device, which are those from `first` on. */

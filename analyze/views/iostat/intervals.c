@@ -110,8 +110,7 @@ static int request_ended(void *arg, const struct request *request)
 			     request->outcome == OUTCOME_COMPLETED);
 }
 
-/* `in_flight` is NULL at the end of the trace. Every selected device gets a row, if only of zeros.
- */
+/* `in_flight` is NULL at the end of the trace. Every selected device gets a row, even if idle. */
 static int count_in_flight(struct intervals *intervals, const struct snapshot *in_flight,
 			   int64_t end_ns)
 {

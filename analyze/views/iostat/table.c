@@ -262,10 +262,8 @@ static int finish(void *view)
 		result = print_averages(iostat);
 	if (!result && style->machine_totals)
 		result = note_machine_totals(iostat);
-	if (!result)
-		result = note_missing(iostat);
-	if (!result)
-		result = note_no_completions(iostat);
+	result = result ?: note_missing(iostat);
+	result = result ?: note_no_completions(iostat);
 	return result ? result : table_finish(iostat->table, iostat->info->warnings);
 }
 

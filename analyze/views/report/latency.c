@@ -1,5 +1,4 @@
 /* Measures total, queue, service and flush time, and the stages between events, by operation. */
-#include "analyze/stats/histogram.h"
 #include "analyze/views/report/sections.h"
 #include "analyze/views/report/spans.h"
 #include "render/tree.h"

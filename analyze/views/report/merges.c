@@ -1,5 +1,4 @@
 /* Counts the merges of each kind, and the sizes of bios and of the requests that they became. */
-#include "analyze/stats/histogram.h"
 #include "analyze/views/report/sections.h"
 #include "base/units.h"
 #include "render/tree.h"

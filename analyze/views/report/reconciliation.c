@@ -1,5 +1,4 @@
 /* Compares the report's counters with what /proc/diskstats counted during the capture. */
-#include <stdlib.h>
 
 #include "analyze/views/reading.h"
 #include "analyze/views/report/sections.h"

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyze/stats/histogram.h"
 #include "analyze/views/report/sections.h"
 #include "base/index_array.h"
 #include "base/map.h"
@@ -45,12 +44,10 @@ static struct flow *add_flow(struct stack *stack, uint64_t key, const struct req
 {
 	const struct device *upper = request->origin.upper;
 	struct layer *lower = layer_of(stack, request->device), *above = layer_of(stack, upper);
-	struct flow *flow = calloc(1, sizeof(*flow));
+	struct flow *flow = map_get_or_add(&stack->flows, key, sizeof(*flow));
 
-	if (!lower || !above || !flow || map_put(&stack->flows, key, flow)) {
-		free(flow);
+	if (!lower || !above || !flow)
 		return NULL;
-	}
 	flow->partition = request->origin.partition;
 	flow->device = request->device;
 	*(above->below ? above->last_below : &above->below) = flow;

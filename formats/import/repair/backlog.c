@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/array.h"
-#include "base/util.h"
 
 /* A copy of one batch is a single allocation: its events, then its runs, then its payloads. */
 struct backlog_block {

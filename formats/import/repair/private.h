@@ -24,9 +24,7 @@ int rebase_notes(struct source **source);
 /* Drops the copies of events that appear several times, and warns. */
 int drop_repeats(struct source **source, const struct input *input);
 
-/*
- * Holds copies of events that arrived in any order, and yields them by time. Zeroed, it is empty.
- */
+/* Takes copies of events in any order, and yields them by time. Zeroed, it is empty. */
 struct backlog {
 	bool ties_as_blkparse;
 	size_t held_bytes;

@@ -19,9 +19,7 @@ struct leading_note {
 struct rebaser {
 	struct source source;
 	struct source *inner;
-	/*
-	 * Notes before the first event are held, since its time tells whether they need rebasing.
-	 */
+	/* Early notes are held until the first event's time shows if they need rebasing. */
 	struct leading_note *notes;
 	size_t note_count, note_capacity, notes_given;
 	bool has_begun, is_rebased;

@@ -110,9 +110,7 @@ static inline void occurrences_add(struct occurrences *occurrences, const struct
 #define STALL_FACTOR 20
 /* A missing completion is weaker evidence than a late one, since blktrace drops events silently. */
 #define MIN_HANG_NS NS_PER_S
-/*
- * Lost events can join two requests into one that looks stalled, but seldom for longer than this.
- */
+/* Lost events can make two requests look like one stalled one, but seldom for this long. */
 #define MAX_FALSE_STALL_NS (5 * NS_PER_S)
 
 /* A device's recent latencies. It starts zeroed, and a usual time is 0 until one is known. */
@@ -128,9 +126,7 @@ struct baseline {
 
 /* Sets TRAITS_STALLED and their fields if a request of MIN_STALL_NS or more was stalled. */
 void baseline_judge(const struct baseline *baseline, struct classified_request *classified);
-/*
- * Judges a slow request that has completed, and remembers a discard that may have delayed others.
- */
+/* Judges a slow request once it completes, and remembers a discard that may delay others. */
 void baseline_complete_slow(struct baseline *baseline, struct classified_request *classified);
 
 /* Updates a moving mean, which one extreme value can raise by only a fifth. */

@@ -120,10 +120,7 @@ static void delay_totals_add(struct delay_totals *totals, const struct examined_
 	totals->depth += examined->weight * depth_on_arrival(examined->request);
 }
 
-/*
- * Gives the whole wait to one share, drawn by weight. That is fair on average, and adds fewer
- * pairs.
- */
+/* Gives the whole wait to one share, drawn by weight, which is fair on average and cheaper. */
 static struct share draw_one(const struct examined_request *examined)
 {
 	const struct shares *shares = &examined->shares;

@@ -31,9 +31,7 @@ static bool could_have_completed(const struct device *device, const struct unfin
 		state->overdue.count <= MAX_HUNG);
 }
 
-/*
- * A bio that never got a request may have been refused, as with RWF_NOWAIT, which leaves no event.
- */
+/* A bio with no request may have been refused, as with RWF_NOWAIT, which leaves no event. */
 static enum severity judge(const struct finding_input *input, const struct unfinished_state *state)
 {
 	if (state->oldest_ns < (input_lost_events(input) ? MAX_FALSE_STALL_NS : MIN_HANG_NS) ||
