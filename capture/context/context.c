@@ -106,13 +106,27 @@ void context_mark(struct context *context, enum context_moment which)
 	device_list_read_counters(&context->devices, context->root, moment->disks);
 }
 
+/* Swap may have been switched on since the start. If it has been switched off, the old list stays.
+ */
+static void update_swaps(const struct context *context)
+{
+	json_t *swaps = describe_swaps(context->root, &context->devices);
+
+	if (json_array_size(swaps) || !json_object_get(context->machine, "swaps"))
+		json_object_set(context->machine, "swaps", swaps);
+	json_decref(swaps);
+}
+
 static int write_meta(const struct context *context, const struct context_output *output,
 		      const struct capture_span *span, struct error *error)
 {
-	json_t *document = describe_capture(context->machine, span);
-	char *text = json_dumps(document, JSON_INDENT(2));
+	json_t *document;
 	int result = -ENOMEM;
+	char *text;
 
+	update_swaps(context);
+	document = describe_capture(context->machine, span);
+	text = json_dumps(document, JSON_INDENT(2));
 	if (text) {
 		size_t length = strlen(text);
 

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/units.h"
+#include "capture/context/cgroup_files.h"
 #include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 #include "formats/event.h"
@@ -182,6 +183,9 @@ int device_list_find(struct device_list *list, int root, const uint32_t *traced,
 	for (size_t i = 0; !result && i < all.count; i++)
 		if (all.devices[i].feeds_trace)
 			result = add_with_all_beneath(list, &all, root, &all.devices[i]);
+	for (size_t i = 0; i < list->count; i++)
+		list->devices[i].is_array =
+			read_attribute(root, &list->devices[i], "md/sync_action", line) > 0;
 	device_list_free(&all);
 	return result;
 }
@@ -234,7 +238,55 @@ static json_t *describe_queue(int root, const struct known_device *device)
 	}
 	json_object_set_new(queue, "queue_depth",
 			    describe_attribute(root, device, "device/queue_depth"));
+	cgroup_describe_io_cost(root, device->number, queue);
 	return queue;
+}
+
+/* A speed is written as "1000 (system)", and as "none" while the array is idle. */
+static json_t *describe_array(int root, const struct known_device *device)
+{
+	static const char *const numbers[] = { "raid_disks", "degraded", "sync_speed",
+					       "sync_speed_min", "sync_speed_max" };
+	json_t *array =
+		json_pack("{so* so*}", "level", describe_attribute(root, device, "md/level"),
+			  "sync_action", describe_attribute(root, device, "md/sync_action"));
+	char attribute[NAME_MAX], text[NAME_MAX];
+	uint64_t number;
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		snprintf(attribute, sizeof(attribute), "md/%s", numbers[i]);
+		if (read_attribute(root, device, attribute, text) > 0 &&
+		    parse_numbers(text, &number, 1))
+			json_object_set_new(array, numbers[i], json_integer((json_int_t)number));
+	}
+	return array;
+}
+
+static bool attribute_differs(int root, const struct known_device *device, const char *attribute,
+			      const char *usual)
+{
+	char text[NAME_MAX];
+
+	return read_attribute(root, device, attribute, text) > 0 && strcmp(text, usual) != 0;
+}
+
+json_t *device_list_describe_syncing(const struct device_list *list, int root)
+{
+	json_t *arrays = NULL, *array;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct known_device *device = &list->devices[i];
+
+		if (!device->is_array ||
+		    (!attribute_differs(root, device, "md/sync_action", "idle") &&
+		     !attribute_differs(root, device, "md/degraded", "0")))
+			continue;
+		array = describe_array(root, device);
+		json_object_set_new(array, "device", device_to_json(device->number));
+		arrays = arrays ?: json_array();
+		json_array_append_new(arrays, array);
+	}
+	return arrays;
 }
 
 static json_t *describe_beneath(const struct device_list *list, int root,
@@ -263,8 +315,9 @@ static json_t *describe_text(int root, const struct known_device *device, const 
 json_t *device_describe(const struct device_list *list, int root, const struct known_device *device)
 {
 	const struct known_device *disk = disk_of_partition(list, root, device);
+	bool has_level = attribute_differs(root, device, "md/level", "");
 
-	return json_pack("{so so so* so* sb so* so* so* so* so*}", "device",
+	return json_pack("{so so so* so* sb so* so* so* so* so* so*}", "device",
 			 device_to_json(device->number), "name", text_to_json(device->name),
 			 "mapper_name", describe_text(root, device, "dm/name"), "model",
 			 describe_text(root, device, "device/model"), "traced", device->traced,
@@ -272,7 +325,8 @@ json_t *device_describe(const struct device_list *list, int root, const struct k
 			 disk ? device_to_json(disk->number) : NULL, "start_sector",
 			 describe_attribute(root, device, "start"), "beneath",
 			 disk ? NULL : describe_beneath(list, root, device), "queue",
-			 disk ? NULL : describe_queue(root, device));
+			 disk ? NULL : describe_queue(root, device), "md",
+			 has_level ? describe_array(root, device) : NULL);
 }
 
 void device_list_read_counters(const struct device_list *list, int root,

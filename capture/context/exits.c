@@ -131,13 +131,13 @@ static struct thread_exit decode(struct span bytes)
 		.thread_group = stats.ac_tgid,
 #endif
 		.user = stats.ac_uid, .lifetime_ns = stats.ac_etime * NS_PER_US,
-		.counters = { stats.read_char,
-			      stats.write_char,
-			      stats.read_syscalls,
-			      stats.write_syscalls,
-			      stats.read_bytes,
-			      stats.write_bytes,
-			      stats.cancelled_write_bytes },
+		.major_faults = stats.ac_majflt, .counters = { stats.read_char,
+							       stats.write_char,
+							       stats.read_syscalls,
+							       stats.write_syscalls,
+							       stats.read_bytes,
+							       stats.write_bytes,
+							       stats.cancelled_write_bytes },
 	};
 	memcpy(ended.name, stats.ac_comm, strnlen(stats.ac_comm, sizeof(ended.name) - 1));
 	return ended;

@@ -13,7 +13,6 @@
 /* Reading a process's mappings holds up its page faults, so it is not done in every round. */
 #define MAPPINGS_PERIOD_NS (2 * NS_PER_S)
 #define IDLE_PROCESS_PERIOD_NS (60 * NS_PER_S)
-#define MAX_COMMAND_BYTES 512
 
 struct holder {
 	uint32_t pid;
@@ -76,19 +75,13 @@ static void record_process(struct holders *holders, const struct holder *holder)
 {
 	const char *user =
 		user_name(holders->root, &holders->users, procfs_user(holders->root, holder->pid));
-	char command[MAX_COMMAND_BYTES];
-	ssize_t length = sysroot_read(holders->root, command, sizeof(command), "proc/%u/cmdline",
-				      holder->pid);
+	char role[ROLE_BYTES];
 
-	while (length > 0 && !command[length - 1])
-		length--;
-	for (ssize_t i = 0; i < length; i++)
-		command[i] = command[i] ?: ' ';
+	procfs_role(holders->root, holder->pid, role);
 	side_writer_add(holders->writer,
 			json_pack("{ss sI so* so}", "type", "process", "pid",
 				  (json_int_t)holder->pid, "user", user ? text_to_json(user) : NULL,
-				  "command",
-				  text_to_json(length > 0 ? command : holder->status.name)));
+				  "command", text_to_json(role[0] ? role : holder->status.name)));
 }
 
 static bool is_new_holding(struct holder *holder, uint64_t key, uint64_t file)

@@ -1,20 +1,55 @@
 #include "capture/context/meta.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 
+static const char *const vm_settings[] = {
+	"dirty_background_bytes", "dirty_background_ratio",    "dirty_bytes", "dirty_ratio",
+	"dirty_expire_centisecs", "dirty_writeback_centisecs", "swappiness",
+};
+
+/* The commands that iocap is told to run may hold secrets, so only a program's name is kept. */
 static json_t *describe_command_line(char *const *words)
 {
 	json_t *array = json_array();
 
-	for (; words && *words; words++)
+	for (; words && *words; words++) {
+		if (!strncmp(*words, "--on", strlen("--on"))) {
+			words += !strchr(*words, '=') && words[1];
+			json_array_append_new(array, json_string("--on-dump=..."));
+			continue;
+		}
 		json_array_append_new(array, text_to_json(*words));
+		if (!strcmp(*words, "--") && words[1]) {
+			json_array_append_new(array, text_to_json(words[1]));
+			if (words[2])
+				json_array_append_new(array, json_string("..."));
+			break;
+		}
+	}
 	return array;
+}
+
+static json_t *describe_vm_settings(int root)
+{
+	json_t *settings = json_object();
+	uint64_t number;
+	char text[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(vm_settings); i++) {
+		sysroot_read(root, text, sizeof(text), "proc/sys/vm/%s", vm_settings[i]);
+		if (!parse_count(text, INT64_MAX, &number))
+			json_object_set_new(settings, vm_settings[i],
+					    json_integer((json_int_t)number));
+	}
+	return settings;
 }
 
 json_t *describe_machine(int root, const struct context_options *options,
@@ -27,12 +62,12 @@ json_t *describe_machine(int root, const struct context_options *options,
 	for (size_t i = 0; i < devices->count; i++)
 		json_array_append_new(described,
 				      device_describe(devices, root, &devices->devices[i]));
-	return json_pack("{ss so so so so si so sb so}", "iocap", IOCAP_VERSION, "host",
+	return json_pack("{ss so so so so si so sb so so}", "iocap", IOCAP_VERSION, "host",
 			 text_to_json(system.nodename), "kernel", text_to_json(system.release),
 			 "kernel_build", text_to_json(system.version), "architecture",
 			 text_to_json(system.machine), "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN),
 			 "command_line", describe_command_line(options->command_line), "masked",
-			 options->masked, "devices", described);
+			 options->masked, "vm", describe_vm_settings(root), "devices", described);
 }
 
 static json_t *describe_moment(const struct moment_reading *moment)

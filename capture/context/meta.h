@@ -13,6 +13,7 @@ struct known_device {
 	char name[32]; /* as in /proc/diskstats */
 	bool traced;
 	bool feeds_trace; /* it is traced, or what is submitted to it reaches a device that is */
+	bool is_array;    /* of md, with redundancy */
 };
 
 struct device_list {
@@ -35,6 +36,9 @@ struct known_device *device_list_get(const struct device_list *list, uint32_t nu
 /* Returns a new object with the device's names, size, place in the stack and queue settings. */
 json_t *device_describe(const struct device_list *list, int root,
 			const struct known_device *device);
+
+/* Returns a new list of the md arrays that are syncing or degraded now, or NULL if none is. */
+json_t *device_list_describe_syncing(const struct device_list *list, int root);
 
 /* Fills one element for each device of the list. */
 void device_list_read_counters(const struct device_list *list, int root,
@@ -61,5 +65,7 @@ struct capture_span {
 /* Describes what does not change while iocap runs. */
 json_t *describe_machine(int root, const struct context_options *options,
 			 const struct device_list *devices);
+/* Lists the swap areas of /proc/swaps. */
+json_t *describe_swaps(int root, const struct device_list *devices);
 json_t *describe_heading(enum context_file kind, const struct capture_span *span);
 json_t *describe_capture(const json_t *machine, const struct capture_span *span);

@@ -45,7 +45,7 @@ static void read_mount(struct mounts *mounts, int root, const char *line,
 	if (!major && mounts->anonymous_count < ARRAY_SIZE(mounts->anonymous))
 		mounts->anonymous[mounts->anonymous_count++] =
 			(struct anonymous_mount){ id, device_number(major, minor), device->number };
-	if (fiemap_trusts(type))
+	if (!writer || fiemap_trusts(type))
 		return;
 	snprintf(note, sizeof(note),
 		 "%s holds %s, whose extents are not device addresses: its I/O cannot be given to "

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define FIELDS_FROM_STATE_TO_FLAGS 6
+#define FIELDS_FROM_STATE_TO_MAJOR_FAULTS 9
+#define FIELDS_FROM_STATE_TO_THREAD_COUNT 17
 #define FIELDS_FROM_STATE_TO_START_TIME 19
 #define KERNEL_THREAD_FLAG 0x200000
 
@@ -60,6 +62,8 @@ bool procfs_thread_status(int root, uint32_t pid, uint32_t thread, struct task_s
 	memcpy(status->name, name, strnlen(name, sizeof(status->name) - 1));
 	status->is_kernel_thread = parse_field(field, FIELDS_FROM_STATE_TO_FLAGS, &flags) &&
 				   flags & KERNEL_THREAD_FLAG;
+	parse_field(field, FIELDS_FROM_STATE_TO_MAJOR_FAULTS, &status->major_faults);
+	parse_field(field, FIELDS_FROM_STATE_TO_THREAD_COUNT, &status->thread_count);
 	return parse_field(field, FIELDS_FROM_STATE_TO_START_TIME, &status->start_ticks);
 }
 
@@ -74,6 +78,35 @@ uint32_t procfs_user(int root, uint32_t pid)
 	if (!line || parse_numbers(line + strlen("\nUid:"), users, 2) != 2)
 		return UNKNOWN_USER;
 	return (uint32_t)users[1];
+}
+
+uint64_t number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+	uint64_t number = 0;
+
+	if (found)
+		parse_numbers(found + strlen(label), &number, 1);
+	return number;
+}
+
+struct process_memory procfs_memory(int root, uint32_t pid)
+{
+	struct process_memory memory;
+	char text[4096];
+
+	sysroot_read(root, text, sizeof(text), "proc/%u/status", pid);
+	memory.swap_bytes = number_after(text, "\nVmSwap:") * 1024;
+	memory.anonymous_bytes = number_after(text, "\nRssAnon:") * 1024 + memory.swap_bytes;
+	return memory;
+}
+
+void procfs_role(int root, uint32_t pid, char role[static ROLE_BYTES])
+{
+	char title[512];
+
+	sysroot_read(root, title, sizeof(title), "proc/%u/cmdline", pid);
+	role_from_title(title, role);
 }
 
 void procfs_cgroup(int root, uint32_t pid, char path[PATH_MAX])

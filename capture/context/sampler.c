@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/context/usage.h"
 #include "capture/system/process.h"
 #include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
@@ -24,6 +25,8 @@ struct sampler {
 	struct device_list devices;
 	struct disk_counters *disks;
 	struct thread_sampler *threads;
+	struct cgroup_sampler *cgroups;
+	struct usage usage; /* of the machine, at the last sample */
 	pthread_t thread;
 	struct stop_channel channel;
 	int exits; /* or -1 */
@@ -75,6 +78,12 @@ static json_t *sample_busy_disks(struct sampler *sampler)
 	return busy;
 }
 
+static bool has_swapped_out(const struct usage *before, const struct usage *now)
+{
+	return before->counted &&
+	       now->counters[USAGE_SWAP_OUT_PAGES] > before->counters[USAGE_SWAP_OUT_PAGES];
+}
+
 static void add_exit(void *arg, const struct thread_exit *ended)
 {
 	struct sampler *sampler = arg;
@@ -94,16 +103,24 @@ static int64_t take_sample(struct sampler *sampler)
 {
 	int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns;
 	struct side_writer *writer = sampler->options.writer;
+	struct usage before = sampler->usage;
+	json_t *sample;
 
 	read_exits(sampler);
 	thread_sampler_sample(sampler->threads, sampler->previous_ns);
+	cgroup_sampler_sample(sampler->cgroups);
+	usage_read_machine(sampler->options.root, &sampler->usage);
 	now_ns = clock_ns(CLOCK_MONOTONIC);
-	side_writer_add(writer,
-			json_pack("{ss sI sI so so so*}", "type", "sample", "from_ns",
-				  (json_int_t)sampler->previous_ns, "to_ns", (json_int_t)now_ns,
-				  "cpu_ticks", sample_cpu_ticks(sampler), "disks",
-				  sample_busy_disks(sampler), "exits_missed",
-				  sampler->exits_missed ? json_true() : NULL));
+	if (has_swapped_out(&before, &sampler->usage))
+		thread_sampler_add_growth(sampler->threads);
+	sample = json_pack("{ss sI sI so so so* so*}", "type", "sample", "from_ns",
+			   (json_int_t)sampler->previous_ns, "to_ns", (json_int_t)now_ns,
+			   "cpu_ticks", sample_cpu_ticks(sampler), "disks",
+			   sample_busy_disks(sampler), "exits_missed",
+			   sampler->exits_missed ? json_true() : NULL, "arrays",
+			   device_list_describe_syncing(&sampler->devices, sampler->options.root));
+	usage_describe(sample, &before, &sampler->usage);
+	side_writer_add(writer, sample);
 	side_writer_flush(writer);
 	sampler->previous_ns = now_ns;
 	sampler->exits_missed = false;
@@ -145,6 +162,7 @@ static void *run(void *arg)
 static void sampler_free(struct sampler *sampler)
 {
 	thread_sampler_free(sampler->threads);
+	cgroup_sampler_free(sampler->cgroups);
 	device_list_free(&sampler->devices);
 	free(sampler->disks);
 	stop_channel_free(&sampler->channel);
@@ -169,10 +187,11 @@ static int prepare(struct sampler *sampler, const struct device_list *devices)
 	if (result || options->root < 0)
 		return result ?: -errno;
 	sampler->disks = calloc(devices->count + 1, sizeof(*sampler->disks));
+	sampler->cgroups = cgroup_sampler_create(options->root, &sampler->devices, options->writer);
 	sampler->threads = thread_sampler_create(&(struct thread_sampler_options){
 		options->root, options->writer, ticks_since_boot(options->start_ns),
-		options->root_is_real ? io_priority : NULL });
-	if (!sampler->disks || !sampler->threads)
+		options->root_is_real ? io_priority : NULL, sampler->cgroups });
+	if (!sampler->disks || !sampler->cgroups || !sampler->threads)
 		return -ENOMEM;
 	if (options->root_is_real)
 		sampler->exits = exits_listen(options->root);

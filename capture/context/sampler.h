@@ -1,10 +1,11 @@
-/* The samples file records what each thread, the CPUs and the disks did, second by second. */
+/* The samples file records what threads, cgroups, CPUs and disks did, second by second. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "capture/context/cgroups.h"
 #include "capture/context/meta.h"
 #include "capture/context/side_writer.h"
 #include "formats/context/layout.h"
@@ -21,6 +22,7 @@ struct thread_exit {
 	uint64_t lifetime_ns;
 	char name[PROCESS_NAME_BYTES];
 	uint64_t counters[IO_COUNTERS]; /* each rounded down to a multiple of 1024 */
+	uint64_t major_faults;
 };
 
 typedef void thread_exit_handler(void *arg, const struct thread_exit *ended);
@@ -44,6 +46,8 @@ struct thread_sampler_options {
 	uint64_t start_ticks; /* since boot, as in /proc/PID/stat */
 	/* This returns what ioprio_get() does. It may be NULL. */
 	int (*io_priority)(uint32_t pid);
+	/* This is told of the threads that reach a disk. It may be NULL. */
+	struct cgroup_sampler *cgroups;
 };
 
 struct thread_sampler *thread_sampler_create(const struct thread_sampler_options *options);
@@ -51,16 +55,15 @@ void thread_sampler_free(struct thread_sampler *sampler);
 
 /* Writes what has changed. `since_ns` is the time of the previous sample. */
 void thread_sampler_sample(struct thread_sampler *sampler, uint64_t since_ns);
+/* After a sample, records the processes whose memory has grown since it was last read. */
+void thread_sampler_add_growth(struct thread_sampler *sampler);
 /* Adds what the thread did after it was last sampled. `elapsed_ns` is the capture's age. */
 void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread_exit *ended,
 			     uint64_t since_ns, uint64_t elapsed_ns);
 /* Makes the next sample describe every thread again. */
 void thread_sampler_repeat(struct thread_sampler *sampler);
 
-/*
- * The sampler is the thread that writes NAME.samples.jsonl: threads, CPU time and disks, about once
- * a second.
- */
+/* The sampler is the thread that writes NAME.samples.jsonl, about once a second. */
 struct sampler;
 
 /* Everything but the writer is copied. */

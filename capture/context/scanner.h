@@ -22,7 +22,7 @@ struct mounts {
 	size_t anonymous_count;
 };
 
-/* Reads the mounts, and writes a note for each file system whose extents cannot be used. */
+/* Reads the mounts. Any writer gets a note for each file system whose extents cannot be used. */
 void mounts_read(struct mounts *mounts, int root, struct side_writer *writer);
 
 /* Returns the device that a file is on, or 0 if its I/O is not traced. `mount_id` may be 0. */

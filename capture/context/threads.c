@@ -10,6 +10,7 @@
 #define NOTABLE_BYTES (1 << 20)
 /* Other threads may have submitted I/O too, as sync does, but a build starts thousands a second. */
 #define MAX_QUIET_EXITS_IN_A_SAMPLE 32
+#define MIN_GROWTH_BYTES (4 << 20)
 #define PRIORITY_CLASS_SHIFT 13
 #define PRIORITY_LEVEL_MASK 7
 
@@ -17,16 +18,19 @@ struct sampled_thread {
 	uint32_t thread_group;
 	uint64_t start_ticks;
 	uint64_t counters[IO_COUNTERS]; /* as far as they have been recorded */
-	uint64_t identity;              /* a hash of its latest task record; 0 to write another */
+	uint64_t major_faults;
+	uint64_t identity; /* a hash of its latest task record; 0 to write another */
 	uint64_t name_hash;
 	unsigned round; /* when it was last seen */
 	bool ended;     /* but it stays in /proc until it is reaped */
+	char *role;     /* the latest that its title named, or NULL */
 };
 
 struct process {
 	uint64_t counters[IO_COUNTERS];
-	unsigned round;        /* when it was last seen */
-	unsigned listed_round; /* when its threads were last listed */
+	uint64_t anonymous_bytes; /* at the first sample, or as last recorded */
+	unsigned round;           /* when it was last seen */
+	unsigned listed_round;    /* when its threads were last listed */
 };
 
 struct thread_sampler {
@@ -43,6 +47,7 @@ struct visit {
 	uint64_t since_ns;
 	bool described;
 	uint32_t user;
+	uint64_t swap_bytes; /* read only after a major fault */
 	char cgroup[PATH_MAX];
 };
 
@@ -55,12 +60,20 @@ struct thread_sampler *thread_sampler_create(const struct thread_sampler_options
 	return sampler;
 }
 
+static void sampled_thread_free(void *value)
+{
+	struct sampled_thread *thread = value;
+
+	free(thread->role);
+	free(thread);
+}
+
 void thread_sampler_free(struct thread_sampler *sampler)
 {
 	if (!sampler)
 		return;
 	map_free(&sampler->processes, free);
-	map_free(&sampler->threads, free);
+	map_free(&sampler->threads, sampled_thread_free);
 	map_free(&sampler->users, free);
 	free(sampler);
 }
@@ -85,25 +98,40 @@ static void record_task(struct thread_sampler *sampler, uint32_t pid, struct sam
 	uint64_t identity = (hash_string(name) * 31 + hash_string(visit->cgroup)) * 31 +
 			    ((uint64_t)visit->user << 32 | (uint32_t)priority);
 
+	if (thread->role)
+		identity = identity * 31 + hash_string(thread->role);
 	if (identity == thread->identity)
 		return;
 	thread->identity = identity;
 	thread->name_hash = hash_string(name);
 	side_writer_add(sampler->options.writer,
-			json_pack("{ss sI sI sI so so* so* so*}", "type", "task", "pid",
+			json_pack("{ss sI sI sI so so* so* so* ss*}", "type", "task", "pid",
 				  (json_int_t)pid, "tgid", (json_int_t)thread->thread_group,
 				  "since_ns", (json_int_t)visit->since_ns, "name",
 				  text_to_json(name), "user", user ? text_to_json(user) : NULL,
 				  "io_priority", describe_priority(priority), "cgroup",
-				  visit->cgroup[0] ? text_to_json(visit->cgroup) : NULL));
+				  visit->cgroup[0] ? text_to_json(visit->cgroup) : NULL, "command",
+				  thread->role));
+}
+
+static uint64_t disk_bytes_since(const struct sampled_thread *thread,
+				 const uint64_t counters[IO_COUNTERS])
+{
+	uint64_t before = thread->counters[IO_READ_BYTES] + thread->counters[IO_WRITE_BYTES];
+
+	return MAX(counters[IO_READ_BYTES] + counters[IO_WRITE_BYTES], before) - before;
 }
 
 /* An exit's counters are rounded down, so they can lie below the last sample's. */
 static void record_io(struct thread_sampler *sampler, uint32_t pid, struct sampled_thread *thread,
-		      const uint64_t counters[IO_COUNTERS])
+		      const struct visit *visit, const uint64_t counters[IO_COUNTERS],
+		      uint64_t major_faults)
 {
+	uint64_t bytes = disk_bytes_since(thread, counters);
 	json_t *record = NULL;
 
+	if (bytes && sampler->options.cgroups)
+		cgroup_sampler_add_activity(sampler->options.cgroups, visit->cgroup, bytes);
 	for (int i = 0; i < IO_COUNTERS; i++) {
 		if (counters[i] <= thread->counters[i])
 			continue;
@@ -113,8 +141,24 @@ static void record_io(struct thread_sampler *sampler, uint32_t pid, struct sampl
 				    json_integer((json_int_t)(counters[i] - thread->counters[i])));
 		thread->counters[i] = counters[i];
 	}
-	if (record)
-		side_writer_add(sampler->options.writer, record);
+	if (!record)
+		return;
+	if (major_faults > thread->major_faults) {
+		json_object_set_new(
+			record, "major_faults",
+			json_integer((json_int_t)(major_faults - thread->major_faults)));
+		thread->major_faults = major_faults;
+		if (visit->swap_bytes)
+			json_object_set_new(record, "swap_bytes",
+					    json_integer((json_int_t)visit->swap_bytes));
+	}
+	side_writer_add(sampler->options.writer, record);
+}
+
+static void forget_role(struct sampled_thread *thread)
+{
+	free(thread->role);
+	thread->role = NULL;
 }
 
 /*
@@ -122,20 +166,46 @@ static void record_io(struct thread_sampler *sampler, uint32_t pid, struct sampl
  * time.
  */
 static struct sampled_thread *identify(struct thread_sampler *sampler, uint32_t pid,
-				       uint64_t start_ticks, const uint64_t counters[IO_COUNTERS])
+				       const struct task_status *status,
+				       const uint64_t counters[IO_COUNTERS])
 {
 	struct sampled_thread *thread = map_get(&sampler->threads, pid);
 
 	if (thread &&
-	    (thread->start_ticks == start_ticks || (thread->ended && !thread->start_ticks)))
+	    (thread->start_ticks == status->start_ticks || (thread->ended && !thread->start_ticks)))
 		return thread;
 	thread = map_get_or_add(&sampler->threads, pid, sizeof(*thread));
 	if (!thread)
 		return NULL;
+	forget_role(thread);
 	*thread = (struct sampled_thread){ 0 };
-	if (start_ticks < sampler->options.start_ticks)
+	if (status->start_ticks < sampler->options.start_ticks) {
 		memcpy(thread->counters, counters, sizeof(thread->counters));
+		thread->major_faults = status->major_faults;
+	}
 	return thread;
+}
+
+/*
+ * Reading a title must not hang the sampler. In a process with several threads it can wait for one
+ * that holds the mmap lock during I/O, and in one that is swapped out it can wait for the swap
+ * disk, which is worth the risk only for a process that uses a disk. Servers that set titles fork.
+ */
+static void update_role(int root, uint32_t pid, struct sampled_thread *thread,
+			const struct task_status *status, bool uses_disk)
+{
+	char role[ROLE_BYTES];
+
+	if (thread->name_hash != hash_string(status->name))
+		forget_role(thread);
+	if (status->is_kernel_thread || status->thread_count > 1 ||
+	    (!uses_disk && (thread->role || procfs_memory(root, pid).swap_bytes)))
+		return;
+	procfs_role(root, pid, role);
+	if (role[0]) {
+		free(thread->role);
+		thread->role = strdup(role);
+	}
 }
 
 static void sample_thread(struct thread_sampler *sampler, struct visit *visit, uint32_t pid)
@@ -151,7 +221,7 @@ static void sample_thread(struct thread_sampler *sampler, struct visit *visit, u
 		return;
 	}
 	if (!procfs_thread_status(options->root, visit->pid, pid, &status) ||
-	    !(thread = identify(sampler, pid, status.start_ticks, counters)))
+	    !(thread = identify(sampler, pid, &status, counters)))
 		return;
 	thread->thread_group = visit->pid;
 	thread->start_ticks = status.start_ticks;
@@ -161,9 +231,15 @@ static void sample_thread(struct thread_sampler *sampler, struct visit *visit, u
 		procfs_cgroup(options->root, visit->pid, visit->cgroup);
 		visit->described = true;
 	}
+	if (status.major_faults > thread->major_faults && !visit->swap_bytes)
+		visit->swap_bytes = procfs_memory(options->root, visit->pid).swap_bytes;
+	if (!thread->identity || disk_bytes_since(thread, counters) ||
+	    thread->name_hash != hash_string(status.name))
+		update_role(options->root, pid, thread, &status,
+			    disk_bytes_since(thread, counters));
 	record_task(sampler, pid, thread, status.name, visit,
 		    options->io_priority ? options->io_priority(pid) : -1);
-	record_io(sampler, pid, thread, counters);
+	record_io(sampler, pid, thread, visit, counters, status.major_faults);
 }
 
 static void sample_process(struct thread_sampler *sampler, uint32_t pid, uint64_t since_ns)
@@ -177,6 +253,9 @@ static void sample_process(struct thread_sampler *sampler, uint32_t pid, uint64_
 	if (!process)
 		return;
 	process->round = sampler->round;
+	if (sampler->round == 1)
+		process->anonymous_bytes =
+			procfs_memory(sampler->options.root, pid).anonymous_bytes;
 	procfs_process_io(sampler->options.root, pid, counters);
 	if (process->listed_round && !sampler->repeat &&
 	    !memcmp(counters, process->counters, sizeof(counters)))
@@ -222,7 +301,28 @@ void thread_sampler_sample(struct thread_sampler *sampler, uint64_t since_ns)
 	close_folder(folder);
 	sampler->repeat = false;
 	map_sweep(&sampler->processes, keep_process, free, sampler);
-	map_sweep(&sampler->threads, keep_thread, free, sampler);
+	map_sweep(&sampler->threads, keep_thread, sampled_thread_free, sampler);
+}
+
+void thread_sampler_add_growth(struct thread_sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->processes.capacity; i++) {
+		struct process *process = sampler->processes.slots[i].value;
+		uint32_t pid = (uint32_t)sampler->processes.slots[i].key;
+		uint64_t bytes;
+
+		if (!process)
+			continue;
+		bytes = procfs_memory(sampler->options.root, pid).anonymous_bytes;
+		process->anonymous_bytes = MIN(process->anonymous_bytes, bytes);
+		if (bytes - process->anonymous_bytes < MIN_GROWTH_BYTES)
+			continue;
+		side_writer_add(sampler->options.writer,
+				json_pack("{ss sI sI sI}", "type", "growth", "pid", (json_int_t)pid,
+					  "anonymous_bytes", (json_int_t)bytes, "growth_bytes",
+					  (json_int_t)(bytes - process->anonymous_bytes)));
+		process->anonymous_bytes = bytes;
+	}
 }
 
 static bool is_notable(const uint64_t counters[IO_COUNTERS])
@@ -245,17 +345,20 @@ void thread_sampler_add_exit(struct thread_sampler *sampler, const struct thread
 		     ++sampler->quiet_exits > MAX_QUIET_EXITS_IN_A_SAMPLE) ||
 		    !(thread = map_get_or_add(&sampler->threads, ended->pid, sizeof(*thread))))
 			return;
+		forget_role(thread);
 		*thread = (struct sampled_thread){ ended->thread_group, .round = sampler->round };
 	}
 	/* The thread is new, or has run another program since its last sample. */
 	if (!thread->identity || thread->name_hash != hash_string(ended->name)) {
+		if (thread->name_hash != hash_string(ended->name))
+			forget_role(thread);
 		/* The cgroup can still be read if the process has not been reaped yet. */
 		procfs_cgroup(options->root, thread->thread_group ?: ended->pid, visit.cgroup);
 		record_task(sampler, ended->pid, thread, ended->name, &visit,
 			    options->io_priority ? options->io_priority(ended->pid) : -1);
 	}
 	thread->ended = true;
-	record_io(sampler, ended->pid, thread, ended->counters);
+	record_io(sampler, ended->pid, thread, &visit, ended->counters, ended->major_faults);
 }
 
 void thread_sampler_repeat(struct thread_sampler *sampler)

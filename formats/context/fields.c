@@ -26,10 +26,10 @@ const char *field_text(const json_t *object, const char *key, struct string_pool
 	return string_pool_add(pool, text);
 }
 
-uint32_t field_device(const json_t *object, const char *key)
+uint32_t value_device(const json_t *value)
 {
 	char *end;
-	unsigned long major = strtoul(field_string(object, key), &end, 10), minor;
+	unsigned long major = strtoul(json_string_value(value) ?: "", &end, 10), minor;
 
 	if (*end != ',')
 		return 0;

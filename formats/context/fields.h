@@ -30,7 +30,12 @@ const char *field_string(const json_t *object, const char *key);
 /* Returns a sanitized copy in the pool; NULL if the field is empty or no string, or on failure. */
 const char *field_text(const json_t *object, const char *key, struct string_pool *pool);
 /* Converts "8,0" to the kernel's encoding. Anything else gives 0. */
-uint32_t field_device(const json_t *object, const char *key);
+uint32_t value_device(const json_t *value);
+
+static inline uint32_t field_device(const json_t *object, const char *key)
+{
+	return value_device(json_object_get(object, key));
+}
 
 /* Each returns a new reference, or NULL without memory. */
 json_t *device_to_json(uint32_t device);

@@ -12,6 +12,8 @@
 /* A trace's first event may lie this far outside the span that the meta gives. */
 #define SPAN_SLACK_NS (20 * NS_PER_MS)
 #define MAX_UTC_OFFSET_S (24 * 3600)
+#define MAX_SWAP_AREAS 32
+#define MAX_DEVICES_BENEATH 256
 
 static bool accept_heading(struct meta *meta, const char *path, const json_t *heading)
 {
@@ -168,6 +170,63 @@ void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sec
 	*sector += field_unsigned(description, "start_sector");
 }
 
+/* `budget` bounds the search, since the devices of a damaged file may form a cycle. */
+static bool lies_on(const struct meta *meta, uint32_t upper, uint32_t lower, int *budget)
+{
+	const json_t *description = meta_device(meta, upper);
+	const json_t *beneath = json_object_get(description, "beneath");
+
+	if (!upper || --*budget < 0)
+		return false;
+	if (upper == lower ||
+	    lies_on(meta, field_device(description, "partition_of"), lower, budget))
+		return true;
+	for (size_t i = 0; *budget > 0 && i < json_array_size(beneath); i++)
+		if (lies_on(meta, value_device(json_array_get(beneath, i)), lower, budget))
+			return true;
+	return false;
+}
+
+/* The kernel allows 32 swap areas, so more come only from a damaged file. */
+static const json_t *swap_area(const struct meta *meta, size_t index)
+{
+	return index < MAX_SWAP_AREAS
+		       ? json_array_get(json_object_get(meta_document(meta), "swaps"), index)
+		       : NULL;
+}
+
+const char *meta_swap_on(const struct meta *meta, uint32_t device)
+{
+	const json_t *area;
+
+	for (size_t i = 0; (area = swap_area(meta, i)); i++) {
+		int budget = MAX_DEVICES_BENEATH;
+
+		if (lies_on(meta, field_device(area, "device"), device, &budget))
+			return field_string(area, "path");
+	}
+	return NULL;
+}
+
+bool meta_is_swap(const struct meta *meta, uint32_t device, uint64_t sector)
+{
+	const json_t *area;
+
+	for (size_t i = 0; (area = swap_area(meta, i)); i++) {
+		uint32_t own = field_device(area, "device"), disk = own;
+		uint64_t start = 0;
+
+		if (!own || strcmp(field_string(area, "type"), "partition") != 0)
+			continue;
+		meta_place_on_disk(meta, &disk, &start);
+		if (device == own ||
+		    (device == disk && sector >= start &&
+		     sector - start < field_unsigned(meta_device(meta, own), "sectors")))
+			return true;
+	}
+	return false;
+}
+
 uint64_t meta_recorded_until(const struct meta *meta)
 {
 	const json_t *document = meta_document(meta);
@@ -190,6 +249,11 @@ bool meta_utc_offset(const struct meta *meta, int32_t *offset_s)
 bool meta_has_samples(const struct meta *meta)
 {
 	return meta && meta->sources[CONTEXT_SAMPLES].usable;
+}
+
+bool meta_has_resources(const struct meta *meta)
+{
+	return meta_has_samples(meta) && json_object_get(meta_document(meta), "vm");
 }
 
 bool meta_has_files(const struct meta *meta)

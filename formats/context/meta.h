@@ -31,6 +31,11 @@ const char *meta_device_kernel_name(const struct meta *meta, uint32_t device);
 /* Turns a place on a partition into the same place on its disk. Any other stays as it is. */
 void meta_place_on_disk(const struct meta *meta, uint32_t *device, uint64_t *sector);
 
+/* Returns the path of a swap area that lies on the device, at any depth, or NULL. */
+const char *meta_swap_on(const struct meta *meta, uint32_t device);
+/* Tells whether the sector is in a swap partition or device. Where a swap file lies is unknown. */
+bool meta_is_swap(const struct meta *meta, uint32_t device, uint64_t sector);
+
 /* Returns the thread group that `pid` was in at about that time, or 0 if unknown. */
 uint32_t meta_thread_group(struct meta *meta, uint32_t pid, uint64_t clock_ns);
 
@@ -43,6 +48,8 @@ bool meta_utc_offset(const struct meta *meta, int32_t *offset_s);
 /* These tell whether the capture sampled processes and CPUs, and whether it listed open files. */
 bool meta_has_samples(const struct meta *meta);
 bool meta_has_files(const struct meta *meta);
+/* Tells whether the samples cover pressure, swap and cgroups, as those of release 0.1.0 do not. */
+bool meta_has_resources(const struct meta *meta);
 
 /* Returns NAME.meta.json, which the meta owns, or NULL. It is sanitized but may have any shape. */
 const json_t *meta_document(const struct meta *meta);

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
+#include "formats/context/resources.h"
 
 struct context_source {
 	char *path;
@@ -49,3 +50,14 @@ const json_t *side_file_next(struct side_file *file, const char *needed);
 void side_file_reject(struct side_file *file, const char *reason);
 
 bool record_is(const json_t *record, const char *type);
+
+/* Adds a `cgroup` record. Returns false if it has no path, or if the sample holds too many. */
+bool resources_add_cgroup(struct resources *resources, const json_t *record,
+			  struct string_pool *strings);
+/* Adds a `growth` record. Returns false if the sample holds too many. */
+bool resources_add_growth(struct resources *resources, const json_t *record);
+/* Takes the machine and the arrays from the `sample` record. Returns false without memory. */
+bool resources_close(struct resources *resources, const json_t *record,
+		     struct string_pool *strings);
+/* Empties it for the next sample. */
+void resources_free(struct resources *resources);

@@ -10,6 +10,7 @@
 
 struct samples {
 	struct side_file *file;
+	struct string_pool *strings;
 	enum sample_detail detail;
 	uint64_t start_ns; /* a flight recorder keeps samples from long before a dump's events */
 	struct sample current;
@@ -29,6 +30,7 @@ struct samples *samples_open(struct meta *meta, enum sample_detail detail)
 		free(samples);
 		return NULL;
 	}
+	samples->strings = &meta->strings;
 	samples->start_ns = field_unsigned(json_object_get(meta->heading, "start"), "clock_ns");
 	return samples;
 }
@@ -40,6 +42,7 @@ void samples_free(struct samples *samples)
 	side_file_free(samples->file);
 	free(samples->current.threads);
 	free(samples->current.disks);
+	resources_free(&samples->current.resources);
 	free(samples);
 }
 
@@ -55,6 +58,8 @@ static bool add_thread(struct samples *samples, const json_t *record)
 	thread->pid = (uint32_t)field_unsigned(record, "pid");
 	for (int i = 0; i < IO_COUNTERS; i++)
 		thread->counters[i] = field_unsigned(record, io_counter_names[i]);
+	thread->major_faults = field_unsigned(record, "major_faults");
+	thread->swap_bytes = field_unsigned(record, "swap_bytes");
 	return true;
 }
 
@@ -96,21 +101,36 @@ static bool close_sample(struct sample *sample, const json_t *record)
 	return true;
 }
 
+static void empty_sample(struct sample *sample)
+{
+	sample->thread_count = 0;
+	resources_free(&sample->resources);
+}
+
 static bool read_sample(struct samples *samples)
 {
-	const char *needed = samples->detail == SAMPLE_WITH_THREADS ? NULL : "\"sample\"";
+	const char *needed = samples->detail == SAMPLE_WITHOUT_THREADS ? "\"sample\"" : NULL;
+	struct resources *resources =
+		samples->detail == SAMPLE_WITH_RESOURCES ? &samples->current.resources : NULL;
 	const json_t *record;
 
-	samples->current.thread_count = 0;
+	empty_sample(&samples->current);
 	while ((record = side_file_next(samples->file, needed))) {
 		if (record_is(record, "io") && !add_thread(samples, record))
 			side_file_reject(samples->file, "too many threads in one sample");
+		if (resources && record_is(record, "cgroup") &&
+		    !resources_add_cgroup(resources, record, samples->strings))
+			side_file_reject(samples->file, "a cgroup has no path, or is one too many");
+		if (resources && record_is(record, "growth") &&
+		    !resources_add_growth(resources, record))
+			side_file_reject(samples->file, "too many processes in one sample");
 		if (!record_is(record, "sample"))
 			continue;
-		if (close_sample(&samples->current, record) && add_disks(samples, record))
+		if (close_sample(&samples->current, record) && add_disks(samples, record) &&
+		    (!resources || resources_close(resources, record, samples->strings)))
 			return true;
 		side_file_reject(samples->file, "the sample is out of order");
-		samples->current.thread_count = 0;
+		empty_sample(&samples->current);
 	}
 	return false;
 }

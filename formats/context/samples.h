@@ -3,11 +3,14 @@
 
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
+#include "formats/context/resources.h"
 
 /* What a thread itself did during one sample, on all devices. */
 struct thread_io {
 	uint32_t pid;
 	uint64_t counters[IO_COUNTERS];
+	uint64_t major_faults;
+	uint64_t swap_bytes; /* of its whole process; known only if it had major faults */
 };
 
 struct disk_state {
@@ -25,6 +28,7 @@ struct sample {
 	size_t thread_count;
 	struct disk_state *disks; /* only those with requests in flight */
 	size_t disk_count;
+	struct resources resources; /* only with SAMPLE_WITH_RESOURCES */
 };
 
 /* Rounds a sum of shares of counters, and caps it, since a damaged file may hold any number. */
@@ -36,6 +40,7 @@ static inline int64_t whole_count(double sum)
 enum sample_detail {
 	SAMPLE_WITHOUT_THREADS, /* much faster */
 	SAMPLE_WITH_THREADS,
+	SAMPLE_WITH_RESOURCES, /* and with threads */
 };
 
 struct samples;

@@ -39,6 +39,7 @@ static struct task read_task(const json_t *record, struct string_pool *strings)
 		.user = field_text(record, "user", strings),
 		.io_priority = field_text(record, "io_priority", strings),
 		.cgroup = field_text(record, "cgroup", strings),
+		.command = field_text(record, "command", strings),
 	};
 }
 

@@ -12,6 +12,7 @@ struct task {
 	const char *user; /* a name, or else the number */
 	const char *io_priority;
 	const char *cgroup;
+	const char *command; /* the role that its title names: "postgres: checkpointer" */
 };
 
 /* Returns what `pid` was at about that time, or NULL. The result lasts as long as the meta. */

@@ -13,6 +13,7 @@
 #include "analyze/views/top/top.h"
 #include "formats/blktrace/encode.h"
 #include "formats/context/layout.h"
+#include "formats/context/samples.h"
 #include "tests/fuzz/fuzz.h"
 
 #define REQUESTS 6
@@ -69,6 +70,32 @@ static void show_views(struct analysis *analysis, struct output *output, enum gr
 		files_view.free(files);
 }
 
+/* Every cgroup's ancestors end at one without a parent. */
+static int check_ancestors(void *arg, const struct sample *sample, double share)
+{
+	(void)arg, (void)share;
+	for (size_t i = 0; i < sample->resources.cgroup_count; i++) {
+		const struct cgroup_sample *cgroup = &sample->resources.cgroups[i];
+
+		assert(!cgroup->parent || cgroup->parent < cgroup);
+		assert(resources_cgroup(&sample->resources, cgroup->path));
+	}
+	return 0;
+}
+
+static void read_resources(const char *context_name)
+{
+	struct warnings warnings = { 0 };
+	struct meta *meta = meta_open(context_name, &warnings);
+	struct samples *samples = samples_open(meta, SAMPLE_WITH_RESOURCES);
+
+	samples_visit(samples, 0, UINT64_MAX, check_ancestors, NULL);
+	assert(!meta_is_swap(meta, device_number(8, 0), 100) ||
+	       meta_swap_on(meta, device_number(8, 0)));
+	samples_free(samples);
+	meta_free(meta);
+}
+
 static void analyze(const char *context_name, enum grouping grouping)
 {
 	int trace = make_trace();
@@ -113,6 +140,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		size -= length;
 	}
 	analyze(name, grouping);
+	read_resources(name);
 	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
 		unlink(paths[kind]);
 	rmdir(folder);

@@ -99,14 +99,16 @@ void fake_thread(const struct fake_root *root, struct fake_thread thread)
 	char path[64];
 
 	sprintf(path, "proc/%u/task/%u/stat", group, thread.pid);
-	fake_write(root, path, "%u (%s) S 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 %u 0 0\n",
-		   thread.pid, thread.name, thread.start_ticks);
+	fake_write(root, path, "%u (%s) S 1 1 1 0 -1 0 0 0 %u 0 0 0 0 0 20 0 %d 0 %u 0 0\n",
+		   thread.pid, thread.name, thread.major_faults, thread.thread_group ? 2 : 1,
+		   thread.start_ticks);
 	sprintf(path, "proc/%u/task/%u/io", group, thread.pid);
 	write_io(root, path, thread.write_bytes);
 	sprintf(path, "proc/%u/io", group);
 	write_io(root, path, thread.group_write_bytes ?: thread.write_bytes);
 	sprintf(path, "proc/%u/status", group);
-	fake_write(root, path, "Name:\t%s\nUid:\t0\t%u\t0\t0\n", thread.name, thread.user);
+	fake_write(root, path, "Name:\t%s\nUid:\t0\t%u\t0\t0\nVmSwap:\t%8u kB\n", thread.name,
+		   thread.user, thread.swap_kib);
 }
 
 size_t fake_root_take(struct fake_root *root)

@@ -31,6 +31,7 @@ struct fake_thread {
 	unsigned long long write_bytes;
 	/* With other threads and reaped children; 0 for its own. */
 	unsigned long long group_write_bytes;
+	unsigned major_faults, swap_kib;
 };
 
 void fake_thread(const struct fake_root *root, struct fake_thread thread);

@@ -30,7 +30,8 @@ static void write_diskstats(const struct fake_root *root, int reads)
 /* A volume on a partition of sda, and an unrelated sdb. */
 static struct context *create_context(const struct fake_root *root, uint32_t traced)
 {
-	char *const command_line[] = { "iocap", "-o", "\033[2J", NULL };
+	char *const command_line[] = { "iocap", "-o",    "\033[2J",  "--on-dump", "curl secret",
+				       "--",    "mysql", "-psecret", NULL };
 	struct context *context;
 	struct error error;
 
@@ -113,7 +114,8 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 			 0);
 	meta = read_back(root, &warnings);
 	assert_true(json_matches(meta_document(meta),
-				 "{'version':1,'end':null,'command_line':['iocap','-o','?[2J']}"));
+				 "{'version':1,'end':null,'command_line':['iocap','-o','?[2J','--"
+				 "on-dump=...','--','mysql','...']}"));
 	meta_free(meta);
 
 	context_mark(context, CONTEXT_BEFORE_OFF);
@@ -137,6 +139,101 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 	samples_visit(samples, 0, UINT64_MAX, count_busy_samples, &busy);
 	assert_true(busy >= 2);
 	samples_free(samples);
+	meta_free(meta);
+}
+
+static int check_resources(void *count, const struct sample *sample, double share)
+{
+	const struct resources *resources = &sample->resources;
+	const struct cgroup_sample *db = resources_cgroup(resources, "/slice/db");
+
+	(void)share;
+	assert_int_equal(resources->array_count, 1);
+	assert_string_equal(resources->arrays[0].sync_action, "recover");
+	assert_int_equal(resources->arrays[0].sync_speed_max, 200000);
+	assert_int_equal(resources->machine.levels[USAGE_SWAP_BYTES], 3072);
+	if (!db)
+		return 0;
+	assert_string_equal(db->parent->parent->path, "/");
+	assert_null(db->parent->parent->parent);
+	assert_int_equal(cgroup_sample_io(db->parent, SDA)->limits[CGROUP_WIOPS], 10);
+	assert_true(cgroup_sample_io(db->parent, SDA)->limits[CGROUP_RBPS] == NO_LIMIT);
+	assert_int_equal(db->memory_limits[CGROUP_SWAP_MAX], 0);
+	assert_true(db->memory_limits[CGROUP_MEMORY_MAX] == NO_LIMIT);
+	++*(int *)count;
+	return 0;
+}
+
+static void write_resources(const struct fake_root *root)
+{
+	fake_thread(root, (struct fake_thread){ 10, 0, "db", UINT_MAX, .write_bytes = 4096 });
+	fake_write(root, "proc/10/cgroup", "0::/slice/db\n");
+	fake_write(root, "proc/meminfo", "SwapTotal:  10 kB\nSwapFree:    7 kB\n");
+	fake_write(root, "proc/swaps", "Filename Type Size Used Priority\n/a\\040b file 10 3 -2\n");
+	fake_write(root, "proc/sys/vm/swappiness", "60\n");
+	fake_write(root, "sys/fs/cgroup/cgroup.controllers", "io\n");
+	fake_write(root, "sys/fs/cgroup/io.cost.qos", "8:16 enable=1\n8:0 enable=1 ctrl=auto\n");
+	fake_write(root, "sys/fs/cgroup/slice/io.max", "8:0 rbps=max wiops=10\n");
+	fake_write(root, "sys/fs/cgroup/slice/db/memory.swap.max", "0\n");
+	fake_write(root, "sys/class/block/dm-0/md/level", "raid1\n");
+	fake_write(root, "sys/class/block/dm-0/md/sync_action", "recover\n");
+	fake_write(root, "sys/class/block/dm-0/md/sync_speed_max", "200000 (system)\n");
+}
+
+static void limits_swap_and_arrays_are_read_back(void **state)
+{
+	static struct warnings warnings;
+	struct fake_root *root = *state;
+	struct context *context;
+	struct samples *samples;
+	struct error error;
+	struct meta *meta;
+	int found = 0;
+
+	write_resources(root);
+	context = create_context(root, SDA);
+	assert_int_equal(context_start(context,
+				       &(struct context_output){ root, create_file, replace_file },
+				       &error),
+			 0);
+	context_free(context);
+	meta = read_back(root, &warnings);
+	assert_true(json_matches(meta_document(meta),
+				 "{'vm':{'swappiness':60},'swaps':[{'path':'/a b','type':'file',"
+				 "'bytes':10240,'used_bytes':3072}]}"));
+	assert_true(json_matches(meta_device(meta, SDA),
+				 "{'md':null,'queue':{'io_cost_qos':'enable=1 ctrl=auto'}}"));
+	assert_true(json_matches(meta_device(meta, VOLUME), "{'md':{'level':'raid1'}}"));
+	samples = samples_open(meta, SAMPLE_WITH_RESOURCES);
+	samples_visit(samples, 0, UINT64_MAX, check_resources, &found);
+	assert_int_equal(found, 1);
+	samples_free(samples);
+	meta_free(meta);
+}
+
+static void swap_is_found_through_partitions_and_volumes(void **state)
+{
+	static struct warnings warnings;
+	struct fake_root *root = *state;
+	char base[PATH_MAX];
+	struct meta *meta;
+
+	fake_write(
+		root, "trace.meta.json", "%s",
+		"{\"format\":\"iocap-meta\",\"version\":1,\"devices\":["
+		"{\"device\":\"8,1\",\"partition_of\":\"8,0\",\"start_sector\":64,\"sectors\":8},"
+		"{\"device\":\"253,0\",\"beneath\":[\"8,16\",\"253,0\"]}],\"swaps\":["
+		"{\"path\":\"/dev/sda1\",\"type\":\"partition\",\"device\":\"8,1\"},"
+		"{\"path\":\"/swapfile\",\"type\":\"file\",\"device\":\"253,0\"}]}");
+	snprintf(base, sizeof(base), "%s/trace", root->path);
+	meta = meta_open(base, &warnings);
+	assert_string_equal(meta_swap_on(meta, SDA), "/dev/sda1");
+	assert_string_equal(meta_swap_on(meta, device_number(8, 16)), "/swapfile");
+	assert_null(meta_swap_on(meta, device_number(8, 32)));
+	assert_true(meta_is_swap(meta, SDA, 64) && meta_is_swap(meta, SDA, 71));
+	assert_false(meta_is_swap(meta, SDA, 63) || meta_is_swap(meta, SDA, 72));
+	assert_true(meta_is_swap(meta, SDA1, 0));
+	assert_false(meta_is_swap(meta, VOLUME, 0));
 	meta_free(meta);
 }
 
@@ -194,6 +291,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		fake_root_test(a_capture_is_described_at_its_start_and_its_end),
+		fake_root_test(limits_swap_and_arrays_are_read_back),
+		fake_root_test(swap_is_found_through_partitions_and_volumes),
 		fake_root_test(a_dump_has_all_the_files_and_the_devices_beneath),
 		fake_root_test(a_side_writer_in_memory_keeps_its_two_latest_segments),
 		cmocka_unit_test(a_full_disk_ends_a_side_writer),

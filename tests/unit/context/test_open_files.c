@@ -109,8 +109,7 @@ static void open_and_mapped_files_are_recorded_once(void **state)
 		   "00001000-00002000 rw-s 0 %02x:%02x 77 index\n3000-4000 rw-p 0 00:00 0\n",
 		   device_major(scene.device.number), device_minor(scene.device.number));
 	assert_int_equal(scan(&scene), 7);
-	assert_recorded(
-		root, "{'type':'process','pid':10,'user':'postgres','command':'postgres -D data'}");
+	assert_recorded(root, "{'type':'process','pid':10,'user':'postgres','command':'postgres'}");
 	assert_recorded(root, "{'type':'holder','file':1,'descriptor':'mem'}");
 	assert_recorded(root, "{'type':'file','file':2,'size':12}");
 	assert_recorded(root, "{'type':'holder','file':2,'descriptor':'3u'}");

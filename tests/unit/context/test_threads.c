@@ -142,9 +142,78 @@ static void threads_are_named_as_block_events_name_them(void **state)
 	thread_sampler_free(sampler);
 }
 
+static void a_role_is_recorded_once_the_title_names_one(void **state)
+{
+	struct fake_root *root = *state;
+	struct thread_sampler *sampler = create_sampler(root);
+
+	fake_thread(root, (struct fake_thread){ 10, 0, "postgres", NEW });
+	fake_write(root, "proc/10/cmdline", "postgres%c-csecret: worker%c", 0, 0);
+	sample(root, sampler);
+	assert_recorded(root, "{'type':'task','command':null}");
+
+	fake_thread(root, (struct fake_thread){ 10, 0, "postgres", NEW, .write_bytes = 100 });
+	fake_write(root, "proc/10/cmdline", "postgres: checkpointer %c%c", 0, 0);
+	sample(root, sampler);
+	assert_recorded(root, "{'type':'task','command':'postgres: checkpointer'}");
+
+	end(root, sampler, (struct thread_exit){ 10, 10, .name = "gzip" });
+	assert_recorded(root, "{'type':'task','name':'gzip','command':null}");
+	thread_sampler_free(sampler);
+}
+
+static void a_title_is_not_read_where_that_could_hang(void **state)
+{
+	struct fake_root *root = *state;
+	struct thread_sampler *sampler = create_sampler(root);
+
+	fake_thread(root, (struct fake_thread){ 10, 0, "swapped", OLD, .swap_kib = 8 });
+	fake_thread(root, (struct fake_thread){ 21, 20, "threaded", OLD });
+	fake_write(root, "proc/10/cmdline", "swapped: worker");
+	fake_write(root, "proc/20/cmdline", "threaded: worker");
+	fake_write(root, "proc/21/cmdline", "threaded: worker");
+	sample(root, sampler);
+	assert_int_equal(fake_root_count(root, "{'type':'task','command':null}"), 2);
+	thread_sampler_free(sampler);
+}
+
+static void major_faults_come_with_what_is_in_swap(void **state)
+{
+	struct fake_root *root = *state;
+	struct thread_sampler *sampler = create_sampler(root);
+
+	fake_thread(root, (struct fake_thread){ 10, 0, "cache", OLD, .major_faults = 100 });
+	sample(root, sampler);
+	fake_thread(root, (struct fake_thread){ 10, 0, "cache", OLD, .write_bytes = 1,
+						.major_faults = 130, .swap_kib = 8 });
+	sample(root, sampler);
+	assert_recorded(root, "{'type':'io','major_faults':30,'swap_bytes':8192}");
+	thread_sampler_free(sampler);
+}
+
+static void a_process_that_grows_is_recorded(void **state)
+{
+	struct fake_root *root = *state;
+	struct thread_sampler *sampler = create_sampler(root);
+
+	fake_thread(root, (struct fake_thread){ 10, 0, "steady", OLD, .swap_kib = 90000 });
+	fake_thread(root, (struct fake_thread){ 20, 0, "leak", OLD, .swap_kib = 1024 });
+	sample(root, sampler);
+	fake_write(root, "proc/20/status", "Name:\tleak\nRssAnon:\t 8192 kB\nVmSwap:\t 2048 kB\n");
+	thread_sampler_add_growth(sampler);
+	thread_sampler_add_growth(sampler);
+	assert_int_equal(fake_root_take(root), 1);
+	assert_recorded(root, "{'pid':20,'anonymous_bytes':10485760,'growth_bytes':9437184}");
+	thread_sampler_free(sampler);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		fake_root_test(a_role_is_recorded_once_the_title_names_one),
+		fake_root_test(a_title_is_not_read_where_that_could_hang),
+		fake_root_test(a_process_that_grows_is_recorded),
+		fake_root_test(major_faults_come_with_what_is_in_swap),
 		fake_root_test(only_changes_since_the_start_are_stored),
 		fake_root_test(a_parent_is_not_charged_for_a_child_that_it_reaps),
 		fake_root_test(a_command_between_two_samples_is_known_by_its_exit),

@@ -1,0 +1,37 @@
+#!/bin/bash
+# What a capture records of cgroups, swap and titles.
+
+# has_samples COUNT
+has_samples() {
+	(($(grep -c '"sample"' trace.samples.jsonl) >= $1))
+}
+
+scenario_cgroup_limits() {
+	local top=/sys/fs/cgroup parent=/sys/fs/cgroup/tenant worker
+	mount -t cgroup2 none $top
+	defer umount $top
+	mkdir -p $parent/db
+	defer wait_until rmdir $parent/db $parent
+	echo '+io +memory' | tee $top/cgroup.subtree_control >$parent/cgroup.subtree_control
+	defer eval "echo '-io -memory' | tee $parent/cgroup.subtree_control >$top/cgroup.subtree_control"
+	echo "$(</sys/block/vda/dev) riops=100" >$parent/io.max
+	echo 200M >$parent/db/memory.high
+	partition sda
+	mkswap -q /dev/sda1
+	swapon /dev/sda1
+	defer swapoff /dev/sda1
+	workload() {
+		wait_until has_samples 1
+		(
+			echo 0 >"$parent/db/cgroup.procs"
+			exec -a 'db: writer --password=hunter2' dd if=/dev/vda of=/dev/null bs=4k iflag=direct status=none
+		) &
+		worker=$!
+		wait_until file_says trace.samples.jsonl 'db: writer'
+		wait_until file_says trace.samples.jsonl '"riops"'
+		kill "$worker"
+		wait "$worker" || true
+	}
+	record vda -- --files
+	cp $parent/db/io.stat $parent/db/io.pressure .
+}
