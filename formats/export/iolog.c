@@ -8,10 +8,12 @@
 #include "base/units.h"
 
 #define LINE_ROOM 128
+/* fio takes a stamp of 0 for none, and skips the pause that follows it. */
+#define FIRST_STAMP_US 1
 
 void iolog_begin(struct iolog *iolog, struct output *output)
 {
-	*iolog = (struct iolog){ .output = output };
+	*iolog = (struct iolog){ .output = output, .latest_us = FIRST_STAMP_US };
 	output_string(output, "fio version 3 iolog\n");
 }
 
@@ -66,7 +68,8 @@ int iolog_write(struct iolog *iolog, const struct event *event)
 		iolog->zero_ns = event->time_ns;
 	if (event->time_ns > iolog->zero_ns)
 		iolog->latest_us =
-			MAX(iolog->latest_us, (event->time_ns - iolog->zero_ns) / NS_PER_US);
+			MAX(iolog->latest_us,
+			    FIRST_STAMP_US + (event->time_ns - iolog->zero_ns) / NS_PER_US);
 	if (!file)
 		file = add_file(iolog, event->device);
 	if (!file)

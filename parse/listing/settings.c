@@ -42,7 +42,10 @@ static const struct command_help help = {
 	.name = "ioparse",
 	.usage = "[OPTION]... -i TRACE\n   or: ioparse COMMAND [OPTION]... TRACE...",
 	.summary = "Lists every event of a block I/O trace as blkparse does, and takes its "
-		   "flags.\n\n" SUBCOMMANDS_HELP,
+		   "flags.\nCaution: fio replays a -d file onto whichever local device has the "
+		   "trace's numbers,\n"
+		   "and overwrites it. Always give fio "
+		   "--replay_redirect=SCRATCH_FILE.\n\n" SUBCOMMANDS_HELP,
 	.examples = "  ioparse report trace                 was it the queue or the device?\n"
 		    "  ioparse -i trace | less              every event\n"
 		    "  ioparse -i trace -a complete -w 2:3  the completions of one second\n"

@@ -121,10 +121,12 @@ static void add_warnings(struct warnings *warnings, const struct iolog *iolog)
 		warnings_add(warnings, "no-match",
 			     "no I/O was selected, so fio has nothing to replay");
 	if (iolog->trims)
-		warnings_add(warnings, "trims",
-			     "the log holds %s discards, which fio 3.33 skips as 'bad ddir'; it "
-			     "does replay them from --format blktrace",
-			     format_count(iolog->trims).text);
+		warnings_add(
+			warnings, "trims",
+			"the log holds %s discards, which fio 3.33 skips as 'bad ddir'; it "
+			"does replay them from --format blktrace, where it overwrites the local "
+			"device with the trace's numbers unless given --replay_redirect",
+			format_count(iolog->trims).text);
 }
 
 static int consume(void *view, const struct batch *batch)
