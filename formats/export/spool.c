@@ -5,8 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/heap.h"
+
 #define MEMORY_BYTES (4 << 20)
 #define REREAD_BYTES (256 << 10)
+#define PATCH_BYTES 8192
+#define MAX_LATE_FATES (1 << 17)
 
 struct item {
 	uint8_t fate; /* comes first, so that an item's place is also this byte's */
@@ -25,6 +30,11 @@ struct spool {
 	uint64_t next_place;   /* of the first item not yet passed on */
 	uint64_t memory_place; /* of memory[0] */
 	size_t used;
+	/*
+	 * Fates of items in the file wait here, since a write for each is slow. The key is the
+	 * place, and the rank is the fate.
+	 */
+	struct heap late_fates;
 	_Alignas(struct item) uint8_t memory[MEMORY_BYTES];
 	_Alignas(struct item) uint8_t reread[REREAD_BYTES];
 };
@@ -44,8 +54,11 @@ struct spool *spool_create(spool_consumer *consume, void *arg, struct error *err
 
 void spool_free(struct spool *spool)
 {
-	if (spool && spool->fd >= 0)
+	if (!spool)
+		return;
+	if (spool->fd >= 0)
 		close(spool->fd);
+	free(spool->late_fates.entries);
 	free(spool);
 }
 
@@ -91,6 +104,44 @@ static int write_file(struct spool *spool, const uint8_t *bytes, size_t length, 
 	return 0;
 }
 
+/* Reads at most `length` bytes into `reread`. Returns how many. */
+static ssize_t read_file(struct spool *spool, size_t length, uint64_t place)
+{
+	ssize_t done = pread(spool->fd, spool->reread, MIN(length, spool->memory_place - place),
+			     (off_t)(place - spool->file_place));
+
+	return done > 0 ? done : file_failed(spool, done ? errno : EIO);
+}
+
+/* Takes the earliest late fate if it belongs in `bytes`, which hold `length` from `place` on. */
+static bool apply_late_fate(struct spool *spool, uint8_t *bytes, size_t length, uint64_t place)
+{
+	struct heap *fates = &spool->late_fates;
+
+	if (!fates->count || fates->entries[0].key - place >= length)
+		return false;
+	bytes[fates->entries[0].key - place] = fates->entries[0].rank;
+	heap_pop(fates);
+	return true;
+}
+
+static int store_late_fates(struct spool *spool)
+{
+	int result = 0;
+
+	while (!result && spool->late_fates.count) {
+		uint64_t place = spool->late_fates.entries[0].key;
+		ssize_t length = read_file(spool, PATCH_BYTES, place);
+
+		if (length < 0)
+			return (int)length;
+		while (apply_late_fate(spool, spool->reread, length, place))
+			continue;
+		result = write_file(spool, spool->reread, length, place);
+	}
+	return result;
+}
+
 static size_t item_size(const struct event *event)
 {
 	return roundup(sizeof(struct item) + event->payload_bytes, _Alignof(struct item));
@@ -105,8 +156,11 @@ static ssize_t pass_on(struct spool *spool, uint8_t *bytes, size_t length)
 		struct item *item = (struct item *)(bytes + done);
 		int result;
 
-		if (length - done < item_size(&item->event) ||
-		    (item->fate == FATE_UNDECIDED && !spool->finishing))
+		if (length - done < item_size(&item->event))
+			break;
+		if (item->fate == FATE_UNDECIDED &&
+		    !apply_late_fate(spool, &item->fate, 1, spool->next_place + done) &&
+		    !spool->finishing)
 			break;
 		item->event.payload = item->payload;
 		result = spool->consume(spool->arg, &item->event, item->fate == FATE_KEPT);
@@ -123,13 +177,9 @@ static int drain_file(struct spool *spool)
 	ssize_t done = 1;
 
 	while (done > 0 && spool->next_place < spool->memory_place) {
-		ssize_t length = pread(spool->fd, spool->reread,
-				       MIN(REREAD_BYTES, spool->memory_place - spool->next_place),
-				       (off_t)(spool->next_place - spool->file_place));
+		ssize_t length = read_file(spool, REREAD_BYTES, spool->next_place);
 
-		if (length <= 0)
-			return file_failed(spool, length ? errno : EIO);
-		done = pass_on(spool, spool->reread, length);
+		done = length < 0 ? length : pass_on(spool, spool->reread, length);
 	}
 	return done < 0 ? (int)done : 0;
 }
@@ -182,12 +232,17 @@ int spool_add(struct spool *spool, const struct event *event, enum fate fate, ui
 
 int spool_decide(struct spool *spool, uint64_t place, bool kept)
 {
+	struct heap *fates = &spool->late_fates;
 	uint8_t fate = kept ? FATE_KEPT : FATE_DROPPED;
 
-	if (place < spool->memory_place)
-		return write_file(spool, &fate, sizeof(fate), place);
-	spool->memory[place - spool->memory_place] = fate;
-	return 0;
+	if (place >= spool->memory_place) {
+		spool->memory[place - spool->memory_place] = fate;
+		return 0;
+	}
+	if (array_reserve(fates->entries, fates->capacity, fates->count + 1))
+		return -ENOMEM;
+	heap_push(fates, (struct heap_entry){ place, fate });
+	return fates->count < MAX_LATE_FATES ? 0 : store_late_fates(spool);
 }
 
 int spool_finish(struct spool *spool)

@@ -218,3 +218,33 @@ def test_timeline_of_a_selection_with_odd_names_errors_and_no_end(tmp_path):
     assert [(event["name"], event["dur"], event["args"].get("error")) for event in slices] == [
         ("queue", US, -5), ("service", US, -5), ("unfinished", 7 * US, None)]
     assert slices[0]["args"]["process"] == '"\\??'
+
+
+@pytest.mark.parametrize("form", ["blktrace", "fio"])
+def test_whatever_fio_can_replay_comes_with_a_caution(tmp_path, form):
+    said = ioparse("export", "--strict", "--format", form, "-o", tmp_path / "out", EXT4).stderr
+    for text in said, ioparse("export", "--help").stdout:
+        assert "overwrites" in text and "--replay_redirect" in text
+    assert not ioparse("export", "--format", "perfetto", "-o", tmp_path / "out", EXT4).stderr
+
+
+def test_fio_keeps_the_first_pause(tmp_path):
+    trace = Trace()
+    trace.request(S, US, US)
+    trace.request(S + 300 * MS, US, US)
+    assert fio_replay(export(tmp_path, trace.save(tmp_path), form="fio"), "--ioengine=null")["job_runtime"] >= 290
+
+
+def test_a_deep_queue_needs_no_more_lanes_than_its_depth(tmp_path):
+    trace = Trace()
+    for number in range(3000):
+        trace.request(number * US, 0, 300 * US, sector=8 * number)
+    assert len({event["tid"] for event in timeline(trace.save(tmp_path))["X"]}) == 300
+
+
+def test_a_queue_too_deep_for_memory_is_filtered_exactly(tmp_path):
+    trace = Trace()
+    for number in range(70_000):
+        trace.request(number * US, 0, (70_000 + number * 7919 % 1000) * US, "RW"[number % 3 == 0], 8 * number)
+    kept = records(export(tmp_path, trace.save(tmp_path), "--op", "write").read_bytes())
+    assert collections.Counter(record.sector for record in kept) == {8 * number: 4 for number in range(0, 70_000, 3)}

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 
@@ -99,9 +98,9 @@ int slices_divide(struct slices *slices, const struct request *request)
 	return result;
 }
 
-static size_t count_free(const struct lanes *lanes, int64_t time_ns)
+static size_t count_ended(const struct lanes *lanes, int64_t time_ns)
 {
-	size_t low = 0, high = lanes->count;
+	size_t low = 0, high = lanes->used;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -114,21 +113,48 @@ static size_t count_free(const struct lanes *lanes, int64_t time_ns)
 	return low;
 }
 
+/* Returns the last lane in the first `end` entries, or NULL. It shortens the way for next time. */
+static struct lane *last_lane_before(struct lanes *lanes, size_t end)
+{
+	size_t found = end;
+
+	while (found && lanes->by_end[found - 1].skip)
+		found -= lanes->by_end[found - 1].skip;
+	while (end > found) {
+		struct lane *vacant = &lanes->by_end[end - 1];
+		size_t next = end - vacant->skip;
+
+		vacant->skip = end - found;
+		end = next;
+	}
+	return found ? &lanes->by_end[found - 1] : NULL;
+}
+
+static void drop_vacant(struct lanes *lanes)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < lanes->used; i++)
+		if (!lanes->by_end[i].skip)
+			lanes->by_end[kept++] = lanes->by_end[i];
+	lanes->used = kept;
+}
+
 /* The tightest fit leaves the lanes that have long been free for the long spans still to end. */
 int lanes_place(struct lanes *lanes, int64_t start_ns, int64_t end_ns)
 {
-	size_t free_lanes = count_free(lanes, start_ns);
-	int number = (int)lanes->count;
+	struct lane *tightest;
+	int number;
 
-	if (free_lanes) {
-		struct lane *tightest = &lanes->by_end[free_lanes - 1];
-
-		number = tightest->number;
-		memmove(tightest, tightest + 1, (lanes->count-- - free_lanes) * sizeof(*tightest));
-	} else if (array_reserve(lanes->by_end, lanes->capacity, lanes->count + 1)) {
+	if (lanes->used > 2 * lanes->count)
+		drop_vacant(lanes);
+	if (array_reserve(lanes->by_end, lanes->capacity, lanes->used + 1))
 		return -ENOMEM;
-	}
-	lanes->by_end[lanes->count++] = (struct lane){ end_ns, number };
+	tightest = last_lane_before(lanes, count_ended(lanes, start_ns));
+	if (tightest)
+		tightest->skip = 1;
+	number = tightest ? tightest->number : (int)lanes->count++;
+	lanes->by_end[lanes->used++] = (struct lane){ end_ns, number };
 	return number;
 }
 

@@ -25,11 +25,14 @@ int slices_divide(struct slices *slices, const struct request *request);
 
 /* Spans on one lane never overlap. Start it zeroed. */
 struct lanes {
+	/* A lane that is used again moves to the end, and leaves a vacant entry behind. */
 	struct lane {
 		int64_t free_from_ns;
 		int number;
+		uint32_t skip; /* 0, or if it is vacant, how many vacant entries end with it */
 	} * by_end;
-	size_t count, capacity;
+	size_t used, capacity;
+	size_t count; /* of lanes */
 };
 
 /*
