@@ -17,6 +17,7 @@ struct place {
 struct extent_set {
 	struct extent *extents;
 	size_t count, capacity;
+	uint64_t levels; /* has the lowest set bit of each extent's pivot */
 };
 
 /* Call these in time order. A release must name its place exactly as it was claimed. */
@@ -25,6 +26,10 @@ int extent_set_release(struct extent_set *set, struct place place, uint32_t file
 		       uint64_t until_ns);
 /* Call this after the last claim or release, and before the first search. */
 void extent_set_seal(struct extent_set *set);
+/* In a sealed set, sets `owning[file]` for each file that owned sectors when the capture ended. */
+void extent_set_find_owning(const struct extent_set *set, bool *owning);
+/* In a sealed set, gives the extents of each file to `numbers[file]`. */
+void extent_set_renumber(struct extent_set *set, const uint32_t *numbers);
 void extent_set_free(struct extent_set *set);
 
 /*

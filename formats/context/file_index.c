@@ -71,14 +71,26 @@ static int load_process(struct loader *loader, const json_t *record)
 	return 0;
 }
 
-static uint64_t holding_key(const json_t *record, const struct file_holder *process)
+/* Adds the holder to the end of the file's list, unless an equal one is there. */
+static int link_holder(struct loader *loader, struct known_file *file, uint32_t added)
 {
+	struct file_index *index = loader->index;
+	struct file_holder *holder = &index->holders[added];
 	char text[512];
 
-	snprintf(text, sizeof(text), "%llu %u %s %s",
-		 (unsigned long long)field_unsigned(record, "file"), process->pid,
-		 field_string(record, "descriptor"), process->command ?: "");
-	return hash_string(text);
+	snprintf(text, sizeof(text), "%td %u %s %s", file - index->files, holder->pid,
+		 holder->descriptor ?: "", holder->command ?: "");
+	if (map_get(&loader->holdings, hash_string(text)))
+		return -EEXIST;
+	if (map_put(&loader->holdings, hash_string(text), loader))
+		return -ENOMEM;
+	holder->next = NO_HOLDER;
+	if (file->first_holder == NO_HOLDER)
+		file->first_holder = added;
+	else
+		index->holders[file->last_holder].next = added;
+	file->last_holder = added;
+	return 0;
 }
 
 static int load_holder(struct loader *loader, const json_t *record)
@@ -87,25 +99,18 @@ static int load_holder(struct loader *loader, const json_t *record)
 	struct known_file *file = find_file(loader, record);
 	struct file_index *index = loader->index;
 	uint32_t added = (uint32_t)index->holder_count;
-	uint64_t key;
+	int result;
 
 	if (!file || !process)
 		return -EINVAL;
-	key = holding_key(record, process);
-	if (map_get(&loader->holdings, key))
-		return 0;
-	if (added == MAX_FILES_OR_HOLDERS || map_put(&loader->holdings, key, loader) ||
+	if (added == MAX_FILES_OR_HOLDERS ||
 	    array_reserve(index->holders, index->holder_capacity, added + 1))
 		return -ENOMEM;
 	index->holders[added] = *process;
 	index->holders[added].descriptor = field_text(record, "descriptor", &loader->meta->strings);
-	if (file->first_holder == NO_HOLDER)
-		file->first_holder = added;
-	else
-		index->holders[file->last_holder].next = added;
-	file->last_holder = added;
-	index->holder_count++;
-	return 0;
+	result = link_holder(loader, file, added);
+	index->holder_count += !result;
+	return result == -EEXIST ? 0 : result;
 }
 
 static int load_ranges(struct loader *loader, const json_t *record, uint64_t clock_ns,
@@ -165,6 +170,80 @@ static const struct {
 	{ "process", load_process }, { "holder", load_holder }, { "note", load_note },
 };
 
+static uint64_t name_key(const struct known_file *file)
+{
+	return hash_string(file->path) * 0x9e3779b97f4a7c15 + file->device;
+}
+
+/*
+ * Files that keep their sectors stay apart, though they share a path: two containers may each have
+ * one, and a deleted file that is still open takes up space.
+ */
+static bool is_gone(const struct known_file *file, bool is_owning)
+{
+	return !is_owning || (file->deleted && file->first_holder == NO_HOLDER);
+}
+
+/* Sets each file's successor: the last file of its path if it is gone, and otherwise itself. */
+static void find_successors(struct loader *loader, const bool *owning, uint32_t *successors)
+{
+	const struct file_index *index = loader->index;
+	struct map last_by_name = { 0 };
+
+	for (size_t i = index->file_count; i-- > 0;) {
+		struct known_file *file = &index->files[i];
+		struct known_file *last = map_get(&last_by_name, name_key(file));
+
+		successors[i] = last && is_gone(file, owning[i]) ? last - index->files : (ssize_t)i;
+		if (!last)
+			map_put(&last_by_name, name_key(file), file);
+	}
+	map_free(&last_by_name, NULL);
+}
+
+static void move_holders(struct loader *loader, const struct known_file *from,
+			 struct known_file *to)
+{
+	for (uint32_t at = from->first_holder, next; at != NO_HOLDER; at = next) {
+		next = loader->index->holders[at].next;
+		link_holder(loader, to, at);
+	}
+}
+
+/* Makes one file of each that was deleted and created again, as SQLite's journal is. */
+static void join_recreated(struct loader *loader, bool *owning, uint32_t *numbers)
+{
+	struct file_index *index = loader->index;
+	uint32_t kept = 0;
+
+	extent_set_find_owning(&index->extents, owning);
+	find_successors(loader, owning, numbers);
+	extent_set_renumber(&index->extents, numbers);
+	for (size_t i = 0; i < index->file_count; i++) {
+		if (numbers[i] != i) {
+			move_holders(loader, &index->files[i], &index->files[numbers[i]]);
+			continue;
+		}
+		/* A successor comes later, so this place is never one that is still needed. */
+		index->files[kept] = index->files[i];
+		numbers[i] = kept++;
+	}
+	extent_set_renumber(&index->extents, numbers);
+	index->file_count = kept;
+}
+
+static void finish_index(struct loader *loader)
+{
+	bool *owning = calloc(loader->index->file_count + 1, sizeof(*owning));
+	uint32_t *numbers = calloc(loader->index->file_count + 1, sizeof(*numbers));
+
+	extent_set_seal(&loader->index->extents);
+	if (owning && numbers)
+		join_recreated(loader, owning, numbers);
+	free(owning);
+	free(numbers);
+}
+
 static void load_index(struct meta *meta)
 {
 	struct side_file *file = side_file_open(meta, CONTEXT_FILES);
@@ -181,7 +260,7 @@ static void load_index(struct meta *meta)
 			side_file_reject(file, result == -EINVAL ? "the record is incomplete"
 								 : "there are too many records");
 	}
-	extent_set_seal(&meta->files->extents);
+	finish_index(&loader);
 	map_free(&loader.files, NULL);
 	map_free(&loader.processes, free);
 	map_free(&loader.holdings, NULL);

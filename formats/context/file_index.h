@@ -14,7 +14,7 @@ struct file_holder {
 
 #define NO_HOLDER UINT32_MAX
 
-/* Describes a file as it was last seen. */
+/* Describes a file as it was last seen. One that is deleted and created again stays one file. */
 struct known_file {
 	const char *path;
 	uint64_t inode;

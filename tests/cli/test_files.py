@@ -125,3 +125,49 @@ def test_a_pipe_gives_the_intervals_that_the_files_do():
     records = b"".join(path.read_bytes() for path in trace.parent.glob("trace.blktrace.*"))
     piped = support.ioparse(*flags, "--context", trace, "-", input=records, text=False).stdout.decode()
     assert "/mnt/old" in piped and piped.splitlines() == support.ioparse(*flags, trace).stdout.splitlines()
+
+
+def test_a_file_that_is_deleted_and_created_again_is_one_row(tmp_path):
+    context, trace = Context(), Trace()
+    context.file(100, "/db/main", [5000, 8])
+    for turn in range(20):
+        # Each claim reaches back into the life of the journal before it, as between two scans.
+        context.file(turn, "/db/main-journal", [1000, 8], since_ns=max(turn - 1, 0) * 100 * MS)
+        context.holder(turn, 10, "sqlite3", "4u")
+        context.files.append(dict(type="release", file=turn, until_ns=(turn + 1) * 100 * MS, extents=[[1000, 8]]))
+        trace.request(turn * 100 * MS, 0, MS, "W", 1000)
+    context.file(101, "/db/other", [6000, 8])
+    trace.request(3 * S, 0, MS, "W", 6000)
+    rows = support.view_json("files", context.save(tmp_path, trace))["files"]
+    assert [(row["path"], row["writes"], row["holders"]) for row in rows] == [
+        ("/db/main-journal", 20, "sqlite3[10] 4u"), ("/db/other", 1, None)]
+
+
+def test_files_that_share_a_path_and_both_exist_stay_apart(tmp_path):
+    context, trace = Context(), Trace()
+    for number in 1, 2:
+        context.file(number, "/data/db", [1000 * number, 8])
+        trace.request(number * MS, 0, MS, "W", 1000 * number)
+    assert [row["inode"] for row in support.view_json("files", context.save(tmp_path, trace))["files"]] == [1, 2]
+
+
+def test_blocks_that_are_reused_belong_to_the_owner_of_the_moment(tmp_path):
+    context, trace = Context(seconds=100), Trace()
+    for turn in range(300):
+        extent, since_ns = [1000 + turn % 7, 16], turn * turn * MS
+        context.file(turn, f"/tmp/{turn}", extent, since_ns=since_ns)
+        context.files.append(dict(type="release", file=turn, until_ns=since_ns + 2 * turn * MS, extents=[extent]))
+        trace.request(since_ns + turn * MS, 0, 0, "R", 1008)
+    assert bytes_read("--limit", "0", context.save(tmp_path, trace)) == {f"/tmp/{turn}": 4096 for turn in range(300)}
+
+
+@pytest.mark.parametrize("known, notes", [(2, ["80% of the data is in no known file"]), (10, [])])
+def test_knowing_only_some_files_is_pointed_out(tmp_path, known, notes):
+    context, trace = Context(), Trace()
+    for number in range(10):
+        trace.request(number * MS, 0, MS, "R", 8 * number)
+    for number in range(known):
+        context.file(number, f"/data/{number}", [8 * number, 8])
+    capture = context.save(tmp_path, trace)
+    for said in support.view_json("files", capture)["notes"], support.report(capture)["files"]["notes"]:
+        assert [note.split(":")[0] for note in said] == notes

@@ -9,6 +9,8 @@
 
 #define MAX_HOLDERS_NAMED 2
 #define MAX_PROGRAM_BYTES 32
+/* A journal alone can put this share of the data in no known file. */
+#define MAX_USUAL_UNKNOWN_SHARE 0.2
 
 const char *const file_kind_names[] = { "metadata", "flush", "unknown", "file" };
 
@@ -117,6 +119,12 @@ static int charge_account(const struct charge *charge, size_t number, uint32_t s
 
 static int charge_owner(void *arg, uint32_t file, uint32_t sectors, bool is_metadata)
 {
+	const struct charge *charge = arg;
+
+	if (!is_metadata && charge->request->op != OP_DISCARD) {
+		charge->accounts->data_sectors += sectors;
+		charge->accounts->unknown_sectors += file == NO_FILE ? sectors : 0;
+	}
 	if (file == NO_FILE)
 		return charge_account(arg, is_metadata ? KIND_METADATA : KIND_UNKNOWN, sectors);
 	return charge_account(arg, (size_t)KIND_FILE + file, sectors);
@@ -169,6 +177,17 @@ struct file_usage *file_accounts_snapshot(const struct file_accounts *accounts, 
 		rows[i].score = io_tally_score(&rows[i].tally, accounts->options.usage.order);
 	qsort(rows, *count, sizeof(*rows), compare_rows);
 	return rows;
+}
+
+bool file_accounts_note_unknown(const struct file_accounts *accounts, char *note, size_t size)
+{
+	double share = (double)accounts->unknown_sectors / (double)MAX(accounts->data_sectors, 1);
+
+	snprintf(note, size,
+		 "%.0f%% of the data is in no known file: it may be a journal's, or in files that "
+		 "iocap had no time to see. It knew %s.",
+		 100 * share, format_count(accounts->index->file_count).text);
+	return share > MAX_USUAL_UNKNOWN_SHARE;
 }
 
 void file_accounts_reset(struct file_accounts *accounts)

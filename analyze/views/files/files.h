@@ -70,6 +70,7 @@ struct file_accounts {
 	struct index_array by_number;
 	struct file_account **active; /* those that have had I/O since the last reset */
 	size_t active_count, active_capacity;
+	uint64_t data_sectors, unknown_sectors; /* read and written in all periods, less metadata */
 };
 
 /* Reads the batch's RECORD_REQUEST_ENDED records. */
@@ -79,6 +80,8 @@ int file_accounts_consume(struct file_accounts *accounts, const struct batch *ba
  * memory with the accounts, so they last only until those change.
  */
 struct file_usage *file_accounts_snapshot(const struct file_accounts *accounts, size_t *count);
+/* Writes a sentence and returns true if much of the data was in no known file. */
+bool file_accounts_note_unknown(const struct file_accounts *accounts, char *note, size_t size);
 void file_accounts_reset(struct file_accounts *accounts);
 void file_accounts_free(struct file_accounts *accounts);
 

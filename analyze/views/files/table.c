@@ -123,11 +123,14 @@ static int finish(void *view)
 	struct files *files = view;
 	const struct file_index *index = files->accounts.index;
 	int result = usage_table_close_last(&files->usage);
+	char note[256];
 
 	if (!result && files->accounts.options.under)
 		warn_if_nothing_is_under(&files->accounts);
 	for (size_t i = 0; !result && i < index->note_count; i++)
 		result = table_note(files->usage.table, "%s", index->notes[i]);
+	if (!result && file_accounts_note_unknown(&files->accounts, note, sizeof(note)))
+		result = table_note(files->usage.table, "%s", note);
 	return result ?: usage_table_finish(&files->usage);
 }
 

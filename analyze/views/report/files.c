@@ -32,6 +32,7 @@ static int describe_files(const void *state, struct report_document *document)
 	size_t row_count, file_count = 0;
 	struct file_usage *rows;
 	json_t *top, *notes;
+	char note[256];
 
 	if (!accounts->index)
 		return tree_put(document->root, "files", json_null());
@@ -48,6 +49,8 @@ static int describe_files(const void *state, struct report_document *document)
 	notes = json_array();
 	for (size_t i = 0; i < accounts->index->note_count; i++)
 		tree_append(&notes, json_string(accounts->index->notes[i]));
+	if (file_accounts_note_unknown(accounts, note, sizeof(note)))
+		tree_append(&notes, json_string(note));
 	return tree_put(document->root, "files",
 			json_pack("{so so so}", "count", count_json(file_count), "top", top,
 				  "notes", notes));
