@@ -11,7 +11,7 @@ import sys
 import tempfile
 
 from bench.measure import in_turn, measure, measure_each
-from bench.workloads import WORKLOADS, backlog, describe_files, tile
+from bench.workloads import WORKLOADS, backlog, describe_files, reused_blocks, steady, tile
 from support import BUILD, IOPARSE
 
 TRACE = "trace"
@@ -104,13 +104,33 @@ def depth(options):
         row(title, *(f"{cost.seconds * 1e9 / options.events:.0f}" for cost in costs), f"{costs[-1].megabytes:.0f}")
 
 
+def scaling(options):
+    """Jobs that are ten times as large in a way other than length: depth, or reuse of the same blocks."""
+    def deep(folder, size):
+        tile(steady(size, 10 * size), folder / TRACE, 1)
+
+    sizes = [factor * max(options.events // 1000, 10) for factor in (1, GROWTH)]
+    table("Command", "Size is", *(f"Seconds at {size:,}" for size in sizes), "Ratio", words=2)
+    for make, meaning, views in ((reused_blocks, "files on the same blocks", [["files"]]), (
+            deep, "requests in flight", [["export", "--op", "write"], ["export", "--format", "perfetto"]])):
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=options.scratch) as name:
+            folders = [pathlib.Path(name, str(size)) for size in sizes]
+            for folder, size in zip(folders, sizes):
+                folder.mkdir()
+                make(folder, size)
+            for view in views:
+                few, many = measure_each([IOPARSE, *view, TRACE], folders, options.runs)
+                row(f"`ioparse {' '.join(view)}`", meaning, f"{few.seconds:.2f}", f"{many.seconds:.2f}",
+                    f"{many.seconds / few.seconds:.1f}")
+
+
 def capture(_):
     print(flush=True)
     if subprocess.run([sys.executable, "-m", "bench.capture_cost"], check=False).returncode:
         sys.exit("bench: the cost of capture could not be measured")
 
 
-PARTS = {part.__name__: part for part in (speed, growth, depth, capture)}
+PARTS = {part.__name__: part for part in (speed, growth, depth, scaling, capture)}
 
 
 def parse_arguments():

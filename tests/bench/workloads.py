@@ -5,6 +5,7 @@ import random
 import struct
 
 from support import CORPUS
+from support.contexts import Context
 from support.peers import records
 from support.traces import NOTIFY, S, US, Trace
 
@@ -86,6 +87,29 @@ def backlog(depth, stride):
         for phase, action in (0, "Q"), (0, "G"), (1, "D"), (2, "C"):
             trace.event((phase * depth + number) * US, action, "R", number * stride)
     return trace.encode()
+
+
+def steady(depth, requests):
+    """Reads and writes in turn, a flush now and then, and `depth` in flight. They complete out of order."""
+    trace, choose = Trace(), random.Random(1)
+    for number in range(requests):
+        trace.request(number * US, 0, choose.randrange(depth * US // 2, depth * US * 3 // 2), "RW"[number % 2],
+                      8 * number)
+        if number % 100 == 0:
+            trace.event(number * US, "D", "FN", 0, 0)
+            trace.event((number + 50) * US, "C", "FN", 0, 0)
+    return trace.encode()
+
+
+def reused_blocks(folder, files):
+    """A capture in which so many files own the same blocks in turn, and each is written ten times."""
+    context, trace = Context(seconds=files), Trace()
+    for file in range(files):
+        context.file(file, f"/tmp/{file}", [file % 8, 128], since_ns=file * S)
+        context.files.append(dict(type="release", file=file, until_ns=(file + 1) * S - 1, extents=[[file % 8, 128]]))
+        for write in range(10):
+            trace.request(file * S + write * US, 0, US, "W", 8 + 8 * write)
+    context.save(folder, trace)
 
 
 WORKLOADS = {
