@@ -14,7 +14,7 @@ present = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo $(1))
 TRACECMD = $(call present,libtracecmd)
 TRACING = $(call present,libtracefs libtraceevent)
 COMMON_PACKAGES := jansson libzstd zlib
-IOCAP_PACKAGES = $(COMMON_PACKAGES) libtracefs libtraceevent
+IOCAP_PACKAGES = $(COMMON_PACKAGES) libtracefs libtraceevent libbpf
 IOPARSE_PACKAGES = $(COMMON_PACKAGES) smartcols $(if $(TRACECMD),$(TRACECMD) $(TRACING))
 # libunistring has no pkg-config file.
 libraries = $(shell $(PKG_CONFIG) --libs $(1)) -lunistring -lm -pthread
@@ -44,7 +44,7 @@ $(BUILD)/iocap: $(IOCAP_INPUTS)
 $(BUILD)/ioparse: $(BUILD)/obj/parse/main.o $(BUILD)/libparse.a $(SHARED_ARCHIVES)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(call libraries,$(IOPARSE_PACKAGES))
 
-$(BUILD)/obj/capture/%.o: TRACING = $(call require,libtracefs libtraceevent,; `make PROGRAMS=ioparse` does without)
+$(BUILD)/obj/capture/%.o: TRACING = $(call require,libtracefs libtraceevent libbpf,; `make PROGRAMS=ioparse` does without)
 
 # Quick append, because folders may hold files of the same name.
 $(LAYERS:%=$(BUILD)/lib%.a): $(BUILD)/lib%.a: $$(call objects,$$(call sources,$$*))

@@ -144,6 +144,7 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 	trace_options = (struct trace_options){ .names = options->names,
 						.name_count = options->name_count,
 						.prefetch = true,
+						.side_events = true,
 						.warnings = &analysis->warnings,
 						.stop = options->stop };
 	result = trace_open(&analysis->trace, &trace_options, error);

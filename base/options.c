@@ -18,6 +18,13 @@ struct parser {
 	char short_forms[2 * MAX_OPTIONS + 3];
 };
 
+static int argument_kind(const struct option_spec *spec)
+{
+	if (!spec->argument)
+		return no_argument;
+	return strncmp(spec->argument, "[=", 2) ? required_argument : optional_argument;
+}
+
 static void parser_build(struct parser *parser, const struct option_group *groups, size_t count)
 {
 	struct option *long_form = parser->long_forms;
@@ -32,8 +39,8 @@ static void parser_build(struct parser *parser, const struct option_group *group
 			parser->specs[parser->count] = spec;
 			parser->groups[parser->count++] = group;
 			if (spec->name)
-				*long_form++ =
-					(struct option){ spec->name, !!spec->argument, NULL, row };
+				*long_form++ = (struct option){ spec->name, argument_kind(spec),
+								NULL, row };
 			if (spec->key < OPTION_LONG_ONLY)
 				short_form += sprintf(short_form, "%c%s", spec->key,
 						      spec->argument ? ":" : "");
@@ -60,7 +67,9 @@ static void write_option(FILE *stream, const struct option_spec *spec)
 	if (spec->name)
 		width += fprintf(stream, "--%s", spec->name);
 	if (spec->argument)
-		width += fprintf(stream, " %s", spec->argument);
+		width +=
+			fprintf(stream, "%s%s", argument_kind(spec) == optional_argument ? "" : " ",
+				spec->argument);
 	if (width > HELP_COLUMN - 2)
 		fprintf(stream, "\n%*s%s\n", HELP_COLUMN, "", spec->help);
 	else

@@ -12,7 +12,7 @@
 struct option_spec {
 	int key;
 	const char *name;     /* the long form, without dashes; NULL for a short form alone */
-	const char *argument; /* its name in --help; NULL if the flag takes none */
+	const char *argument; /* its name in --help; NULL for none, and "[=N]" if it is optional */
 	const char *help;     /* one short line */
 };
 

@@ -14,7 +14,14 @@
 #define MIN_KIB_FOR_A_CPU 512
 #define MAX_KIB_IN_ALL (256 * 1024)
 #define MAX_SHARE_OF_MEMORY 64
+/* The side stream's ring is this much smaller than --ring, because its records are. */
+#define SIDE_RING_ONE_IN 2
 #define SPARE_DESCRIPTORS 256
+
+static bool has_side_stream(const struct settings *settings)
+{
+	return settings->waits || settings->stack_sampling;
+}
 
 static uint64_t memory_kib(void)
 {
@@ -37,6 +44,8 @@ static int check_memory(const struct settings *settings, struct error *error)
 	uint64_t ring_kib = settings->recorder.ring_bytes / 1024;
 	uint64_t kib = buffer_kib(settings) * sysconf(_SC_NPROCESSORS_ONLN) + ring_kib;
 
+	if (has_side_stream(settings))
+		kib += kib - ring_kib + ring_kib / SIDE_RING_ONE_IN;
 	if (kib <= memory_kib() / 2)
 		return 0;
 	return error_set(
@@ -143,6 +152,29 @@ static int start_recording(struct session *session, struct error *error)
 	return result ?: writer_start(session->writer);
 }
 
+/* Block events are recorded first, since this takes far longer to prepare. */
+static int start_waits(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
+	struct context_output output = file_sink_context_output(session->files);
+	struct waits_options options = { .targets = session->targets,
+					 .sleeps = settings->waits,
+					 .stack_sampling = settings->stack_sampling,
+					 .cpu_count = session->cpu_count,
+					 .file_count = session->cpu_count,
+					 .buffer_kib = buffer_kib(settings),
+					 .compress = settings->compress,
+					 .max_bytes = settings->max_bytes,
+					 .ring_bytes =
+						 settings->recorder.ring_bytes / SIDE_RING_ONE_IN };
+	int result = waits_create(&session->waits, &options, &output, error);
+
+	result = result ?: waits_start(session->waits, error);
+	if (!result && session->recorder)
+		recorder_add_waits(session->recorder, session->waits);
+	return result;
+}
+
 static void warn_of_feedback(const struct session *session)
 {
 	const struct settings *settings = session->settings;
@@ -179,13 +211,15 @@ int session_start(struct session *session, struct error *error)
 	int result;
 
 	session->cpu_count = tracefs_cpu_count();
-	allow_descriptors(session->cpu_count * (session->targets->count + 1) + SPARE_DESCRIPTORS);
+	allow_descriptors(session->cpu_count * (session->targets->count + 3) + SPARE_DESCRIPTORS);
 	result = check_memory(settings, error) ?: open_sink(session, error);
 	result = result ?: open_pipeline(session, error);
 	if (result)
 		return result;
 	warn_of_feedback(session);
 	result = start_recording(session, error);
+	if (!result && has_side_stream(settings))
+		result = start_waits(session, error);
 	/* The command starts first, so that a typo in it does not destroy an old capture. */
 	if (!result && settings->command) {
 		announce(session);
@@ -215,6 +249,8 @@ void session_stop(struct session *session)
 	if (session->files)
 		mark(session, CONTEXT_AFTER_OFF);
 	readers_finish(session->readers);
+	if (session->waits)
+		waits_stop(session->waits);
 }
 
 int session_finish(struct session *session, struct error *error)
@@ -249,6 +285,7 @@ void session_leave_kernel(struct session *session)
 		instance_switch(session->instance, false, &ignored);
 	readers_free(session->readers);
 	instance_free(session->instance);
+	waits_leave_kernel(session->waits);
 	session->readers = NULL;
 	session->instance = NULL;
 }
@@ -258,5 +295,6 @@ void session_free(struct session *session)
 	session_leave_kernel(session);
 	writer_free(session->writer);
 	sink_free(session->sink);
+	waits_free(session->waits);
 	context_free(session->context);
 }

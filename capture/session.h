@@ -17,6 +17,7 @@ struct session {
 	struct writer *writer;
 	struct instance *instance;
 	struct readers *readers;
+	struct waits *waits; /* NULL without a side stream */
 	struct child_command command;
 	int64_t started_ns, stopped_ns;
 };

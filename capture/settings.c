@@ -20,6 +20,8 @@ enum {
 	FLAG_STACK = OPTION_LONG_ONLY,
 	FLAG_PLUGS,
 	FLAG_FILES,
+	FLAG_WAITS,
+	FLAG_CALL_STACKS,
 	FLAG_COMPRESS,
 	FLAG_MAX_SIZE,
 	FLAG_RING,
@@ -42,6 +44,9 @@ static const struct option_spec specs[] = {
 	{ FLAG_MAX_SIZE, "max-size", "SIZE", "stop after this many bytes of records: 500M" },
 	{ FLAG_COMPRESS, "compress", NULL, "write zstd" },
 	{ FLAG_FILES, "files", NULL, "record open files too, for `ioparse files`" },
+	{ FLAG_WAITS, "waits", NULL, "record what threads wait for too, for `ioparse waits`" },
+	{ FLAG_CALL_STACKS, "call-stacks", "[=N]",
+	  "record submissions' kernel stacks too, or one in about N" },
 	{ FLAG_PLUGS, "plugs", NULL, "record plugs and unplugs too" },
 	{ 'a', "act-mask", "KIND",
 	  "keep only this kind: read, write, issue, complete...; repeatable" },
@@ -154,6 +159,17 @@ static int set_count(uint64_t *count, const char *text, uint64_t min, uint64_t m
 			 format_count(min).text, format_count(max).text);
 }
 
+/* The kernel's filter samples by bits, so N is rounded to the nearest power of two. */
+static int set_sampling(uint32_t *sampling, const char *text, struct error *error)
+{
+	uint64_t count = 1;
+	int result = text ? set_count(&count, text, 1, MAX_STACK_SAMPLING, error) : 0;
+
+	for (*sampling = 1; !result && 3 * (uint64_t)*sampling <= 2 * count;)
+		*sampling *= 2;
+	return result;
+}
+
 static int set_size(uint64_t *bytes, const char *text, uint64_t min, struct error *error)
 {
 	if (!parse_size(text, bytes) && *bytes >= min)
@@ -207,6 +223,8 @@ static int apply(void *arg, int key, const char *value, struct error *error)
 		return set_count(&settings->buffer_count, value, 1, 1024, error);
 	case 'p':
 		return set_count(&settings->port, value, 0, UINT16_MAX, error);
+	case FLAG_CALL_STACKS:
+		return set_sampling(&settings->stack_sampling, value, error);
 	case FLAG_MAX_DUMPS:
 		return set_count(&settings->recorder.max_dumps, value, 1, 1000000, error);
 	case FLAG_MAX_SIZE:
@@ -235,9 +253,11 @@ static const struct {
 	  FLAG_RING },
 	{ { FLAG_BIND }, true, 'l' },
 	{ { FLAG_MAX_SIZE }, false, FLAG_RING },
-	{ { 'o', 'D', FLAG_COMPRESS, FLAG_FILES, FLAG_RING }, false, 'h' },
+	{ { 'o', 'D', FLAG_COMPRESS, FLAG_FILES, FLAG_RING, FLAG_WAITS, FLAG_CALL_STACKS },
+	  false,
+	  'h' },
 	{ { 'd', 'I', 'o', 'h', 'k', 'a', 'A', FLAG_STACK, FLAG_PLUGS, FLAG_FILES, FLAG_COMPRESS,
-	    FLAG_MAX_SIZE, FLAG_RING },
+	    FLAG_MAX_SIZE, FLAG_RING, FLAG_WAITS, FLAG_CALL_STACKS },
 	  false,
 	  'l' },
 };
@@ -278,6 +298,10 @@ static int check(const struct settings *settings, const bool *given)
 	if (settings->destination == TO_PIPE && (given[FLAG_FILES] || given[FLAG_RING]))
 		return usage_error("%s writes files, so it does not go with -o -",
 				   flag_name(given[FLAG_FILES] ? FLAG_FILES : FLAG_RING).text);
+	if (settings->destination == TO_PIPE && (given[FLAG_WAITS] || given[FLAG_CALL_STACKS]))
+		return usage_error(
+			"%s writes files, so it does not go with -o -",
+			flag_name(given[FLAG_WAITS] ? FLAG_WAITS : FLAG_CALL_STACKS).text);
 	if (settings->mask && !(settings->mask & ~(CATEGORY_NOTIFY | CATEGORY_DRIVER_DATA)))
 		return usage_error(
 			"ftrace has no notify or drv_data events, so this mask keeps nothing");
@@ -319,6 +343,7 @@ static void apply_switches(struct settings *settings, const struct parsing *pars
 	settings->stack = given[FLAG_STACK];
 	settings->plugs = given[FLAG_PLUGS];
 	settings->files = given[FLAG_FILES];
+	settings->waits = given[FLAG_WAITS];
 	settings->compress = given[FLAG_COMPRESS];
 	settings->recorder.on_error = given[FLAG_TRIGGER_ERROR];
 	if (settings->mask == UINT16_MAX)

@@ -50,6 +50,23 @@ static void show_row(const char *title, struct chunk_totals totals)
 		      format_bytes((double)totals.bytes).text, format_count(totals.lost).text);
 }
 
+/* The block events are whole whatever became of the side stream, so its failure is a warning. */
+static void show_side_stream(struct waits *waits)
+{
+	struct waits_totals totals;
+	struct error error = { 0 };
+	int result = waits_result(waits, &totals, &error);
+
+	show_row("Side", (struct chunk_totals){ totals.events, totals.lost, totals.bytes });
+	if (result)
+		console_warn("the side stream ends early: %s", error_message(&error, result));
+	else if (totals.is_at_limit)
+		console_warn("the side stream reached --max-size first, and ends early");
+	if (totals.gaps)
+		console_warn(
+			"the side stream lost events, and marks where; use larger buffers (-b)");
+}
+
 static void show_result(const struct session *session)
 {
 	struct chunk_totals total = writer_totals(session->writer);
@@ -64,6 +81,8 @@ static void show_result(const struct session *session)
 			show_row(text, totals);
 	}
 	show_row("Total", total);
+	if (session->waits)
+		show_side_stream(session->waits);
 	if (total.lost)
 		console_warn(
 			"%s events (%.2g%%) were lost, and the trace marks where; use larger "
@@ -171,11 +190,11 @@ static void record(struct supervisor *supervisor)
 }
 
 /* Returns false if the user gave up waiting. */
-static bool await_output(struct supervisor *supervisor)
+static bool await_output(struct supervisor *supervisor, int done_fd)
 {
 	int64_t hint_ns = deadline_after(SLOW_OUTPUT_NS);
 
-	while (!await(supervisor, writer_done_fd(supervisor->session.writer), hint_ns)) {
+	while (done_fd >= 0 && !await(supervisor, done_fd, hint_ns)) {
 		if (supervisor->is_asked_twice)
 			return false;
 		if (clock_ns(CLOCK_MONOTONIC) < hint_ns)
@@ -195,7 +214,8 @@ static int finish_capture(struct supervisor *supervisor, struct error *error)
 	int result;
 
 	session_stop(session);
-	if (!await_output(supervisor)) {
+	if (!await_output(supervisor, writer_done_fd(session->writer)) ||
+	    (session->waits && !await_output(supervisor, waits_done_fd(session->waits)))) {
 		session_leave_kernel(session);
 		console_print("iocap: gave up on the output, which lacks the latest events");
 		_exit(STATUS_FAILED); /* a thread is stuck in a write, and cannot be joined */

@@ -20,6 +20,8 @@ struct trace_options {
 	bool keep_duplicates;
 	/* Read files ahead on a second thread. Warnings about them then come at the end. */
 	bool prefetch;
+	/* Merge in the capture's side stream, if it has one: see formats/events/side_event.h. */
+	bool side_events;
 	struct warnings *warnings;
 	/* May be NULL. Once it is set, a read that would wait ends the trace instead. */
 	const volatile sig_atomic_t *stop;
@@ -35,6 +37,8 @@ void trace_free(struct trace *trace);
  */
 int trace_read(struct trace *trace, const struct event **events, struct error *error);
 
+/* Tells whether `side_events` found a side stream. */
+bool trace_has_side_stream(const struct trace *trace);
 /* Tells whether it comes from a pipe, so that output should be flushed after each batch. */
 bool trace_is_live(const struct trace *trace);
 /* Returns the share read so far, from 0 to 1, or a negative number if the size is unknown. */

@@ -136,6 +136,9 @@ static int write_all(struct progress *progress, struct file_sink *files, struct 
 	}
 	result =
 		result ?: progress->sink->type->finish(progress->sink, progress->total.lost, error);
+	if (!result && dump->waits)
+		result =
+			waits_dump(dump->waits, &output, progress->first_ns, dump->until_ns, error);
 	return result ?: context_dump(dump->context, &output, &span, error);
 }
 

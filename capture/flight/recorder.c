@@ -200,6 +200,11 @@ struct sink *recorder_sink(struct recorder *recorder)
 	return &recorder->sink;
 }
 
+void recorder_add_waits(struct recorder *recorder, struct waits *waits)
+{
+	recorder->dump.waits = waits;
+}
+
 void recorder_request(struct recorder *recorder, uint64_t time_ns)
 {
 	if (recorder->is_requested)

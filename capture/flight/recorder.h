@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/output/file_sink.h"
+#include "capture/waits/waits.h"
 
 struct recorder;
 
@@ -18,6 +19,8 @@ int recorder_open(struct recorder **recorder, const struct recorder_settings *se
 		  const struct file_sink_options *files, struct context *context,
 		  struct error *error);
 struct sink *recorder_sink(struct recorder *recorder);
+/* Each later dump has its part of this side stream. Any thread may call it. */
+void recorder_add_waits(struct recorder *recorder, struct waits *waits);
 
 /* Asks for a dump as if there were an incident at this time. One other thread may call it. */
 void recorder_request(struct recorder *recorder, uint64_t time_ns);

@@ -6,6 +6,7 @@
 #include "capture/flight/trigger.h"
 #include "capture/output/chunk.h"
 #include "capture/output/file_sink.h"
+#include "capture/waits/waits.h"
 
 #define RING_NAME_SLOTS 1024
 
@@ -54,6 +55,7 @@ void ring_snapshot_free(struct ring_snapshot *snapshot);
 struct flight_dump {
 	struct file_sink_options files; /* the incident's time is added to the name */
 	struct context *context;
+	struct waits *_Atomic waits; /* may be NULL */
 	struct incident incident;
 	struct ring_snapshot snapshot;
 	uint64_t until_ns; /* every CPU's records are there up to this time */

@@ -15,12 +15,13 @@
 
 struct instance {
 	struct tracefs_instance *handle;
-	const struct targets *targets;
+	const struct targets *targets; /* NULL for the side stream */
 	int free_buffer;
 	int on_switch;
 	size_t subbuffer_bytes;
 	struct schema schema;
-	bool has_plugs;
+	bool has_plugs, has_probes;
+	char probe_group[INSTANCE_NAME_BYTES];
 };
 
 /* A new instance inherits the top level's options, which anyone may have changed. */
@@ -36,7 +37,8 @@ static const struct {
 	{ "options/userstacktrace", "0", true },
 };
 
-static int set(struct instance *instance, const char *file, const char *value, struct error *error)
+int instance_set(struct instance *instance, const char *file, const char *value,
+		 struct error *error)
 {
 	int fd = tracefs_instance_file_open(instance->handle, file, O_WRONLY | O_CLOEXEC);
 	int code = fd < 0 || write(fd, value, strlen(value)) < 0 ? errno : 0;
@@ -56,7 +58,7 @@ static int set_number(struct instance *instance, const char *file, size_t number
 	char value[32];
 
 	snprintf(value, sizeof(value), "%zu", number);
-	return set(instance, file, value, error);
+	return instance_set(instance, file, value, error);
 }
 
 /*
@@ -71,6 +73,7 @@ static int create_instance(struct instance *instance, struct error *error)
 
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
 		instance_name(name, attempt, instance->targets);
+		probe_group_name(instance->probe_group, attempt);
 		instance->handle = tracefs_instance_create(name);
 		/* Lockdown refuses with EINVAL. */
 		if (!instance->handle)
@@ -96,8 +99,8 @@ static int configure(struct instance *instance, const struct instance_options *o
 	long long kib;
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixed_settings); i++) {
-		int result = set(instance, fixed_settings[i].file, fixed_settings[i].value,
-				 fixed_settings[i].is_optional ? NULL : error);
+		int result = instance_set(instance, fixed_settings[i].file, fixed_settings[i].value,
+					  fixed_settings[i].is_optional ? NULL : error);
 
 		if (result && !fixed_settings[i].is_optional)
 			return result;
@@ -141,6 +144,8 @@ static int enable_events(struct instance *instance, const struct instance_option
 	char path[PATH_BYTES];
 
 	free(text);
+	if (options->is_side)
+		return result;
 	for (const struct tracepoint *tracepoint = tracepoints; !result && tracepoint->name;
 	     tracepoint++) {
 		event_file(path, tracepoint, "format");
@@ -149,8 +154,9 @@ static int enable_events(struct instance *instance, const struct instance_option
 		text = tracefs_instance_file_read(instance->handle, path, NULL);
 		result = text ? schema_add(&instance->schema, text, error)
 			      : tracefs_failure(error, errno, "read a tracepoint's format");
-		result =
-			result ?: set(instance, event_file(path, tracepoint, "enable"), "1", error);
+		result = result
+				 ?: instance_set(instance, event_file(path, tracepoint, "enable"),
+						 "1", error);
 		free(text);
 	}
 	if (!result && !instance->schema.count)
@@ -168,7 +174,7 @@ int instance_create(struct instance **created, const struct instance_options *op
 
 	if (!instance)
 		return -ENOMEM;
-	instance->targets = options->targets;
+	instance->targets = options->is_side ? NULL : options->targets;
 	instance->has_plugs = options->plugs;
 	instance->free_buffer = instance->on_switch = -1;
 	result = create_instance(instance, error) ?: configure(instance, options, error);
@@ -189,12 +195,28 @@ void instance_free(struct instance *instance)
 		close(instance->on_switch);
 	if (instance->handle) {
 		/* Disable the events first, in case someone holds the instance open. */
-		set(instance, "events/block/enable", "0", NULL);
+		instance_set(instance, instance->targets ? "events/block/enable" : "events/enable",
+			     "0", NULL);
 		close(instance->free_buffer);
 		tracefs_instance_destroy(instance->handle);
 		tracefs_instance_free(instance->handle);
 	}
+	if (instance->has_probes)
+		probes_remove_orphaned();
 	free(instance);
+}
+
+const char *instance_probe_group(const struct instance *instance)
+{
+	return instance->probe_group;
+}
+
+/* The file is shared by all of the machine's probes, and truncating it would remove them. */
+int instance_add_probe(struct instance *instance, const char *definition)
+{
+	instance->has_probes = true;
+	errno = ENOENT;
+	return tracefs_instance_file_append(NULL, "kprobe_events", definition) < 0 ? -errno : 0;
 }
 
 const struct schema *instance_schema(const struct instance *instance)
@@ -237,7 +259,8 @@ void instance_filter_disks(struct instance *instance)
 		if (instance->has_plugs && layout->tracepoint->action == EVENT_GET_REQUEST)
 			continue;
 		if (layout->fields[FIELD_DEV].size)
-			set(instance, event_file(path, layout->tracepoint, "filter"), filter, NULL);
+			instance_set(instance, event_file(path, layout->tracepoint, "filter"),
+				     filter, NULL);
 	}
 }
 

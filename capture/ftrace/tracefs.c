@@ -2,11 +2,14 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #define PREFIX "iocap-"
+#define SIDE_SUFFIX "+waits"
+#define PROBE_PREFIX "iocap_"
 
 int tracefs_failure(struct error *error, int code, const char *doing)
 {
@@ -57,6 +60,11 @@ int tracefs_locate(const char *path, struct error *error)
 	return result ? tracefs_failure(error, -result, "create an instance") : 0;
 }
 
+char *tracefs_read(const char *file)
+{
+	return tracefs_instance_file_read(NULL, file, NULL);
+}
+
 size_t tracefs_cpu_count(void)
 {
 	char folder[32];
@@ -73,9 +81,38 @@ void instance_name(char name[static INSTANCE_NAME_BYTES], int attempt,
 {
 	size_t used = sprintf(name, PREFIX "%d-%d", getpid(), attempt);
 
+	if (!targets) {
+		sprintf(name + used, SIDE_SUFFIX);
+		return;
+	}
 	for (size_t i = 0; i < targets->count && used + TARGET_NAME_BYTES < INSTANCE_NAME_BYTES;
 	     i++)
 		used += sprintf(name + used, "+%s", targets->list[i].name);
+}
+
+void probe_group_name(char name[static INSTANCE_NAME_BYTES], int attempt)
+{
+	sprintf(name, PROBE_PREFIX "%d_%d", getpid(), attempt);
+}
+
+/* A line of kprobe_events begins like "p:iocap_812_0/bio submit_bio_noacct". */
+void probes_remove_orphaned(void)
+{
+	char *text = tracefs_read("kprobe_events"), *rest = text, *line;
+
+	while ((line = strsep(&rest, "\n"))) {
+		char pid[16], attempt[16], event[64], name[INSTANCE_NAME_BYTES];
+
+		if (sscanf(line, "%*[pr0-9]:" PROBE_PREFIX "%15[0-9]_%15[0-9]/%63s", pid, attempt,
+			   event) != 3)
+			continue;
+		snprintf(name, sizeof(name), PREFIX "%s-%s" SIDE_SUFFIX, pid, attempt);
+		if (tracefs_instance_exists(name))
+			continue;
+		snprintf(name, sizeof(name), "-:" PROBE_PREFIX "%s_%s/%s", pid, attempt, event);
+		tracefs_instance_file_append(NULL, "kprobe_events", name);
+	}
+	free(text);
 }
 
 static bool is_iocaps(const char *name)
@@ -112,7 +149,7 @@ static int visit_instance(const char *name, void *arg)
 		is_iocaps(name) ? tracefs_instance_alloc(NULL, name) : NULL;
 
 	if (instance && !visit->targets)
-		visit->count += !tracefs_instance_destroy(instance);
+		visit->count += !tracefs_instance_destroy(instance) && !strstr(name, SIDE_SUFFIX);
 	else if (instance && names_target(name, visit->targets))
 		visit->count += !tracefs_trace_off(instance);
 	tracefs_instance_free(instance);
@@ -124,6 +161,7 @@ int instances_remove_stale(void)
 	struct visit visit = { NULL };
 
 	tracefs_instances_walk(visit_instance, &visit);
+	probes_remove_orphaned();
 	return visit.count;
 }
 

@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "capture/system/sysroot.h"
 #include "formats/context/layout.h"
+#include "formats/events/codec.h"
 
 static int open_to_inspect(const struct output_folder *folder, const char *name)
 {
@@ -52,11 +53,14 @@ static bool is_device(const json_t *meta, const char *word)
 	return !access(path, F_OK);
 }
 
-static bool is_cpu_suffix(const char *suffix)
+static bool is_cpu_suffix(const char *suffix, const char *stem)
 {
 	int length = 0;
 
-	sscanf(suffix, ".blktrace.%*[0-9]%n", &length);
+	if (strncmp(suffix, stem, strlen(stem)) != 0)
+		return false;
+	suffix += strlen(stem);
+	sscanf(suffix, ".%*[0-9]%n", &length);
 	suffix += length;
 	return length && (!*suffix || !strcmp(suffix, ".zst") || !strcmp(suffix, ".gz"));
 }
@@ -71,7 +75,9 @@ static bool is_part(const struct output_folder *folder, const json_t *meta, cons
 	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
 		if (!strcmp(suffix, context_suffixes[kind]))
 			return true;
-	if (*suffix != '.' || !cpu_suffix || !is_cpu_suffix(cpu_suffix))
+	if (is_cpu_suffix(suffix, SIDE_STREAM_SUFFIX))
+		return true;
+	if (*suffix != '.' || !cpu_suffix || !is_cpu_suffix(cpu_suffix, ".blktrace"))
 		return false;
 	if (cpu_suffix == suffix)
 		return true;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "formats/context/layout.h"
+#include "formats/events/codec.h"
 #include "formats/trace/private.h"
 
 #define DIGITS "0123456789"
@@ -42,7 +43,11 @@ bool member_name_parse(const char *name, struct member_name *member)
 size_t side_file_base_length(const char *name)
 {
 	size_t length = strlen(name);
+	struct member_name member;
 
+	if (member_name_parse(name, &member) && member.is_bare &&
+	    strip_suffix(name, &member.base_length, SIDE_STREAM_SUFFIX))
+		return member.base_length;
 	for (const char *const *suffix = context_suffixes; *suffix; suffix++)
 		if (strip_suffix(name, &length, *suffix))
 			return length;

@@ -131,6 +131,8 @@ bool group_is_set(const struct folder_entry *first, size_t size)
 
 	if (!first->base || !first->member.is_bare)
 		return first->base;
+	if (side_file_base_length(first->name))
+		return false;
 	for (const struct folder_entry *entry = first; entry < first + size && size > 1; entry++) {
 		enum content content = peek(entry->path, entry->member.cpu);
 

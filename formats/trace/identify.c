@@ -94,16 +94,20 @@ static int identify(struct input *input, const struct reader **reader, struct er
 			 input->name);
 }
 
-int input_open(struct input *input, const char *path, const struct reader **reader,
-	       struct error *error)
+int input_open_stream(struct input *input, const char *path, struct error *error)
 {
 	int result =
 		file_stream_open(&input->file, path, input->buffer_bytes, input->pipe_wait, error);
 
-	*reader = NULL;
 	if (result)
 		return result;
 	input->stream = &input->file->stream;
-	result = add_codecs(input, error);
-	return result ? result : identify(input, reader, error);
+	return add_codecs(input, error);
+}
+
+int input_open(struct input *input, const char *path, const struct reader **reader,
+	       struct error *error)
+{
+	*reader = NULL;
+	return input_open_stream(input, path, error) ?: identify(input, reader, error);
 }

@@ -82,6 +82,23 @@ bool found_files_include(const struct found_files *files, const struct stat *sta
 int input_open(struct input *input, const char *path, const struct reader **reader,
 	       struct error *error);
 
+/* Does the same, but only unpacks the content, and looks for no reader. */
+int input_open_stream(struct input *input, const char *path, struct error *error);
+
+/* These are the files NAME.events.CPU. A zeroed side stream has none. */
+struct side_stream {
+	struct input *inputs;
+	size_t count, capacity;
+	struct string_pool paths;
+	struct source *merged; /* the block events and these; NULL if there are no files */
+};
+
+/* The inputs take their warnings and pipe_wait from `like`. Whatever the result, free `side`. */
+int side_stream_open(struct side_stream *side, const char *base_path, const struct input *like,
+		     struct source *blocks, struct error *error);
+bool side_stream_includes(const struct side_stream *side, const struct stat *status);
+void side_stream_free(struct side_stream *side);
+
 /* Reads a source on a thread of its own, a few batches ahead of the consumer. */
 struct prefetch;
 

@@ -17,6 +17,7 @@ struct trace {
 	struct source **sources; /* one for each file that has content */
 	size_t source_count;
 	struct source *merge; /* NULL if there is exactly one source */
+	struct side_stream side;
 	uint64_t batches;
 	struct prefetch *prefetch; /* may be NULL */
 	struct warnings warnings;  /* the prefetch thread's, handed over at the end */
@@ -75,6 +76,11 @@ static int open_files(struct trace *trace, struct error *error)
 		       : merge_sources(&trace->merge, trace->sources, trace->source_count);
 }
 
+static struct source *block_source(const struct trace *trace)
+{
+	return trace->merge ?: trace->sources[0];
+}
+
 int trace_open(struct trace **opened, const struct trace_options *options, struct error *error)
 {
 	struct trace *trace = calloc(1, sizeof(*trace));
@@ -85,6 +91,9 @@ int trace_open(struct trace **opened, const struct trace_options *options, struc
 	trace->options = *options;
 	trace->pipe_wait.stop = options->stop;
 	result = find_files(&trace->files, options, error) ?: open_files(trace, error);
+	if (!result && options->side_events && trace->files.base_path)
+		result = side_stream_open(&trace->side, trace->files.base_path, trace->inputs,
+					  block_source(trace), error);
 	if (result)
 		trace_free(trace);
 	else
@@ -97,6 +106,7 @@ void trace_free(struct trace *trace)
 	if (!trace)
 		return;
 	prefetch_free(trace->prefetch);
+	side_stream_free(&trace->side);
 	source_free(trace->merge);
 	for (size_t i = 0; i < trace->source_count; i++)
 		source_free(trace->sources[i]);
@@ -126,7 +136,7 @@ static double share_read(const void *arg)
 
 static int read_batch(struct trace *trace, const struct event **events, struct error *error)
 {
-	struct source *source = trace->merge ? trace->merge : trace->sources[0];
+	struct source *source = trace->side.merged ?: block_source(trace);
 	int result;
 
 	if (trace->batches++ == BATCHES_BEFORE_PREFETCH && trace->options.prefetch &&
@@ -149,6 +159,11 @@ int trace_read(struct trace *trace, const struct event **events, struct error *e
 	if (result <= 0)
 		warnings_move(trace->options.warnings, &trace->warnings);
 	return result;
+}
+
+bool trace_has_side_stream(const struct trace *trace)
+{
+	return trace->side.merged;
 }
 
 bool trace_is_live(const struct trace *trace)
@@ -179,7 +194,8 @@ bool trace_reads_file(const struct trace *trace, const char *path)
 	struct stat status;
 
 	return !stat(path, &status) && S_ISREG(status.st_mode) &&
-	       found_files_include(&trace->files, &status);
+	       (found_files_include(&trace->files, &status) ||
+		side_stream_includes(&trace->side, &status));
 }
 
 const char *trace_base_path(const struct trace *trace)

@@ -28,6 +28,7 @@ def test_help_and_version(flag, start):
     ("--ring 4k", "at least 1 MiB"), ("--trigger-error", "needs --ring"), ("--ring 1M -o -", "does not go with -o -"),
     ("--ring 1M --max-size 1M", "does not go with --ring"), ("--ring 1M --trigger-error -a issue", "-a complete"),
     ("--plugs -a issue", "-a queue"), ("--bind 127.0.0.1", "needs -l"), ("-h 127.0.0.1 --files", "does not go with -h"),
+    ("--call-stacks=0", "from 1 to 4,096"), ("--call-stacks=some", "not a number"),
     ("--", "followed by a command"), ("-I /no/such/list", "cannot read /no/such/list"), ("--stak", "'--stack'")])
 def test_wrong_usage(flags, message):
     assert message in support.run(support.IOCAP, "-d", ABSENT, *flags.split(), status=2).stderr

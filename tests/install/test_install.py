@@ -106,7 +106,7 @@ def test_ioparse_needs_no_tracing_library(release, tmp_path):
     build = f"BUILD={tmp_path}/build"
     release.make("install", "PROGRAMS=ioparse", build, f"PREFIX={tmp_path}", **without)
     ioparse = tmp_path / "bin/ioparse"
-    assert not [name for name in needed_libraries(ioparse) if "trace" in name]
+    assert not [name for name in needed_libraries(ioparse) if "trace" in name or "bpf" in name]
     assert_reports(ioparse)
     assert "libtracecmd" in support.run(ioparse, "report", support.CORPUS / "four-recorders/trace.dat", status=1).stderr
-    assert "no libtracefs libtraceevent: run `make deps`" in release.make(build, status=2, **without).stderr
+    assert "no libtracefs libtraceevent libbpf: run `make deps`" in release.make(build, status=2, **without).stderr
