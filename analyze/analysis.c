@@ -1,9 +1,7 @@
 #include "analyze/analysis.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "analyze/track/dispatcher.h"
 #include "base/text.h"
@@ -290,25 +288,12 @@ void analysis_free(struct analysis *analysis)
 	free(analysis);
 }
 
-static bool is_context_file(const char *base, const char *suffix, const struct stat *wanted)
+int analysis_guard_output(const struct analysis *analysis, const char *path, struct error *error)
 {
-	char path[PATH_MAX];
-	struct stat found;
-
-	return snprintf(path, sizeof(path), "%s%s", base, suffix) < (int)sizeof(path) &&
-	       !stat(path, &found) && found.st_dev == wanted->st_dev &&
-	       found.st_ino == wanted->st_ino;
+	return trace_guard_output(analysis->trace, analysis->options.context_name, path, error);
 }
 
-bool analysis_reads_file(const struct analysis *analysis, const char *path)
+bool analysis_is_live(const struct analysis *analysis)
 {
-	const char *base = context_base(analysis);
-	struct stat wanted;
-
-	if (stat(path, &wanted))
-		return false;
-	for (const char *const *suffix = context_suffixes; base && *suffix; suffix++)
-		if (is_context_file(base, *suffix, &wanted))
-			return true;
-	return trace_reads_file(analysis->trace, path);
+	return trace_is_live(analysis->trace);
 }

@@ -46,5 +46,6 @@ int analysis_step(struct analysis *analysis, struct error *error);
 int analysis_run(struct analysis *analysis, struct error *error);
 void analysis_free(struct analysis *analysis);
 
-/* Returns whether `path` is a file of the capture, side files included, under any name. */
-bool analysis_reads_file(const struct analysis *analysis, const char *path);
+/* These two work like trace_guard_output() and trace_is_live(). */
+int analysis_guard_output(const struct analysis *analysis, const char *path, struct error *error);
+bool analysis_is_live(const struct analysis *analysis);

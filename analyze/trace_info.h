@@ -45,3 +45,15 @@ int32_t info_utc_offset(const struct trace_info *info);
 /* These two need the wall clock to be known. The label is "03:00:15.250", as --start reads it. */
 int64_t info_since_midnight(const struct trace_info *info, int64_t time_ns);
 struct label info_time_of_day(const struct trace_info *info, int64_t time_ns);
+
+/* Plain iosnoop prints latencies but no times. This is known only once the trace has been read. */
+static inline bool info_has_times(const struct trace_info *info)
+{
+	return !warnings_have(info->warnings, "no-times");
+}
+
+/* Returns the length of the window, or 0 if rates are unknown. */
+static inline int64_t info_window_length(const struct trace_info *info)
+{
+	return info_has_times(info) ? info_window_end(info) - info_window_start(info) : 0;
+}

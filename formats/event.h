@@ -82,6 +82,8 @@ enum event_flag {
 	EVENT_FS_UNKNOWN = 1 << 1,
 	/* The source has no sequence numbers, so the reader counted. */
 	EVENT_SEQUENCE_MADE_UP = 1 << 2,
+	/* The source has no Q, and gives the D the pid of the thread that submitted the I/O. */
+	EVENT_BY_SUBMITTER = 1 << 3,
 };
 
 struct block_body {

@@ -31,3 +31,20 @@ void input_report_wraps(const struct input *input, uint64_t count)
 			"each was counted at the time of the event before it",
 			input->name, format_count(count).text);
 }
+
+uint32_t device_names_add(struct device_names *names, const char *name)
+{
+	char(*found)[DEVICE_NAME_BYTES];
+
+	if (!names)
+		return 1;
+	found = map_get(&names->by_name, hash_string(name));
+	if (!found) {
+		found = &names->names[names->by_name.count];
+		if (names->by_name.count == MAX_NAMED_DEVICES ||
+		    map_put(&names->by_name, hash_string(name), found))
+			return 0;
+		memcpy(*found, name, strnlen(name, DEVICE_NAME_BYTES - 1));
+	}
+	return found - names->names + 1;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "base/units.h"
 #include "base/warnings.h"
 #include "formats/event.h"
@@ -9,6 +10,8 @@
 
 #define CPU_LIMIT 8192 /* the most that a kernel can have */
 #define BATCH_EVENTS 1024
+/* This much may precede the first event, such as a title, a mail, or damage. */
+#define MAX_PROBE_BYTES (1024 * 1024)
 
 /*
  * blkparse takes time zero from the first event that reaches it through a pipe. Earlier events that
@@ -34,11 +37,27 @@ static inline void source_free(struct source *source)
 		source->free(source);
 }
 
+#define DEVICE_NAME_BYTES 32
+#define MAX_NAMED_DEVICES 16384
+
+/*
+ * Some formats name a device and give no number. All inputs of a trace share this list, where the
+ * first name is 0,1. Names never move, because one thread may read them while another adds.
+ */
+struct device_names {
+	struct map by_name;
+	char names[MAX_NAMED_DEVICES][DEVICE_NAME_BYTES];
+};
+
+/* Returns the name's device, or 0 if there are too many. With a NULL list, every name is 0,1. */
+uint32_t device_names_add(struct device_names *names, const char *name);
+
 struct input {
 	const char *name; /* as messages call it */
 	struct warnings *warnings;
 	struct pipe_wait *pipe_wait;
 	size_t buffer_bytes; /* its share of memory, which is small when files are many */
+	struct device_names *device_names; /* may be NULL */
 	struct file_stream *file;
 	struct stream *stream; /* the content, unpacked; owns `file` */
 	uint32_t first_device; /* of the first event; only some readers set it */

@@ -53,9 +53,17 @@ struct trace_file {
 /* The files include empty ones. Sets come in the order named, and their files by CPU. */
 size_t trace_file_count(const struct trace *trace);
 const struct trace_file *trace_file(const struct trace *trace, size_t index);
-/* Tells whether `path` is one of the files being read, under any name. */
-bool trace_reads_file(const struct trace *trace, const char *path);
 /* Returns the first set's path without a suffix ("dir/trace" for dir/trace.meta.json), or NULL. */
 const char *trace_base_path(const struct trace *trace);
-/* Returns a name such as "sda" if the name of a file tells it, and otherwise NULL. */
+/* Returns a name such as "sda" if the input or the name of a file tells it, and otherwise NULL. */
 const char *trace_device_name(const struct trace *trace, uint32_t device);
+
+/*
+ * Fails if writing to `path`, or to standard output if that is NULL or "-", would replace or add to
+ * a capture that is being read. That includes its side files, and those of `context_name` (may be
+ * NULL), under any name. Every command calls this for each of its outputs.
+ */
+int trace_guard_output(const struct trace *trace, const char *context_name, const char *path,
+		       struct error *error);
+/* Does the same for an input that is no trace, such as a saved report. "-" is standard input. */
+int file_guard_output(const char *input_path, const char *path, struct error *error);

@@ -1,4 +1,5 @@
-# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, with its seeds in tests/fuzz/seeds/NAME.
+# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, with its seeds in tests/fuzz/seeds/NAME and any
+# dictionary in tests/fuzz/NAME.dict. One allocation may be as large as a zstd window.
 # `make fuzz FUZZ_TARGETS=blktrace FUZZ_SECONDS=60` runs one for a minute.
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 600
@@ -16,6 +17,7 @@ fuzz:
 	@set -e; for target in $(FUZZ_TARGETS); do \
 		mkdir -p $(BUILD)/fuzz/corpus/$$target; \
 		$(BUILD)/fuzz/fuzzers/$$target -max_total_time=$(FUZZ_SECONDS) -max_len=20000 -timeout=20 \
+			-malloc_limit_mb=4096 $$(ls tests/fuzz/$$target.dict 2>/dev/null | sed s/^/-dict=/) \
 			-print_final_stats=1 -artifact_prefix=$(BUILD)/fuzz/$$target- \
 			$(BUILD)/fuzz/corpus/$$target tests/fuzz/seeds/$$target; \
 	done

@@ -98,13 +98,15 @@ int command_open_analysis(struct analysis **analysis, const struct command_optio
 
 	stoppable.stop = console_catch_interrupt();
 	result = analysis_open(analysis, &stoppable, error);
-	if (result || !options->output_path ||
-	    !analysis_reads_file(*analysis, options->output_path))
+	if (result)
 		return result;
-	analysis_free(*analysis);
-	*analysis = NULL;
-	return error_set(error, EEXIST, "%s is part of the trace being read; give -o another name",
-			 options->output_path);
+	console_wait_after_ctrl_c(analysis_is_live(*analysis));
+	result = analysis_guard_output(*analysis, options->output_path, error);
+	if (result) {
+		analysis_free(*analysis);
+		*analysis = NULL;
+	}
+	return result;
 }
 
 int command_run_view(struct analysis *analysis, const struct view_type *type, void *view,
@@ -146,7 +148,7 @@ int command_main(const struct command *command, int argc, char **argv)
 	if (!command_parse(command, argc, argv, &options, &status))
 		return status;
 	result = command_open_analysis(&analysis, &options, &error);
-	result = result ?: output_open(&output, options.output_path, &error);
+	result = result ?: console_open_output(&output, options.output_path, &error);
 	options.watch.output = output;
 	if (!result)
 		result =

@@ -11,8 +11,6 @@
 #define BAR "########################################"
 #define BAR_WIDTH ((int)sizeof(BAR) - 1)
 
-static volatile sig_atomic_t interrupted;
-
 int usage_error(const struct command_help *help, const char *format, ...)
 {
 	char message[sizeof(struct error)];
@@ -36,20 +34,6 @@ int console_parse_options(int argc, char **argv, const struct command_help *help
 	if (operand == OPTIONS_WANT_HELP && options_write_help(stdout, help, groups, group_count))
 		*status = STATUS_FAILED;
 	return MAX(operand, 0);
-}
-
-static void note_interrupt(int signal)
-{
-	interrupted = signal;
-}
-
-const volatile sig_atomic_t *console_catch_interrupt(void)
-{
-	struct sigaction action = { .sa_handler = note_interrupt, .sa_flags = SA_RESETHAND };
-
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	return &interrupted;
 }
 
 void progress_update(struct progress *progress, double share)

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "base/options.h"
+#include "base/output.h"
 #include "base/warnings.h"
 
 /* Returns the first operand's index, or 0 after printing help or an error and setting `status`. */
@@ -12,8 +13,15 @@ int console_parse_options(int argc, char **argv, const struct command_help *help
 /* Prints the mistake and where the help is. Returns STATUS_USAGE. */
 int usage_error(const struct command_help *help, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* From now on the first SIGINT or SIGTERM only sets the returned flag; a second one kills. */
+/*
+ * From now on SIGINT and SIGTERM set the returned flag, and the process has under a second to end
+ * by itself. The same signal again, or SIGHUP, ends it at once.
+ */
 const volatile sig_atomic_t *console_catch_interrupt(void);
+/* Ctrl-C is the normal end of a live trace, so its result may then take as long as it needs. */
+void console_wait_after_ctrl_c(bool waits);
+/* Works like output_open(), and removes the unfinished file if a signal ends the process. */
+int console_open_output(struct output **output, const char *path, struct error *error);
 
 /* Zero this before use. */
 struct progress {

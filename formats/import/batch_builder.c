@@ -6,7 +6,9 @@
 
 /* With more pairs of a device and a CPU than this, numbering restarts, so memory stays bounded. */
 #define MAX_SEQUENCES 65536
-#define MAX_EVENTS_PER_CALL 3
+#define MAX_EVENTS_PER_CALL 4
+/* Both tracers record an event at once, unless an interrupt comes between them. */
+#define MAX_DUPLICATE_GAP_NS (10 * NS_PER_MS)
 
 struct thread_name thread_name_of(const char *text, size_t length)
 {
@@ -84,10 +86,29 @@ void batch_add(struct batch_builder *builder, const struct event *event, struct 
 	builder->latest_device = event->device;
 }
 
-int batch_add_numbered(struct batch_builder *builder, struct event *event, struct thread_name name)
+/* The key leaves out what the two tracers print differently: the device, and an empty range. */
+static bool is_duplicate(struct batch_builder *builder, const struct event *event,
+			 bool is_from_blk_tracer)
+{
+	bool has_range = event->block.bytes && !(event->categories & CATEGORY_PC);
+	uint64_t kind = event->kind == EVENT_UNPLUG_TIMER ? EVENT_UNPLUG : event->kind;
+	uint64_t key = (has_range ? event->block.sector << 19 : 0) | event->cpu << 6 | kind;
+	struct recent_event *recent = &builder->recent[hash_u64(key) % REMEMBERED_EVENTS];
+	bool is_same = recent->key == key && recent->is_from_blk_tracer != is_from_blk_tracer &&
+		       event->time_ns - recent->time_ns <= MAX_DUPLICATE_GAP_NS;
+
+	*recent = (struct recent_event){ is_same ? 0 : key, event->time_ns, is_from_blk_tracer };
+	builder->duplicate_count += is_same;
+	return is_same;
+}
+
+static int add_numbered(struct batch_builder *builder, struct event *event, struct thread_name name,
+			bool is_from_blk_tracer)
 {
 	uint32_t *sequence;
 
+	if (is_duplicate(builder, event, is_from_blk_tracer))
+		return 0;
 	if (builder->sequences.count > MAX_SEQUENCES)
 		map_free(&builder->sequences, free);
 	sequence = map_get_or_add(&builder->sequences, (uint64_t)event->device << 32 | event->cpu,
@@ -98,6 +119,11 @@ int batch_add_numbered(struct batch_builder *builder, struct event *event, struc
 	event->flags |= EVENT_SEQUENCE_MADE_UP;
 	batch_add(builder, event, name);
 	return 0;
+}
+
+int batch_add_blk_event(struct batch_builder *builder, struct event *event, struct thread_name name)
+{
+	return add_numbered(builder, event, name, true);
 }
 
 int batch_add_hit(struct batch_builder *builder, const struct tracepoint *tracepoint,
@@ -117,7 +143,8 @@ int batch_add_hit(struct batch_builder *builder, const struct tracepoint *tracep
 		thread->device = hit->fields.dev;
 	}
 	tracepoint_to_event(tracepoint, &hit->fields, &event, payload);
-	return batch_add_numbered(builder, &event, trusts_task ? hit->task : hit->comm);
+	event.flags = hit->is_by_submitter ? EVENT_BY_SUBMITTER : 0;
+	return add_numbered(builder, &event, trusts_task ? hit->task : hit->comm, false);
 }
 
 void batch_add_loss(struct batch_builder *builder, uint32_t cpu, uint64_t count)

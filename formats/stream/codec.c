@@ -29,12 +29,16 @@ static void seek_frame(struct codec_stream *decoding)
 	}
 }
 
-static size_t step(struct codec_stream *decoding, uint8_t *target, size_t room)
+static ssize_t step(struct codec_stream *decoding, uint8_t *target, size_t room,
+		    struct error *error)
 {
 	struct stream *encoded = decoding->encoded;
 	struct codec_work work = { encoded->at, encoded->end, target, target + room };
 
 	decoding->codec->step(decoding->state, &work);
+	/* Further on in the file, a frame that asks for too much is more likely to be damaged. */
+	if (work.limit && !decoding->stream.produced_bytes)
+		return error_set(error, ENOMEM, "cannot read %s: %s", decoding->name, work.limit);
 	if (work.input > encoded->at || work.output > target)
 		decoding->is_whole = work.is_whole;
 	if (work.fault) {
@@ -57,13 +61,13 @@ static ssize_t produce(struct stream *stream, uint8_t *target, size_t room, stru
 
 	for (;;) {
 		uint64_t offset = stream_offset(encoded);
-		size_t length = 0;
+		ssize_t length = 0;
 		int result;
 
 		if (decoding->seeks_frame)
 			seek_frame(decoding);
 		if (!decoding->seeks_frame)
-			length = step(decoding, target, room);
+			length = step(decoding, target, room, error);
 		if (length)
 			return length;
 		if (stream_offset(encoded) > offset)

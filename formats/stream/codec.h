@@ -12,6 +12,7 @@ struct codec_work {
 	uint8_t *output, *output_end;
 	bool is_whole;     /* the input may end here without being truncated */
 	const char *fault; /* set if the input is damaged */
+	const char *limit; /* set as well if the input may only be more than we can decode */
 };
 
 struct codec {

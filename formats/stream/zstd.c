@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/bytes.h"
 #include "formats/stream/codec.h"
@@ -26,10 +27,14 @@ static void *create(const uint8_t signature[CODEC_SIGNATURE_BYTES])
 	if (!decoder)
 		return NULL;
 	*decoder = (struct zstd_state){ ZSTD_createDCtx(), 1 };
-	if (decoder->library)
-		return decoder;
-	free(decoder);
-	return NULL;
+	if (!decoder->library) {
+		free(decoder);
+		return NULL;
+	}
+	/* By default libzstd refuses a window over 128 MiB, which `zstd --long=28` and up write. */
+	ZSTD_DCtx_setParameter(decoder->library, ZSTD_d_windowLogMax,
+			       ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+	return decoder;
 }
 
 /*
@@ -50,6 +55,11 @@ static void step(void *state, struct codec_work *work)
 	result = ZSTD_decompressStream(decoder->library, &output, &input);
 	if (ZSTD_isError(result)) {
 		work->fault = ZSTD_getErrorName(result);
+		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ||
+		    ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+			work->limit = "its zstd window (--long) is larger than the memory that "
+				      "ioparse can get, or than the limit of 2 GiB; unpack it with "
+				      "`zstd -d --long=31`";
 		ZSTD_DCtx_reset(decoder->library, ZSTD_reset_session_only);
 		*decoder = (struct zstd_state){ decoder->library, 1 };
 		return;

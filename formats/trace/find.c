@@ -104,21 +104,32 @@ static void capture_of_set(const struct search *search, const char *base, char n
 		snprintf(name, NAME_MAX + 1, "%s", base);
 }
 
-static int note_base_path(struct search *search, const char *base)
+/* Notes the capture of the set whose files were just added, from `first_file` on. */
+static int add_capture_of_set(struct search *search, const char *base, size_t first_file)
 {
 	char name[NAME_MAX + 1], path[sizeof(search->prefix) + NAME_MAX];
+	struct found_files *files = search->files;
+	const char *capture;
 
 	capture_of_set(search, base, name);
 	snprintf(path, sizeof(path), "%s%s", search->prefix, name);
-	search->files->base_path = string_pool_add(&search->files->strings, path);
-	return search->files->base_path ? 0 : -ENOMEM;
+	capture = string_pool_add(&files->strings, path);
+	if (!capture ||
+	    array_reserve(files->captures, files->capture_capacity, files->capture_count + 1))
+		return -ENOMEM;
+	if (!files->capture_count || files->captures[files->capture_count - 1] != capture)
+		files->captures[files->capture_count++] = capture;
+	while (first_file < files->count)
+		files->list[first_file++].capture = capture;
+	return 0;
 }
 
 /* This and the functions that call it return 1 if they found something, 0 if not, or an error. */
 static int add_set(struct search *search, const struct folder_entry *first, size_t size)
 {
-	int result = search->files->count ? 0 : note_base_path(search, first->base);
+	size_t first_file = search->files->count;
 	unsigned next_cpu = 0;
+	int result = 0;
 
 	for (const struct folder_entry *entry = first; entry < first + size && result >= 0;
 	     entry++) {
@@ -129,6 +140,8 @@ static int add_set(struct search *search, const struct folder_entry *first, size
 			warn_of_missing_cpus(search, entry, next_cpu);
 		next_cpu = entry->member.cpu + 1;
 	}
+	if (result >= 0 && search->files->count > first_file)
+		result = add_capture_of_set(search, first->base, first_file);
 	return result < 0 ? result : 1;
 }
 
@@ -156,9 +169,15 @@ static int add_capture(struct search *search, const char *name)
 
 static void list_append(char *list, size_t size, const char *name)
 {
+	static const char more[] = ", ...";
 	size_t used = strlen(list);
 
-	snprintf(list + used, size - used, "%s%s", used ? ", " : "", name);
+	if (strstr(list, more))
+		return;
+	if (used + strlen(name) + 2 * sizeof(more) > size)
+		memcpy(list + used, more, sizeof(more));
+	else
+		snprintf(list + used, size - used, "%s%s", used ? ", " : "", name);
 }
 
 static int add_only_trace(struct search *search)
@@ -189,8 +208,29 @@ static int add_only_trace(struct search *search)
 	return add_file(search, path, NULL);
 }
 
+/* The folder's sets are those from `first_file` and `first_capture` on. Returns 1 or an error. */
+static int check_one_capture(struct search *search, size_t first_file, size_t first_capture)
+{
+	struct found_files *files = search->files;
+	size_t count = files->capture_count - first_capture;
+	int result = found_files_have_dumps(files, first_capture);
+	char names[800] = "";
+
+	files->folder_prefix = string_pool_add(&files->strings, search->prefix);
+	if (!result && count > 1)
+		result = found_files_share_device(files, first_file);
+	if (result <= 0)
+		return result ?: 1;
+	for (size_t i = first_capture; i < files->capture_count; i++)
+		list_append(names, sizeof(names), last_component(files->captures[i]));
+	return error_set(search->error, EINVAL,
+			 "the folder %s holds %zu captures; name one of them: %s", search->path,
+			 count, names);
+}
+
 static int add_folder(struct search *search)
 {
+	size_t first_file = search->files->count, first_capture = search->files->capture_count;
 	const char *slash = search->path[strlen(search->path) - 1] == '/' ? "" : "/";
 	size_t size;
 	int result;
@@ -205,7 +245,9 @@ static int add_folder(struct search *search)
 		if (group_is_set(first, size) && (result = add_set(search, first, size)) < 0)
 			break;
 	}
-	return result ? result : add_only_trace(search);
+	if (result > 0)
+		return check_one_capture(search, first_file, first_capture);
+	return result ?: add_only_trace(search);
 }
 
 /* A file of a set stands for its whole capture. */
@@ -385,11 +427,16 @@ int find_files(struct found_files *files, const struct trace_options *options, s
 		else
 			result = search_pattern(&search, path);
 	}
+	if (result >= 0 && found_files_have_dumps(files, 0))
+		warnings_add(options->warnings, "several-captures",
+			     "several dumps of a flight recorder were merged, so the time between "
+			     "them looks like a stall; name only one");
 	return MIN(result, 0);
 }
 
 void found_files_free(struct found_files *files)
 {
+	free(files->captures);
 	free(files->list);
 	string_pool_free(&files->strings);
 }

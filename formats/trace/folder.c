@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "formats/blktrace/decode.h"
+#include "formats/import/import.h"
 #include "formats/trace/private.h"
 
 #define PEEK_BYTES 16384
@@ -84,22 +85,27 @@ enum content {
 	CONTENT_OF_CPU
 };
 
-static bool starts_with_cpu(struct input *input, unsigned cpu, struct error *error)
+/* A page may prove to hold no trace only once it is read, so this reads the first batch. */
+static enum content read_start(struct input *input, const struct reader *reader, unsigned cpu)
 {
 	const struct event *events;
 	struct source *source;
+	struct error error;
 	int count, matches = 0;
 
-	if (blktrace_reader.open(&source, input, error))
-		return false;
-	count = source->read(source, &events, error);
-	while (matches < count && events[matches].cpu == cpu)
+	if (reader == &tracedat_reader || reader->open(&source, input, &error))
+		return CONTENT_TRACE;
+	count = source->read(source, &events, &error);
+	while (reader == &blktrace_reader && matches < count && events[matches].cpu == cpu)
 		matches++;
 	source_free(source);
-	return count > 0 && matches == count;
+	if (count == -EMEDIUMTYPE)
+		return CONTENT_FOREIGN;
+	return count > 0 && matches == count ? CONTENT_OF_CPU : CONTENT_TRACE;
 }
 
-static enum content peek(const char *path, unsigned cpu)
+/* `device` may be NULL. */
+static enum content peek(const char *path, unsigned cpu, uint32_t *device)
 {
 	struct warnings ignored = { 0 };
 	struct pipe_wait pipe_wait = { 0 };
@@ -112,16 +118,24 @@ static enum content peek(const char *path, unsigned cpu)
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
 		return content;
 	if (!input_open(&input, path, &reader, &error))
-		content = reader ? CONTENT_TRACE : CONTENT_EMPTY;
-	if (reader == &blktrace_reader && starts_with_cpu(&input, cpu, &error))
-		content = CONTENT_OF_CPU;
+		content = reader ? read_start(&input, reader, cpu) : CONTENT_EMPTY;
+	if (device)
+		*device = input.first_device;
 	input_free(&input);
 	return content;
 }
 
+uint32_t file_first_device(const char *path)
+{
+	uint32_t device = 0;
+
+	peek(path, CPU_LIMIT, &device);
+	return device;
+}
+
 bool file_is_trace(const char *path)
 {
-	return peek(path, CPU_LIMIT) >= CONTENT_TRACE;
+	return peek(path, CPU_LIMIT, NULL) >= CONTENT_TRACE;
 }
 
 /* Rotated logs and numbered dumps are named NAME.N too, but their file N does not hold CPU N. */
@@ -134,7 +148,7 @@ bool group_is_set(const struct folder_entry *first, size_t size)
 	if (side_file_base_length(first->name))
 		return false;
 	for (const struct folder_entry *entry = first; entry < first + size && size > 1; entry++) {
-		enum content content = peek(entry->path, entry->member.cpu);
+		enum content content = peek(entry->path, entry->member.cpu, NULL);
 
 		own += content == CONTENT_OF_CPU;
 		others += content == CONTENT_TRACE;

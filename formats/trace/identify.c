@@ -4,8 +4,6 @@
 #include "formats/stream/codec.h"
 #include "formats/trace/private.h"
 
-/* This much may precede the first event, such as a title, a mail, or damage. */
-#define PROBE_BYTES (1024 * 1024)
 #define MAX_CODECS 3
 
 static const struct reader *const readers[] = { &tracedat_reader, &blktrace_reader, &text_reader };
@@ -84,13 +82,14 @@ static int identify(struct input *input, const struct reader **reader, struct er
 				return 0;
 			}
 		}
-	} while (!stream->ended && length < PROBE_BYTES);
+	} while (!stream->ended && length < MAX_PROBE_BYTES);
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
 		if (readers[i]->explain && readers[i]->explain(input, error))
 			return -EMEDIUMTYPE;
 	return error_set(error, EMEDIUMTYPE,
-			 "%s is not a trace: expected blktrace records, trace.dat, or the text of "
-			 "blkparse, ftrace, trace-cmd report or perf script",
+			 "%s is not a trace: expected blktrace records, trace.dat, the text of "
+			 "blkparse (without -f), ftrace, trace-cmd, perf, biosnoop or iosnoop, a "
+			 "systrace page, or an MSR or Alibaba CSV file",
 			 input->name);
 }
 

@@ -52,19 +52,24 @@ void folder_free(struct folder *folder);
 size_t folder_group_size(const struct folder *folder, const struct folder_entry *first);
 /* Tells whether such a group is a set. For bare names such as trace.0 the content decides. */
 bool group_is_set(const struct folder_entry *first, size_t size);
+/* Returns the device of the first record in a file of a set, or 0. */
+uint32_t file_first_device(const char *path);
 /* Tells whether it is a regular file with content that some reader knows. */
 bool file_is_trace(const char *path);
 
 struct found_file {
 	struct trace_file file;
 	struct stat status;
+	const char *capture; /* one of `captures`, or NULL outside a set */
 };
 
 /* These are the files that the user's names stand for, each once. A zeroed list is empty. */
 struct found_files {
 	struct found_file *list;
 	size_t count, capacity;
-	const char *base_path; /* see trace_base_path() */
+	const char **captures; /* the path of each without a suffix, as in trace_base_path() */
+	size_t capture_count, capture_capacity;
+	const char *folder_prefix; /* of the last folder that stood for its sets, or NULL */
 	struct string_pool strings;
 };
 
@@ -73,6 +78,15 @@ int find_files(struct found_files *files, const struct trace_options *options, s
 void found_files_free(struct found_files *files);
 /* Tells whether that file is among them, under any name. */
 bool found_files_include(const struct found_files *files, const struct stat *status);
+
+const struct found_files *trace_found_files(const struct trace *trace);
+
+/* Tells whether several of the captures, from that one on, are a flight recorder's dumps. */
+bool found_files_have_dumps(const struct found_files *files, size_t first_capture);
+/* Returns 1 if the sets from that file on hold two captures of one device, 0 if not, or -ENOMEM. */
+int found_files_share_device(const struct found_files *files, size_t first_file);
+/* Warns of traces that lie beside a folder's sets, for when the sets hold no I/O. */
+void warn_of_other_traces(const struct found_files *files, struct warnings *warnings);
 
 /*
  * Opens `path`, or standard input if that is NULL, and finds its reader. The fields before `file`
@@ -96,7 +110,6 @@ struct side_stream {
 /* The inputs take their warnings and pipe_wait from `like`. Whatever the result, free `side`. */
 int side_stream_open(struct side_stream *side, const char *base_path, const struct input *like,
 		     struct source *blocks, struct error *error);
-bool side_stream_includes(const struct side_stream *side, const struct stat *status);
 void side_stream_free(struct side_stream *side);
 
 /* Reads a source on a thread of its own, a few batches ahead of the consumer. */

@@ -56,14 +56,6 @@ int side_stream_open(struct side_stream *side, const char *base_path, const stru
 		       : side_stream_merge(&side->merged, blocks, side->inputs, side->count);
 }
 
-bool side_stream_includes(const struct side_stream *side, const struct stat *status)
-{
-	for (size_t i = 0; i < side->count; i++)
-		if (is_same_file(&side->inputs[i].file->status, status))
-			return true;
-	return false;
-}
-
 void side_stream_free(struct side_stream *side)
 {
 	source_free(side->merged);

@@ -21,6 +21,7 @@ struct trace {
 	uint64_t batches;
 	struct prefetch *prefetch; /* may be NULL */
 	struct warnings warnings;  /* the prefetch thread's, handed over at the end */
+	struct device_names device_names;
 };
 
 /* A file of a set that no reader recognises sets `is_foreign`, and is searched for records. */
@@ -36,6 +37,7 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 				 .warnings = trace->options.prefetch ? &trace->warnings
 								     : trace->options.warnings,
 				 .pipe_wait = &trace->pipe_wait,
+				 .device_names = &trace->device_names,
 				 .buffer_bytes = input_buffer_share(trace->files.count) };
 	result = input_open(input, file->path, &reader, error);
 	*is_foreign = result == -EMEDIUMTYPE && file->set;
@@ -91,8 +93,8 @@ int trace_open(struct trace **opened, const struct trace_options *options, struc
 	trace->options = *options;
 	trace->pipe_wait.stop = options->stop;
 	result = find_files(&trace->files, options, error) ?: open_files(trace, error);
-	if (!result && options->side_events && trace->files.base_path)
-		result = side_stream_open(&trace->side, trace->files.base_path, trace->inputs,
+	if (!result && options->side_events && trace_base_path(trace))
+		result = side_stream_open(&trace->side, trace_base_path(trace), trace->inputs,
 					  block_source(trace), error);
 	if (result)
 		trace_free(trace);
@@ -115,6 +117,7 @@ void trace_free(struct trace *trace)
 	free(trace->sources);
 	free(trace->inputs);
 	found_files_free(&trace->files);
+	map_free(&trace->device_names.by_name, NULL);
 	free(trace);
 }
 
@@ -150,12 +153,22 @@ static int read_batch(struct trace *trace, const struct event **events, struct e
 	return result;
 }
 
+static bool has_io(const struct trace *trace)
+{
+	for (size_t i = 0; i < trace->files.count; i++)
+		if (trace->inputs[i].first_io.kind)
+			return true;
+	return false;
+}
+
 int trace_read(struct trace *trace, const struct event **events, struct error *error)
 {
 	int result = read_batch(trace, events, error);
 
 	if (!result)
 		warn_of_copies(trace->inputs, trace->files.count);
+	if (!result && !has_io(trace))
+		warn_of_other_traces(&trace->files, trace->options.warnings);
 	if (result <= 0)
 		warnings_move(trace->options.warnings, &trace->warnings);
 	return result;
@@ -189,22 +202,20 @@ const struct trace_file *trace_file(const struct trace *trace, size_t index)
 	return &trace->files.list[index].file;
 }
 
-bool trace_reads_file(const struct trace *trace, const char *path)
+const struct found_files *trace_found_files(const struct trace *trace)
 {
-	struct stat status;
-
-	return !stat(path, &status) && S_ISREG(status.st_mode) &&
-	       (found_files_include(&trace->files, &status) ||
-		side_stream_includes(&trace->side, &status));
+	return &trace->files;
 }
 
 const char *trace_base_path(const struct trace *trace)
 {
-	return trace->files.base_path;
+	return trace->files.list ? trace->files.list->capture : NULL;
 }
 
 const char *trace_device_name(const struct trace *trace, uint32_t device)
 {
+	if (device && device <= MAX_NAMED_DEVICES && trace->device_names.names[device - 1][0])
+		return trace->device_names.names[device - 1];
 	for (size_t i = 0; i < trace->files.count && device; i++) {
 		const char *set = trace_file(trace, i)->set, *name;
 

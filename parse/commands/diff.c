@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analyze/views/report/report.h"
 #include "parse/command.h"
@@ -48,14 +47,6 @@ static int check(void *settings, struct command_options *options, struct error *
 	return 0;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-	struct stat a, b;
-
-	return path && !stat(path, &a) && !stat(other, &b) && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static int read_report(struct diff_options *diff, enum side side,
 		       const struct command_options *options, struct error *error)
 {
@@ -65,11 +56,8 @@ static int read_report(struct diff_options *diff, enum side side,
 	struct analysis *analysis = NULL;
 	int result;
 
-	if (is_same_file(options->output_path, *name))
-		return error_set(error, EEXIST, "%s is being compared; give -o another name",
-				 *name);
-	result = saved_report_load(report, *name, &options->analysis, error);
-	diff->is_saved[side] = result > 0;
+	result = file_guard_output(*name, options->output_path, error)
+			 ?: saved_report_load(report, *name, &options->analysis, error);
 	if (result)
 		return MIN(result, 0);
 	one.analysis.names = name;
@@ -110,7 +98,7 @@ static int run(struct diff_options *diff, const struct command_options *options)
 	json_t *root;
 	int result = compare(&root, diff, options, &error), status;
 
-	result = result ?: output_open(&output, options->output_path, &error);
+	result = result ?: console_open_output(&output, options->output_path, &error);
 	result = result ?: document_write(output, options->format, &diff_layout, root);
 	diff_list_warnings(root, &warnings);
 	status = command_finish(options, output, &warnings, result, &error);

@@ -26,10 +26,8 @@ struct listing {
 
 static int open_output(struct listing *listing, struct output **output, const char *path)
 {
-	if (path && strcmp(path, "-") != 0 && trace_reads_file(listing->trace, path))
-		return error_set(&listing->error, EINVAL,
-				 "%s is part of the trace being read; write to another file", path);
-	return output_open(output, path, &listing->error);
+	return trace_guard_output(listing->trace, NULL, path, &listing->error)
+		       ?: console_open_output(output, path, &listing->error);
 }
 
 static int open_listing(struct listing *listing)
@@ -45,6 +43,7 @@ static int open_listing(struct listing *listing)
 	};
 	int result = trace_open(&listing->trace, &options, &listing->error);
 
+	console_wait_after_ctrl_c(!result && trace_is_live(listing->trace));
 	if (!result && settings->dump_path)
 		result = open_output(listing, &listing->dump.output, settings->dump_path);
 	if (result || settings->no_text)

@@ -48,8 +48,8 @@ static void track(struct trace *trace, struct warnings *warnings, struct error *
 			break;
 		total += count;
 	}
-	/* Damage is a warning, never a failure. */
-	assert(count >= 0);
+	/* Damage is a warning. Only text without one readable event fails, or a zstd window. */
+	assert(count >= 0 || ((count == -EMEDIUMTYPE || count == -ENOMEM) && error->message[0]));
 	if (!count)
 		dispatcher_finish(dispatcher);
 	dispatcher_free(dispatcher);

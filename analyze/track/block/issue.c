@@ -131,6 +131,9 @@ void track_issue(const struct block_event *event)
 		if (skew_came_late(event))
 			return;
 		io = create_unseen(event);
+		if (event->raw->flags & EVENT_BY_SUBMITTER)
+			io->request.process =
+				registry_process(tracker->dispatcher, event->raw->pid);
 	}
 	request = &io->request;
 	if (unlikely(io->is_unplaced) && !io->has_unseen_part)

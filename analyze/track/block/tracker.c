@@ -273,6 +273,27 @@ static void wait_until(void *arg, uint64_t clock_ns)
 	}
 }
 
+/* The device may have been busy in whatever input was skipped, missing or lost. */
+static void warn_of_no_events(struct warnings *warnings)
+{
+	static const char *const gaps[] = { "damaged", "truncated", "missing-cpu", "passed-over",
+					    "event-loss" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(gaps); i++) {
+		if (!warnings_have(warnings, gaps[i]))
+			continue;
+		warnings_add(warnings, "no-events",
+			     "no I/O could be read, but some input is missing or was passed over; "
+			     "see the warning %s",
+			     gaps[i]);
+		return;
+	}
+	warnings_add(warnings, "no-events",
+		     "the trace holds no I/O: the device was idle, the page cache served "
+		     "the reads or still holds the writes, another device was traced, or a "
+		     "mask (-a) left everything out");
+}
+
 static void finish(void *arg)
 {
 	struct block_tracker *tracker = arg;
@@ -293,10 +314,7 @@ static void finish(void *arg)
 	orphans_conclude(tracker);
 	share_counts(tracker);
 	if (!tracker->events)
-		warnings_add(tracker->dispatcher->options.warnings, "no-events",
-			     "the trace holds no I/O: the device was idle, the page cache served "
-			     "the reads or still holds the writes, another device was traced, or a "
-			     "mask (-a) left everything out");
+		warn_of_no_events(tracker->dispatcher->options.warnings);
 }
 
 static void tracker_free(void *arg)

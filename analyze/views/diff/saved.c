@@ -9,8 +9,21 @@
 #include "analyze/views/reading.h"
 #include "analyze/views/report/report.h"
 #include "base/text.h"
+#include "formats/context/layout.h"
 
 #define PEEK_BYTES 64
+/* A report has this key once for each device. */
+#define DEVICE_KEY "\"bio_based\""
+#define MAX_SAVED_DEVICES 16384
+#define MAX_BYTES_PER_DEVICE (128 << 10)
+#define MAX_OTHER_BYTES (2 << 20)
+
+struct json_input {
+	int fd;
+	int64_t allowed_bytes;
+	size_t devices;
+	size_t matched; /* how much of DEVICE_KEY the latest bytes are */
+};
 
 /* tee() copies from a pipe without draining it, so a trace can still be read from its start. */
 static ssize_t peek(int fd, char *bytes)
@@ -47,9 +60,41 @@ static int open_candidate(const char *name)
 	return open(name, O_RDONLY | O_CLOEXEC);
 }
 
-static size_t read_piece(void *buffer, size_t size, void *fd)
+/* Jansson needs up to a hundred times a text's size, so reading stops once it is no report's. */
+static size_t read_piece(void *buffer, size_t size, void *arg)
 {
-	return read(*(int *)fd, buffer, size);
+	struct json_input *input = arg;
+	ssize_t length = input->allowed_bytes > 0 ? read(input->fd, buffer, size) : -1;
+
+	input->allowed_bytes -= MAX(length, 0);
+	for (ssize_t i = 0; i < length; i++) {
+		char byte = ((const char *)buffer)[i];
+
+		input->matched = byte == DEVICE_KEY[input->matched] ? input->matched + 1
+								    : byte == *DEVICE_KEY;
+		if (DEVICE_KEY[input->matched])
+			continue;
+		input->matched = 0;
+		if (++input->devices <= MAX_SAVED_DEVICES)
+			input->allowed_bytes += MAX_BYTES_PER_DEVICE;
+	}
+	return length;
+}
+
+/* A file is first read without parsing, so that junk in one costs no memory at all. */
+static json_t *load_json(struct json_input *input, json_error_t *fault)
+{
+	struct json_input trial = *input;
+	off_t start = lseek(input->fd, 0, SEEK_CUR);
+	char piece[4096];
+
+	while (start >= 0 && (ssize_t)read_piece(piece, sizeof(piece), &trial) > 0)
+		continue;
+	if (trial.allowed_bytes <= 0)
+		input->allowed_bytes = 0;
+	if (start >= 0)
+		lseek(input->fd, start, SEEK_SET);
+	return json_load_callback(read_piece, input, 0, fault);
 }
 
 static int check_shape(const json_t *report, const char *name, struct error *error)
@@ -134,6 +179,7 @@ int saved_report_load(json_t **report, const char *name, const struct analysis_o
 		      struct error *error)
 {
 	int fd = open_candidate(name), result;
+	struct json_input input = { fd, MAX_OTHER_BYTES };
 	json_error_t fault;
 
 	*report = NULL;
@@ -141,10 +187,18 @@ int saved_report_load(json_t **report, const char *name, const struct analysis_o
 		return 0;
 	result = holds_json(fd);
 	if (result)
-		*report = json_load_callback(read_piece, &fd, 0, &fault);
+		*report = load_json(&input, &fault);
 	close(fd);
 	if (!result)
 		return 0;
+	if (!*report && input.allowed_bytes <= 0)
+		return strstr(name, context_suffixes[CONTEXT_META])
+			       ? 0
+			       : error_set(error, EFBIG,
+					   "%s is JSON, but not a report: it is past the limit of "
+					   "2 MiB and 128 KiB for each device; save one with "
+					   "`ioparse report --format json`",
+					   name);
 	if (!*report) {
 		text_sanitize(fault.text, sizeof(fault.text), fault.text, strlen(fault.text));
 		return error_set(error, EINVAL, "%s: line %d: %s; save the report again", name,

@@ -317,7 +317,7 @@ static int describe(const void *arg, struct report_document *document)
 {
 	const struct findings_view *view = arg;
 	struct findings findings = { 0 };
-	int result = find_all(view, document, &findings);
+	int result = info_has_times(document->info) ? find_all(view, document, &findings) : 0;
 
 	result = result ?: tree_put(document->root, "findings", findings_describe(&findings));
 	if (!result && findings.count)

@@ -167,7 +167,7 @@ static json_t *describe_device(const struct device_load *sums, const struct devi
 static int describe_load(const void *state, struct report_document *document)
 {
 	const struct trace_info *info = document->info;
-	int64_t window_ns = info_window_end(info) - info_window_start(info);
+	int64_t window_ns = info_window_length(info);
 	const struct load *load = state;
 	const struct device_load idle = { 0 };
 

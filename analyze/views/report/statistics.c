@@ -191,7 +191,7 @@ static int describe_statistics(const void *state, struct report_document *docume
 			.object = document->devices[i],
 			.device = info_device(info, i),
 			.info = info,
-			.window_ns = info_window_end(info) - info_window_start(info),
+			.window_ns = info_window_length(info),
 		};
 
 		if (report.object && describe_device(state, &report))

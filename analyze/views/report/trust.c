@@ -25,6 +25,10 @@ static const char *find_limit(const json_t *device)
 	if (!queues && !issues)
 		return "Only completions (C) were recorded: counts, sizes and errors are known, "
 		       "but not latency, depth, merges or processes.";
+	if (!queues &&
+	    tree_find_string(json_array_get(tree_find(device, "processes"), 0), "process"))
+		return "No submissions (Q) were recorded: service time is known, but not queue "
+		       "time or total time.";
 	if (!queues)
 		return "No submissions (Q) were recorded: service time is known, but not queue "
 		       "time, total time or processes.";
@@ -95,6 +99,15 @@ static json_t *judge(const struct loss_totals *sums, const struct trace_totals *
 		return trust("low", json_string("the trace holds no events."));
 	if (warnings_have(warnings, "event-loss"))
 		return judge_loss(sums, totals);
+	if (warnings_have(warnings, "no-times"))
+		return trust(
+			"low",
+			json_string(
+				"the input has no times, so rates, depth and stalls are unknown."));
+	if (warning && !strcmp(warning->kind, "input-limits") &&
+	    warning + 1 == warnings->list + warnings->count)
+		return trust("partial", json_string("this kind of input cannot show everything; "
+						    "the warning says what it lacks."));
 	if (warning)
 		return trust("partial",
 			     json_sprintf("there is a warning (%s), so the figures may be off.",

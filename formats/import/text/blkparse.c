@@ -32,24 +32,20 @@ static void set_number(struct line *line, uint64_t number)
 	line->event->payload_bytes = NUMBER_PAYLOAD_BYTES;
 }
 
-static int hex_value(char digit)
-{
-	return is_digit(digit) ? digit - '0' : tolower(digit) - 'a' + 10;
-}
-
 /* Takes a SCSI command such as "(12 00 24 00 ..)", where the dots stand for more zeroes. */
 static bool scan_command(struct line *line)
 {
 	struct span rest = line->rest;
 	size_t length = 0;
+	uint64_t byte = 0;
 
 	if (!scan_text(&rest, "("))
 		return false;
 	while (length < MAX_PAYLOAD_BYTES - 1 && span_length(rest) > 2 &&
 	       isxdigit((unsigned char)rest.at[0]) && isxdigit((unsigned char)rest.at[1]) &&
 	       !isxdigit((unsigned char)rest.at[2])) {
-		line->payload[length++] = hex_value(rest.at[0]) << 4 | hex_value(rest.at[1]);
-		rest.at += 2;
+		scan_hex(&rest, &byte);
+		line->payload[length++] = byte;
 		scan_blanks(&rest);
 	}
 	if (scan_text(&rest, ".."))
@@ -209,10 +205,23 @@ static const struct action *find_action(struct span word)
 	return NULL;
 }
 
+/* The action may follow a cgroup: its id in two halves, "1a2,0", or from ftrace also its path. */
+static const struct action *scan_action(struct span *rest, uint64_t *cgroup_id)
+{
+	struct span word = scan_word(rest), id = word;
+	uint64_t low, high;
+
+	if (scan_hex(&id, &low) && scan_text(&id, ",") && scan_hex(&id, &high) && scan_end(&id))
+		*cgroup_id = high << 32 | low;
+	else if (!scan_text(&word, "/") && !span_is(word, "<...>"))
+		return find_action(word);
+	return find_action(scan_word(rest));
+}
+
 bool scan_blkparse_action(struct span rest, struct event *event, struct thread_name *name,
 			  uint8_t payload[MAX_PAYLOAD_BYTES])
 {
-	const struct action *action = find_action(scan_word(&rest));
+	const struct action *action = scan_action(&rest, &event->cgroup_id);
 	struct line line = { .event = event, .payload = payload };
 	uint32_t categories;
 
@@ -222,7 +231,8 @@ bool scan_blkparse_action(struct span rest, struct event *event, struct thread_n
 	event->categories =
 		action->categories | categories | (categories & CATEGORY_WRITE ? 0 : CATEGORY_READ);
 	event->kind = action->code;
-	event->flags = action->flags;
+	/* Messages carry the id 1 when no cgroup was recorded. */
+	event->flags = action->flags | (event->cgroup_id > 1 ? EVENT_HAS_CGROUP : 0);
 	event->payload = payload;
 	line.rest = rest;
 	line.name = (struct span){ rest.at, rest.at };
@@ -233,14 +243,27 @@ bool scan_blkparse_action(struct span rest, struct event *event, struct thread_n
 	return true;
 }
 
-/* If nothing was captured, these summary lines are the only sign of blkparse's text. */
-static bool is_summary(struct span line)
+/* If nothing was captured, the summary is the only sign of blkparse's text. */
+static int read_summary(struct span line, struct text_parser *parser)
 {
-	uint32_t device;
+	const char *colon;
+	uint64_t count;
 
-	if (scan_text(&line, "Input file"))
-		return memmem(line.at, span_length(line), ".blktrace.", strlen(".blktrace."));
-	return scan_text(&line, "Events (") && scan_device(&line, &device);
+	if (scan_text(&line, "Input file") && span_find(line, ".blktrace.")) {
+		parser->has_summary = true;
+		return LINE_IGNORED;
+	}
+	if (scan_text(&line, "Throughput (R/W):") ||
+	    (scan_text(&line, "Skips:") && span_find(line, "forward")))
+		return LINE_IGNORED;
+	if (!scan_text(&line, "Events (") || !(colon = span_find(line, "): ")))
+		return LINE_FOREIGN;
+	line.at = colon + strlen("): ");
+	if (!scan_u64(&line, &count) || !span_find(line, "entries"))
+		return LINE_FOREIGN;
+	parser->has_summary = true;
+	parser->summary_events += count;
+	return LINE_IGNORED;
 }
 
 static int read_event(struct span rest, struct batch_builder *builder)
@@ -265,11 +288,11 @@ static int read_event(struct span rest, struct batch_builder *builder)
 	return LINE_READ;
 }
 
-int blkparse_line(struct span line, struct batch_builder *builder)
+int blkparse_line(struct span line, struct text_parser *parser)
 {
 	if (is_digit(*line.at))
-		return read_event(line, builder);
-	return is_summary(line) ? LINE_IGNORED : LINE_FOREIGN;
+		return read_event(line, &parser->builder);
+	return read_summary(line, parser);
 }
 
 /* Prose does not hold a device, a CPU, a sequence and a time in a row by chance. */
@@ -282,7 +305,7 @@ static bool starts_like_event(struct span rest)
 	       scan_u32(&rest, &number) && scan_time(&rest, &time_ns);
 }
 
-int prefixed_blkparse_line(struct span line, struct batch_builder *builder)
+int prefixed_blkparse_line(struct span line, struct text_parser *parser)
 {
 	if (*line.at == '#')
 		return LINE_FOREIGN;
@@ -292,7 +315,7 @@ int prefixed_blkparse_line(struct span line, struct batch_builder *builder)
 		while (rest.at > line.at && is_digit(rest.at[-1]))
 			rest.at--;
 		if (starts_like_event(rest))
-			return read_event(rest, builder);
+			return read_event(rest, &parser->builder);
 	}
 	return LINE_FOREIGN;
 }

@@ -2,6 +2,7 @@
  * Tracepoints as ftrace, trace-cmd report and perf script print them:
  *
  *   fio-201  (  200) [000] d.h2.  23.225651: block_bio_queue: FIELDS
+ *   fio-201  0d.h2. 5310us+: block_bio_queue: FIELDS
  *   fio  200/201 [000]  23.180082:  1 block:block_bio_queue: FIELDS
  *
  * A task's name can hold anything, so a line is read outwards from its time.
@@ -10,6 +11,7 @@
 #include "formats/import/text/dialect.h"
 
 #define MAX_HEAD_BYTES 256
+#define LATENCY_NAME_BYTES 8
 
 static bool take_last(struct span *span, char letter)
 {
@@ -48,7 +50,7 @@ static bool is_cpu_column(struct span word, uint32_t *cpu)
 
 static bool is_latency_column(struct span word, uint32_t *cpu)
 {
-	return memchr(word.at, '.', span_length(word)) && scan_u32(&word, cpu);
+	return scan_u32(&word, cpu) && span_length(word) >= 3 && strchr(".dDbX", *word.at);
 }
 
 /* Takes "[001]" and any flags, or "1d.h2." from trace-cmd report -l. perf can omit both. */
@@ -103,17 +105,36 @@ static bool take_task(struct span head, struct tracepoint_hit *hit)
 	return true;
 }
 
+/* The latency format has "5310us", then a blank or a mark for the delay until the next event. */
+static bool read_latency_head(struct span head, struct tracepoint_hit *hit)
+{
+	struct span time;
+
+	if (head.end > head.at && strchr("+!#*@$", head.end[-1]))
+		head.end--;
+	time = take_last_word(&head);
+	if (!scan_decimal(&time, NS_PER_US, &hit->time_ns) || !span_is(time, "us") ||
+	    !take_task(head, hit))
+		return false;
+	/* This format cuts names short, so a name that fills its column is not trusted. */
+	if (hit->task.text[LATENCY_NAME_BYTES - 1])
+		hit->task = (struct thread_name){ 0 };
+	return true;
+}
+
 /* Tells whether `colon` ends the time, and what precedes that is a task and a CPU. */
 static bool read_head(struct span line, const char *colon, struct tracepoint_hit *hit)
 {
 	struct span head = { line.at, colon }, time = take_last_word(&head);
 
+	if (!is_digit(colon[-1]))
+		return read_latency_head((struct span){ line.at, colon }, hit);
 	return scan_time(&time, &hit->time_ns) && scan_end(&time) && take_task(head, hit);
 }
 
 static bool names_tracepoint(struct span line)
 {
-	const char *name = memmem(line.at, span_length(line), "block_", strlen("block_"));
+	const char *name = span_find(line, "block_");
 	const char *colon = name ? memchr(name, ':', line.end - name) : NULL;
 
 	/* In a command, as in "-e block:block_rq_issue,block:...", no device follows. */
@@ -131,7 +152,7 @@ static int read_blk_tracer(struct span rest, const struct tracepoint_hit *hit,
 	if (!scan_device(&rest, &event.device) ||
 	    !scan_blkparse_action(rest, &event, &name, payload))
 		return LINE_UNREADABLE;
-	return batch_add_numbered(builder, &event, name) ?: LINE_READ;
+	return batch_add_blk_event(builder, &event, name) ?: LINE_READ;
 }
 
 static int read_body(struct span rest, struct tracepoint_hit *hit, struct batch_builder *builder)
@@ -155,7 +176,7 @@ static int read_body(struct span rest, struct tracepoint_hit *hit, struct batch_
 	scan_text(&name, "block:");
 	tracepoint = tracepoint_find(name.at, span_length(name));
 	if (!tracepoint)
-		return LINE_IGNORED;
+		return LINE_OTHER_EVENT;
 	if (!scan_tracepoint_fields(rest, tracepoint, hit))
 		return LINE_UNREADABLE;
 	return batch_add_hit(builder, tracepoint, hit) ?: LINE_READ;
@@ -188,7 +209,8 @@ static int read_comment(struct span line, struct batch_builder *builder)
 		;
 	if (scan_text(&line, "tracer:"))
 		return LINE_IGNORED;
-	if (scan_text(&line, "entries-in-buffer/entries-written:")) {
+	if (scan_text(&line, "entries-in-buffer/entries-written:") ||
+	    scan_text(&line, "latency: 0 us, #")) {
 		if (scan_u64(&line, &kept) && scan_text(&line, "/") && scan_u64(&line, &written) &&
 		    written > kept)
 			batch_add_loss(builder, 0, written - kept);
@@ -199,10 +221,23 @@ static int read_comment(struct span line, struct batch_builder *builder)
 	return LINE_FOREIGN;
 }
 
-int ftrace_line(struct span line, struct batch_builder *builder)
+/* A dump to the kernel's log, as after an oops, has the log's own time before each line. */
+static void skip_log_time(struct span *line)
 {
+	struct span rest = *line;
+	uint64_t time_ns;
+
+	if (scan_text(&rest, "[") && scan_time(&rest, &time_ns) && scan_text(&rest, "]") &&
+	    !scan_end(&rest))
+		*line = rest;
+}
+
+int ftrace_line(struct span line, struct text_parser *parser)
+{
+	struct batch_builder *builder = &parser->builder;
 	int verdict = LINE_FOREIGN;
 
+	skip_log_time(&line);
 	if (*line.at == '#')
 		return read_comment(line, builder);
 	if (read_loss(line, builder))
@@ -213,7 +248,7 @@ int ftrace_line(struct span line, struct batch_builder *builder)
 
 		if (colon - line.at > MAX_HEAD_BYTES)
 			break;
-		if (colon > line.at && is_digit(colon[-1]) && read_head(line, colon, &hit))
+		if (colon > line.at && read_head(line, colon, &hit))
 			verdict = read_body((struct span){ colon + 1, line.end }, &hit, builder);
 	}
 	return verdict == LINE_FOREIGN && names_tracepoint(line) ? LINE_UNREADABLE : verdict;

@@ -1,5 +1,7 @@
 #include "formats/import/text/scan.h"
 
+#include <ctype.h>
+
 #include "base/units.h"
 #include "formats/tracepoint.h"
 
@@ -35,6 +37,21 @@ bool scan_u32(struct span *span, uint32_t *number)
 	return true;
 }
 
+bool scan_hex(struct span *span, uint64_t *number)
+{
+	uint64_t value = 0;
+	const char *at;
+
+	scan_blanks(span);
+	for (at = span->at; at < span->end && isxdigit((unsigned char)*at); at++)
+		value = value << 4 | (is_digit(*at) ? *at - '0' : (*at | 0x20) - 'a' + 10);
+	if (at == span->at || at - span->at > 16)
+		return false;
+	span->at = at;
+	*number = value;
+	return true;
+}
+
 bool scan_time(struct span *span, uint64_t *time_ns)
 {
 	uint64_t seconds, fraction = 0;
@@ -52,6 +69,21 @@ bool scan_time(struct span *span, uint64_t *time_ns)
 		fraction *= 10;
 	*span = rest;
 	*time_ns = seconds * NS_PER_S + fraction;
+	return true;
+}
+
+bool scan_decimal(struct span *span, uint64_t unit, uint64_t *number)
+{
+	struct span rest = *span;
+	uint64_t value;
+
+	if (!scan_u64(&rest, &value) || __builtin_mul_overflow(value, unit, &value))
+		return false;
+	if (span_length(rest) > 1 && (*rest.at == '.' || *rest.at == ',') && is_digit(rest.at[1]))
+		for (rest.at++; rest.at < rest.end && is_digit(*rest.at); rest.at++)
+			value += (*rest.at - '0') * (unit /= 10);
+	*span = rest;
+	*number = value;
 	return true;
 }
 
@@ -94,11 +126,16 @@ bool scan_remap_source(struct span *span, uint32_t *device, uint64_t *sector)
 
 bool scan_name(struct span *span, struct span *name)
 {
-	const char *bracket;
+	const char *bracket, *first;
 
 	if (!scan_text(span, "["))
 		return false;
 	bracket = memrchr(span->at, ']', span_length(*span));
+	/* In "[fio] see [1]" the last bracket belongs to a remark. */
+	first = bracket ? span_find((struct span){ span->at, bracket }, "] ") : NULL;
+	if (first && memchr(first, '[', bracket - first) &&
+	    !memchr(span->at, '[', first - span->at))
+		bracket = first;
 	if (!bracket || bracket - span->at > MAX_NAME_BYTES)
 		return false;
 	*name = (struct span){ span->at, bracket };

@@ -23,6 +23,12 @@ static inline bool span_is(struct span span, const char *text)
 	return span_length(span) == strlen(text) && !memcmp(span.at, text, strlen(text));
 }
 
+/* Returns where `text` first occurs in the span, or NULL. */
+static inline const char *span_find(struct span span, const char *text)
+{
+	return memmem(span.at, span_length(span), text, strlen(text));
+}
+
 static inline bool is_blank(char letter)
 {
 	return letter == ' ' || letter == '\t';
@@ -75,8 +81,11 @@ static inline struct span scan_word(struct span *span)
 
 bool scan_u64(struct span *span, uint64_t *number);
 bool scan_u32(struct span *span, uint32_t *number);
+bool scan_hex(struct span *span, uint64_t *number);
 /* Takes seconds, a dot, and up to nine more digits. */
 bool scan_time(struct span *span, uint64_t *time_ns);
+/* Takes a number with or without a fraction, after a point or a comma, and multiplies it. */
+bool scan_decimal(struct span *span, uint64_t unit, uint64_t *number);
 
 /* These may move the span when they fail. */
 bool scan_device(struct span *span, uint32_t *device);   /* 8,0 */
@@ -85,5 +94,5 @@ bool scan_error(struct span *span, int32_t *error);      /* [-5] */
 bool scan_rwbs(struct span *span, uint32_t *categories); /* FWFS */
 /* <- (8,1) 2048 */
 bool scan_remap_source(struct span *span, uint32_t *device, uint64_t *sector);
-/* Takes "[name]" up to the last bracket of the line, since a name may itself hold brackets. */
+/* Takes "[name]", where the name may itself hold brackets. */
 bool scan_name(struct span *span, struct span *name);

@@ -2,6 +2,8 @@
 
 #include "base/util.h"
 
+#define MAX_EVENT_BYTES 256
+
 static const struct replacement {
 	const char *text;
 	char letter;
@@ -54,6 +56,15 @@ static struct span replace_odd_bytes(struct span line, char *copy)
 	return (struct span){ copy, end };
 }
 
+static void drop_suffix(struct span *line, const char *suffix)
+{
+	if (span_length(*line) >= strlen(suffix) &&
+	    span_is((struct span){ line->end - strlen(suffix), line->end }, suffix)) {
+		line->end -= strlen(suffix);
+		trim_end(line);
+	}
+}
+
 struct span tidy_line(struct span line, char copy[MAX_LINE_BYTES])
 {
 	if (has_odd_bytes(line))
@@ -63,18 +74,63 @@ struct span tidy_line(struct span line, char copy[MAX_LINE_BYTES])
 	while (scan_text(&line, ">"))
 		;
 	trim_end(&line);
+	/* Older systrace pages hold the text in a JavaScript string. */
+	drop_suffix(&line, "\\n\\");
+	drop_suffix(&line, "\\n\";");
 	return line;
 }
 
-/* This may cut at a remap's own arrow, "<- (8,1)". That is harmless: the rest cannot be parsed. */
-bool drop_remark(struct span *line)
+bool unquote_line(struct span *line, char copy[MAX_LINE_BYTES])
 {
-	for (const char *at = line->end - 1; at > line->at; at--) {
-		if (is_blank(at[-1]) && (*at == '<' || *at == '#')) {
-			line->end = at;
-			trim_end(line);
+	struct span rest = *line;
+	char *end = copy;
+
+	while (rest.end > rest.at && strchr(",;\t", rest.end[-1]))
+		rest.end--;
+	if (span_length(rest) < 3 || *rest.at++ != '"' || *--rest.end != '"')
+		return false;
+	while (rest.at < rest.end) {
+		/* A single quote within ends a cell, so this is a row of a table. */
+		if (*rest.at == '"' && (++rest.at == rest.end || *rest.at != '"'))
+			return false;
+		*end++ = *rest.at++;
+	}
+	*line = (struct span){ copy, end };
+	trim_end(line);
+	return !scan_end(line);
+}
+
+/* A range and a name, or a time such as "1.000250:", show that two events have run together. */
+static bool holds_event(struct span text)
+{
+	const char *plus = span_find(text, " + ");
+
+	if (plus && memchr(plus, '[', text.end - plus))
+		return true;
+	while ((text.at = memchr(text.at, '.', span_length(text)))) {
+		const char *fraction = ++text.at;
+
+		while (text.at < text.end && is_digit(*text.at))
+			text.at++;
+		if (text.at - fraction >= 6 && !scan_end(&text) &&
+		    (*text.at == ':' || is_digit(*text.at)))
 			return true;
-		}
 	}
 	return false;
+}
+
+/* An event ends with a bracket or a number. A second number after that is damage, not a remark. */
+const char *find_remark(struct span line, const char *from)
+{
+	for (const char *at = from + 1; at < line.end && at - line.at < MAX_EVENT_BYTES; at++) {
+		struct span remark = { at, line.end };
+		bool follows_number = is_digit(at[-1]) && is_blank(*at);
+
+		if (!follows_number && at[-1] != ']' && at[-1] != ')')
+			continue;
+		scan_blanks(&remark);
+		if (!(follows_number && is_digit(*remark.at)) && !holds_event(remark))
+			return at;
+	}
+	return NULL;
 }

@@ -59,22 +59,30 @@ static void read_fields(struct tep_event *event, struct tep_record *record,
 	hit->task = thread_name_of(text, *text == '<' ? 0 : strlen(text));
 }
 
+struct conversion {
+	FILE *output;
+	bool has_other_events;
+};
+
 static int convert_record(struct tracecmd_input *handle, struct tep_record *record, int cpu,
-			  void *output)
+			  void *arg)
 {
+	struct conversion *conversion = arg;
+	FILE *output = conversion->output;
 	struct tep_event *event = tep_find_event_by_record(tracecmd_get_tep(handle), record);
 	const struct tracepoint *tracepoint =
 		event ? tracepoint_find(event->name, strlen(event->name)) : NULL;
 	struct tracedat_message message = { .hit = { .time_ns = record->ts, .cpu = record->cpu } };
 
 	(void)cpu;
+	conversion->has_other_events |= !tracepoint;
 	if (record->missed_events) {
-		message.kind = MESSAGE_LOSS;
+		message.kind = TRACEDAT_LOSS;
 		message.count = MAX(record->missed_events, 0);
 		fwrite(&message, sizeof(message), 1, output);
 	}
 	if (tracepoint) {
-		message.kind = MESSAGE_HIT;
+		message.kind = TRACEDAT_HIT;
 		message.tracepoint = tracepoint - tracepoints;
 		read_fields(event, record, &message.hit);
 		fwrite(&message, sizeof(message), 1, output);
@@ -84,6 +92,7 @@ static int convert_record(struct tracecmd_input *handle, struct tep_record *reco
 
 void tracedat_convert(int descriptor, FILE *output)
 {
+	struct conversion conversion = { output };
 	struct tracecmd_input *top = tracecmd_open_fd(descriptor, TRACECMD_FL_LOAD_NO_PLUGINS);
 	int wanted = top ? 1 + tracecmd_buffer_instances(top) : 0, count = 0;
 	struct tracecmd_input **handles = top ? calloc(wanted, sizeof(*handles)) : NULL;
@@ -92,8 +101,9 @@ void tracedat_convert(int descriptor, FILE *output)
 	       (handles[count] = count ? tracecmd_buffer_instance_handle(top, count - 1) : top))
 		count++;
 	if (count && count == wanted &&
-	    tracecmd_iterate_events_multi(handles, count, convert_record, output) >= 0)
-		fwrite(&(struct tracedat_message){ .kind = MESSAGE_END },
+	    tracecmd_iterate_events_multi(handles, count, convert_record, &conversion) >= 0)
+		fwrite(&(struct tracedat_message){ .kind = TRACEDAT_END,
+						   .count = conversion.has_other_events },
 		       sizeof(struct tracedat_message), 1, output);
 	fflush(output);
 	while (count > 1)

@@ -6,9 +6,9 @@
 #include "formats/import/batch_builder.h"
 
 enum tracedat_message_kind {
-	MESSAGE_HIT,
-	MESSAGE_LOSS, /* hit.cpu lost `count` events, or an unknown number if 0 */
-	MESSAGE_END,
+	TRACEDAT_HIT,
+	TRACEDAT_LOSS, /* hit.cpu lost `count` events, or an unknown number if 0 */
+	TRACEDAT_END,  /* `count` is 1 if there were events of other subsystems */
 };
 
 struct tracedat_message {
@@ -19,7 +19,7 @@ struct tracedat_message {
 };
 
 /*
- * Writes the block events of every instance as messages in time order, and MESSAGE_END if all went
+ * Writes the block events of every instance as messages in time order, and TRACEDAT_END if all went
  * well. Takes over `descriptor`, which must be seekable.
  */
 void tracedat_convert(int descriptor, FILE *output);

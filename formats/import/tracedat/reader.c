@@ -77,6 +77,8 @@ static _Noreturn void run_child(int content, const int ends[2])
 	FILE *output = fdopen(ends[1], "w");
 
 	close(ends[0]);
+	/* The child ends at its next write if the parent has gone. */
+	signal(SIGPIPE, SIG_DFL);
 	dup2(nowhere, STDOUT_FILENO);
 	dup2(nowhere, STDERR_FILENO);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
@@ -109,7 +111,7 @@ static bool is_sound(const struct tracedat_message *message)
 
 	while (row < message->tracepoint && tracepoints[row].name)
 		row++;
-	return message->kind <= MESSAGE_END && tracepoints[row].name &&
+	return message->kind <= TRACEDAT_END && tracepoints[row].name &&
 	       message->hit.cpu < CPU_LIMIT;
 }
 
@@ -126,14 +128,19 @@ static int take_message(struct tracedat_reader *reader, struct error *error)
 				 "text instead",
 				 reader->input->name);
 	}
-	if (message.kind == MESSAGE_HIT)
+	if (message.kind == TRACEDAT_HIT)
 		return batch_add_hit(&reader->builder, &tracepoints[message.tracepoint],
 				     &message.hit);
-	if (message.kind == MESSAGE_LOSS)
+	if (message.kind == TRACEDAT_LOSS)
 		batch_add_loss(&reader->builder, message.hit.cpu, message.count);
 	else
 		batch_finish(&reader->builder);
-	reader->has_ended = message.kind == MESSAGE_END;
+	reader->has_ended = message.kind == TRACEDAT_END;
+	if (reader->has_ended && message.count && !reader->builder.latest_ns)
+		warnings_add(reader->input->warnings, "passed-over",
+			     "%s: none of its events is a block event; record with `trace-cmd "
+			     "record -e block`",
+			     reader->input->name);
 	return 0;
 }
 

@@ -20,11 +20,11 @@ static void test_events_are_those_that_trace_cmd_reports(void **state)
 
 	tracedat_convert(open("tests/data/corpus/four-recorders/trace.dat", O_RDONLY), messages);
 	rewind(messages);
-	while (fread(&message, sizeof(message), 1, messages) && message.kind == MESSAGE_HIT)
+	while (fread(&message, sizeof(message), 1, messages) && message.kind == TRACEDAT_HIT)
 		if (++count == 2)
 			queue = message;
 	fclose(messages);
-	assert_int_equal(message.kind, MESSAGE_END);
+	assert_int_equal(message.kind, TRACEDAT_END);
 	assert_int_equal(count, 831);
 	assert_string_equal(tracepoints[queue.tracepoint].name, "block_bio_queue");
 	assert_int_equal((queue.hit.time_ns + 500) / 1000, 23228271);

@@ -84,9 +84,12 @@ static void prose_finding(struct document *doc, const json_t *finding)
 
 static const char *explain_no_findings(const json_t *report)
 {
-	const json_t *device;
+	const json_t *device, *warning;
 	size_t i;
 
+	json_array_foreach(tree_at(report, "warnings"), i, warning)
+		if (!strcmp(tree_string(warning, "kind"), "no-times"))
+			return "None, but without times no stall or slowness could show.";
 	json_array_foreach(tree_at(report, "devices"), i, device)
 		if (has_samples(report_device_latency(device)))
 			return "None: no stall, spike, error or lasting slowness shows in this "

@@ -146,7 +146,7 @@ void show_load(struct document *doc, const json_t *device)
 	json_object_foreach(tree_at(device, "operations"), op, operation)
 		if (report_operation_occurred(operation))
 			prose_operation(doc, op, operation, report_device_saw(device, "C"));
-	if (has_mix(device))
+	if (has_mix(device) && json_is_number(tree_find(device, "iops")))
 		prose_note(doc, "In all %s IOPS and %s.", FIGURE(TYPE_PER_SECOND, device, "iops"),
 			   FIGURE(TYPE_BYTES_PER_SECOND, device, "bytes_per_second"));
 	prose_depth(doc, device);
