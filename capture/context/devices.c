@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <mntent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/array.h"
 #include "base/units.h"
@@ -289,6 +292,43 @@ json_t *device_list_describe_syncing(const struct device_list *list, int root)
 	return arrays;
 }
 
+/* Only /dev is looked at, because a path on a file system that has hung would hang iocap too. */
+static uint32_t device_at(int root, const char *path)
+{
+	struct stat status;
+
+	if (strncmp(path, "/dev/", strlen("/dev/")) != 0 || fstatat(root, path + 1, &status, 0) ||
+	    !S_ISBLK(status.st_mode))
+		return 0;
+	return device_number(major(status.st_rdev), minor(status.st_rdev));
+}
+
+/* Returns the device that holds a loop device's file, or 0. */
+static uint32_t find_loop_backing(int root, const struct known_device *device)
+{
+	char path[NAME_MAX], strings[2 * PATH_MAX];
+	uint32_t number = 0;
+	size_t longest = 0;
+	struct mntent mount;
+	FILE *mounts;
+
+	if (read_attribute(root, device, "loop/backing_file", path) <= 0)
+		return 0;
+	mounts = sysroot_open_stream(root, "proc/self/mounts");
+	while (mounts && getmntent_r(mounts, &mount, strings, sizeof(strings))) {
+		size_t length = strcmp(mount.mnt_dir, "/") ? strlen(mount.mnt_dir) : 0;
+
+		if (length >= longest && !strncmp(path, mount.mnt_dir, length) &&
+		    path[length] == '/') {
+			longest = length;
+			number = device_at(root, mount.mnt_fsname);
+		}
+	}
+	if (mounts)
+		fclose(mounts);
+	return device_at(root, path) ?: number;
+}
+
 static json_t *describe_beneath(const struct device_list *list, int root,
 				const struct known_device *device)
 {
@@ -299,6 +339,8 @@ static json_t *describe_beneath(const struct device_list *list, int root,
 	while ((beneath = next_device_in(folder, list)))
 		json_array_append_new(numbers, device_to_json(beneath->number));
 	close_folder(folder);
+	if ((beneath = device_list_get(list, find_loop_backing(root, device))))
+		json_array_append_new(numbers, device_to_json(beneath->number));
 	return numbers;
 }
 

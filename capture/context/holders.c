@@ -23,7 +23,7 @@ struct holder {
 	struct map holdings; /* a descriptor, or a mapped file's id inverted -> the file's id */
 
 	/* A pass over its descriptors may take several rounds. */
-	bool in_pass;
+	bool in_pass, has_had_pass;
 	long position;
 	int64_t pass_ns;  /* when the latest pass began */
 	int64_t since_ns; /* it did no I/O to a newly seen file before this */
@@ -38,6 +38,7 @@ struct holders {
 	struct map by_pid, users;
 	unsigned round;
 	int64_t round_ns, previous_round_ns;
+	bool are_behind;
 };
 
 static void free_holder(void *value)
@@ -136,6 +137,7 @@ static void scan_descriptors(struct holders *holders, struct holder *holder)
 				describe_descriptor(folder, descriptor, link.name + strlen("fd/")));
 	}
 	holder->in_pass = scanned == MAX_DESCRIPTORS_IN_A_ROUND;
+	holder->has_had_pass |= !holder->in_pass;
 	holder->position = holder->in_pass ? telldir(folder) : 0;
 	if (!holder->in_pass)
 		holder->since_ns = holder->pass_ns;
@@ -235,7 +237,7 @@ bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continu
 		  void *arg)
 {
 	DIR *folder = sysroot_open_folder(holders->root, "proc");
-	bool unfinished = false;
+	bool unfinished = false, are_behind = false;
 	uint32_t pid;
 
 	holders->round++;
@@ -247,11 +249,20 @@ bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continu
 		if (!holder)
 			continue;
 		holder->pid = pid;
-		if (scan_process(holders, holder) && !should_continue(arg))
+		if (scan_process(holders, holder) && !should_continue(arg)) {
+			are_behind |= holders->are_behind || holders->round == 1;
 			break;
+		}
 		unfinished |= holder->in_pass;
+		are_behind |= holder->in_pass && !holder->has_had_pass;
 	}
+	holders->are_behind = are_behind;
 	close_folder(folder);
 	map_sweep(&holders->by_pid, was_seen, free_holder, holders);
 	return unfinished;
+}
+
+bool holders_are_behind(const struct holders *holders)
+{
+	return holders->are_behind;
 }

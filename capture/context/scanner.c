@@ -69,6 +69,24 @@ static bool scan_round(struct scan *scan, int64_t now_ns)
 	return unfinished;
 }
 
+/* The last round is repeated, while time remains, for descriptors that were never read. */
+static bool may_catch_up(const struct scan *scan)
+{
+	return holders_are_behind(scan->holders) && clock_ns(CLOCK_MONOTONIC) < scan->deadline_ns;
+}
+
+static void note_if_behind(const struct scan *scan)
+{
+	if (!holders_are_behind(scan->holders))
+		return;
+	side_writer_add(
+		scan->options->writer,
+		json_pack("{ss ss}", "type", "note", "text",
+			  "The capture ended before iocap had seen every open file; the I/O "
+			  "of the rest is in no known file. Capture for longer."));
+	side_writer_flush(scan->options->writer);
+}
+
 static int run(const struct scanner_options *options, int channel)
 {
 	struct scan scan = {
@@ -83,7 +101,7 @@ static int run(const struct scanner_options *options, int channel)
 	if (!scan.table || !scan.holders)
 		return EXIT_FAILURE;
 	mounts_read(&scan.mounts, options->root, options->writer);
-	while (!last && !side_writer_failure(options->writer)) {
+	while ((!last || may_catch_up(&scan)) && !side_writer_failure(options->writer)) {
 		int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 		last = scan.deadline_ns;
@@ -91,6 +109,7 @@ static int run(const struct scanner_options *options, int channel)
 			pause_until(&scan, now_ns + PERIOD_NS);
 		keep_to_cpu_budget(&scan);
 	}
+	note_if_behind(&scan);
 	return EXIT_SUCCESS;
 }
 

@@ -97,6 +97,9 @@ void holders_free(struct holders *holders);
 bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continue)(void *arg),
 		  void *arg);
 
+/* Returns whether some process's descriptors have not all been read even once. */
+bool holders_are_behind(const struct holders *holders);
+
 /* Makes the next round record every holder again, for a new segment of the side file. */
 void holders_forget(struct holders *holders);
 

@@ -93,6 +93,24 @@ static void hold(const struct fake_root *root, const char *link, const char *fil
 	fake_link(root, link, target);
 }
 
+static void descriptors_that_were_never_read_are_known_to_be_missing(void **state)
+{
+	struct fake_root *root = *state;
+	struct scene scene;
+	char link[32];
+
+	begin(&scene, root, 100);
+	for (int fd = 0; fd <= MAX_DESCRIPTORS_IN_A_ROUND; fd++) {
+		snprintf(link, sizeof(link), "proc/10/fd/%d", fd);
+		fake_link(root, link, "socket:[123]");
+	}
+	scan(&scene);
+	assert_true(holders_are_behind(scene.holders));
+	scan(&scene);
+	assert_false(holders_are_behind(scene.holders));
+	finish(&scene);
+}
+
 static void open_and_mapped_files_are_recorded_once(void **state)
 {
 	struct fake_root *root = *state;
@@ -250,6 +268,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		fake_root_test(open_and_mapped_files_are_recorded_once),
+		fake_root_test(descriptors_that_were_never_read_are_known_to_be_missing),
 		fake_root_test(a_file_is_followed_after_it_is_closed_until_it_is_deleted),
 		fake_root_test(a_closed_file_is_found_through_its_holders_root),
 		fake_root_test(files_elsewhere_and_leased_files_are_left_alone),
