@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analyze/party.h"
 #include "analyze/track/dispatcher.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -37,11 +38,11 @@ static void name_device(void *arg, struct device *device)
 		 meta_device_kernel_name(analysis->info.meta, device->number), from_file);
 }
 
-static uint32_t thread_group(void *arg, uint32_t pid, uint64_t clock_ns)
+static void describe_process(void *arg, struct process *process, uint64_t clock_ns)
 {
 	const struct analysis *analysis = arg;
 
-	return meta_thread_group(analysis->info.meta, pid, clock_ns);
+	process_read_context(process, analysis->info.meta, clock_ns);
 }
 
 /* A time of day up to 12 hours before the trace began is before it, not on the next day. */
@@ -83,7 +84,7 @@ static int create_dispatcher(struct analysis *analysis)
 		.warnings = &analysis->warnings,
 		.arg = analysis,
 		.name_device = name_device,
-		.thread_group = thread_group,
+		.describe_process = describe_process,
 		.clock_started = place_window,
 	});
 	if (!analysis->dispatcher)
@@ -97,8 +98,8 @@ static int create_dispatcher(struct analysis *analysis)
 	*filter = options->filter;
 	filter->start_ns = options->start.kind == BOUND_ELAPSED ? options->start.ns : 0;
 	filter->end_ns = options->end.kind == BOUND_ELAPSED ? options->end.ns : INT64_MAX;
-	filter->narrows = filter->devices.count || filter->names.count || filter->pid_count ||
-			  filter->ops || info->has_start || options->end.kind != BOUND_OPEN;
+	filter->narrows = filter->devices.count || filter_is_partial(filter) || info->has_start ||
+			  options->end.kind != BOUND_OPEN;
 	return 0;
 }
 
@@ -206,7 +207,14 @@ static void warn_if_nothing_can_match(struct analysis *analysis)
 	if (!device_found && filter->devices.count)
 		warnings_add(&analysis->warnings, "no-match",
 			     "--device matches nothing; the trace has: %s", devices);
-	if (!process_found)
+	if (!process_found && filter->cgroups.count && !meta_has_samples(info->meta))
+		warnings_add(
+			&analysis->warnings, "no-match",
+			"--cgroup needs the .samples.jsonl file that iocap stores beside a trace");
+	else if (!process_found && filter->cgroups.count)
+		warnings_add(&analysis->warnings, "no-match",
+			     "no process matches --cgroup; `ioparse top --by cgroup` lists them");
+	else if (!process_found)
 		warnings_add(&analysis->warnings, "no-match",
 			     "no process matches --pid or --process; `ioparse top` lists them");
 	if (filter->start_ns > MIN(duration_ns, filter->end_ns))

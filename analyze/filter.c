@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "analyze/party.h"
+
 /* A device number is written "8,0", or "8:0" as lsblk prints it. */
 static bool is_number_of(const char *value, const struct device *device)
 {
@@ -67,9 +69,19 @@ static bool selects_name(const struct filter *filter, const char *name)
 	return !filter->names.count;
 }
 
+static bool selects_cgroup(const struct filter *filter, const char *cgroup)
+{
+	for (unsigned i = 0; cgroup && i < filter->cgroups.count; i++)
+		if (cgroup_matches(filter->cgroups.values[i], cgroup))
+			return true;
+	return !filter->cgroups.count;
+}
+
 bool filter_selects_process(const struct filter *filter, const struct process *process)
 {
-	return selects_pid(filter, process) && selects_name(filter, process->name);
+	return selects_pid(filter, process) && selects_cgroup(filter, process->cgroup) &&
+	       (selects_name(filter, process->name) ||
+		(process->program && selects_name(filter, process->program)));
 }
 
 bool filter_selects_io(const struct filter *filter, const struct device *device,

@@ -12,6 +12,7 @@ struct filter {
 		const char *values[FILTER_MAX_VALUES];
 		unsigned count;
 	} devices, names; /* "8,0" or "sda", a partition too; process names or shell patterns */
+	struct filter_list cgroups; /* patterns for cgroup_matches() */
 	uint32_t pids[FILTER_MAX_VALUES];
 	unsigned pid_count;
 	unsigned ops;     /* a bit for each enum op */
@@ -27,6 +28,17 @@ bool filter_selects_process(const struct filter *filter, const struct process *p
 /* This tests everything but the time window. */
 bool filter_selects_io(const struct filter *filter, const struct device *device,
 		       const struct origin *origin, const struct process *process, enum op op);
+
+static inline bool filter_names_processes(const struct filter *filter)
+{
+	return filter->names.count || filter->cgroups.count || filter->pid_count;
+}
+
+/* Returns whether the filter leaves out part of what a device was doing at any one time. */
+static inline bool filter_is_partial(const struct filter *filter)
+{
+	return filter_names_processes(filter) || filter->ops;
+}
 
 static inline bool filter_selects_time(const struct filter *filter, int64_t time_ns)
 {

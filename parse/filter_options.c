@@ -8,6 +8,7 @@ enum {
 	DEVICE = OPTION_LONG_ONLY,
 	PID,
 	PROCESS,
+	CGROUP,
 	OP,
 	START,
 	END
@@ -17,6 +18,7 @@ static const struct option_spec specs[] = {
 	{ DEVICE, "device", "DEVICE", "only this device or partition: sda or 8,0 (repeatable)" },
 	{ PID, "pid", "PID,...", "only these threads or processes" },
 	{ PROCESS, "process", "NAME", "only processes of this name or shell pattern (repeatable)" },
+	{ CGROUP, "cgroup", "PATTERN", "only processes in this cgroup or beneath it (repeatable)" },
 	{ OP, "op", "OP,...", "only read, write, discard, flush or passthrough" },
 	{ START, "start", "TIME", "only what ended from then on: 2.5s or 03:00:15" },
 	{ END, "end", "TIME", "only what ended by then" },
@@ -115,6 +117,8 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 		return add_each(&options->filter, argument, add_pid, error);
 	case PROCESS:
 		return add_value(&options->filter.names, argument, error);
+	case CGROUP:
+		return add_value(&options->filter.cgroups, argument, error);
 	case OP:
 		return add_each(&options->filter, argument, add_op, error);
 	default:

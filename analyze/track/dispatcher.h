@@ -20,7 +20,7 @@ struct dispatcher_options {
 	/* The callbacks add what the events do not say. Any of them may be NULL. */
 	void *arg;
 	void (*name_device)(void *arg, struct device *device);
-	uint32_t (*thread_group)(void *arg, uint32_t pid, uint64_t clock_ns); /* 0 if unknown */
+	void (*describe_process)(void *arg, struct process *process, uint64_t clock_ns);
 	/* This is called once time zero is known, before any view is. A failure ends the pass. */
 	int (*clock_started)(void *arg);
 };

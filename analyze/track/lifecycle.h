@@ -58,6 +58,10 @@ struct process {
 	uint32_t thread_group;             /* 0 if unknown */
 	uint32_t index;                    /* dense from 0, for arrays */
 	char name[PROCESS_NAME_BYTES + 1]; /* sanitized; empty if the trace has not said */
+	/* These come from the capture's samples, and are NULL if unknown. */
+	const char *program; /* the name of its process, if it is not the main thread */
+	const char *cgroup;
+	const char *command; /* the role that its title names: "postgres: checkpointer" */
 };
 
 /* `events`, `duration_ns` and `sequence_gaps` are as of the latest snapshot, or the end. */

@@ -99,9 +99,9 @@ static struct process *create_process(struct dispatcher *dispatcher, uint32_t pi
 	if (!process || map_put(&registry->process_by_identity, identity(pid, name), process))
 		return NULL;
 	process->pid = pid;
-	if (options->thread_group)
-		process->thread_group = options->thread_group(
-			options->arg, pid, dispatcher->totals.zero_ns + dispatcher->now_ns);
+	if (options->describe_process)
+		options->describe_process(options->arg, process,
+					  dispatcher->totals.zero_ns + dispatcher->now_ns);
 	snprintf(process->name, sizeof(process->name), "%s", name);
 	return process;
 }

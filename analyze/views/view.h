@@ -33,12 +33,6 @@ struct section {
 	bool for_charts_only; /* too bulky or costly for any report but the HTML one */
 };
 
-/* Returns whether the filter leaves out part of what a device was doing at any one time. */
-static inline bool filter_is_partial(const struct filter *filter)
-{
-	return filter->names.count || filter->pid_count || filter->ops;
-}
-
 /* Applies all of the filter but its time window. */
 static inline bool filter_selects_any_time(const struct filter *filter,
 					   const struct request *request)

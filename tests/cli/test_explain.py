@@ -179,6 +179,9 @@ def test_an_untraced_layer_has_no_figures(tmp_path):
 def test_the_wait_on_a_volume_is_unknown_not_zero(tmp_path):
     trace = Trace()
     trace.process(100, "db")
-    through_volume(trace, 0, US, MS, 800)
-    through_volume(trace, 10 * US, US, 5 * MS, 1600)
-    assert neighbours(slowest(trace.save(tmp_path), "--device", "253,0")) == {"db": (1, 0, None)}
+    for time, length, sector in (0, MS, 800), (10 * US, 5 * MS, 1600):
+        trace.event(time, "Q", sector=sector)
+        trace.event(time + length, "bio C", sector=sector)
+    path = trace.save(tmp_path)
+    assert neighbours(slowest(path)) == {"db": (1, 0, None)}
+    assert "--stack" in ioparse("explain", path, "--slowest", 1).stdout

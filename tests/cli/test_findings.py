@@ -183,9 +183,8 @@ def test_a_device_that_hangs_until_the_end(findings):
     trace = steady()
     for index in range(4):
         hang(trace, (1 + index) * S, 16 + 16 * index)
-    found = findings(trace)
-    assert kinds(found) == [("stall", "critical"), ("unfinished", "critical")]
-    assert "last 3 s" in found[0]["summary"]
+    finding = only(findings(trace), "stall", "critical")
+    assert "last 3 s" in finding["summary"] and finding["also"] == ["unfinished"]
 
 
 @pytest.mark.parametrize("lost_before, length", [(True, 2 * S), (False, 800 * MS)])
@@ -195,7 +194,7 @@ def test_a_loss_that_runs_to_the_end_is_no_hang(findings, lost_before, length):
         trace.event(302 * MS, "C", sector=24)
     hang(trace, S)
     hang(trace, S + length, 32)
-    assert kinds(findings(trace)) == [("stall", "info"), ("unfinished", "info")]
+    only(findings(trace), "stall", "info")
 
 
 @pytest.mark.parametrize("actions, severity", [("QGD", "critical"), ("QG", "critical"), ("Q", "info")])
@@ -231,7 +230,7 @@ SPIKES = {
     "device": lambda: Disk(slow_between(S, 2 * S, 20 * MS), 4, jitter=0.2).program("db", depth=2, think=MS),
     "load": lambda: Disk(MS).program("db", every=10 * MS).program("db", S, 2 * S, depth=30),
     "mix": lambda: Disk(lambda now, io: MS if io.sectors == 8 else 12 * MS).program("db", end=S).program(
-        "db", S, 2 * S, sectors=512).program("db", 2 * S),
+        "db", S, 2 * S, sectors=128).program("db", 2 * S),
     "queueing": lambda: Disk(MS).program("db", depth=2).program("db", S, 2 * S, depth=30),
 }
 

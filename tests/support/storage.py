@@ -71,6 +71,31 @@ class Disk:
         return self.trace
 
 
+class Array(Disk):
+    """An md or dm device that writes `copies` of each block to its disks in turn, and reads one."""
+
+    def __init__(self, disks, copies, device=(9, 0)):
+        super().__init__(device=device)
+        self.disks, self.copies = disks, copies
+        for disk in disks:
+            disk.trace, disk.agenda, disk.order, disk.pids = self.trace, self.agenda, self.order, self.pids
+
+    def submit(self, now, io):
+        first = io.sector // 8 % (len(self.disks) // self.copies) * self.copies
+        left = self.disks[first:first + (1 if io.rwbs == "R" else self.copies)]
+
+        def done(later):
+            left.pop()
+            if not left:
+                self.event(later, "bio C", io)
+                io.done(later)
+
+        self.event(now, "Q", io)
+        for disk in list(left):
+            self.trace.remap(now, io.rwbs, self.device, io.sector, disk.device, io.sector, io.sectors, pid=io.pid)
+            disk.submit(now, io._replace(done=done))
+
+
 def slow_between(start, end, slow, usual=MS):
     return lambda now, io: slow if start <= now < end else usual
 

@@ -234,6 +234,13 @@ static json_t *describe_level(const struct chart_recorder *recorder, const struc
 			 describe_heat(timeline), "places", describe_places(recorder, palette));
 }
 
+static json_t *describe_party(const struct process *process)
+{
+	struct party party = party_from_process(process);
+
+	return process->name[0] ? json_string(party_title(&party).text) : json_null();
+}
+
 /* Owners are ranked over all devices, so that each has the same colour on every map. */
 static json_t *choose_palette(const struct owners *owners, struct palette *palette)
 {
@@ -248,7 +255,7 @@ static json_t *choose_palette(const struct owners *owners, struct palette *palet
 				best = &owners->list[number];
 		palette->owners[place] = best - owners->list;
 		tree_append(&described,
-			    json_pack("{s:o,s:s}", "process", name_json(best->process->name), "op",
+			    json_pack("{s:o,s:s}", "process", describe_party(best->process), "op",
 				      op_names[best->op]));
 	}
 	return described;

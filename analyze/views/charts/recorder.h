@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "analyze/party.h"
 #include "analyze/stats/mean.h"
 #include "analyze/stats/timeline.h"
 #include "analyze/track/records.h"
@@ -45,9 +46,9 @@ struct chart_column {
 /* This stands for every owner that came after the numbers ran out. */
 #define OWNER_OTHER UINT16_MAX
 
-/* The sector map tells owners apart. An owner is a process name doing one operation. */
+/* The sector map tells owners apart. An owner is a party doing one operation. */
 struct owner {
-	const struct process *process; /* This is the first process of that name. */
+	const struct process *process; /* This is the first process of that party. */
 	enum op op;
 	uint64_t requests;
 };

@@ -29,9 +29,8 @@ struct charts {
 
 static int find_or_add_owner(struct owners *owners, const struct process *process, enum op op)
 {
-	/* A process with no name yet may get one later, so it shares with no other. */
-	uint64_t key =
-		(process->name[0] ? hash_string(process->name) : process->index) * OP_COUNT + op;
+	struct party party = party_from_process(process);
+	uint64_t key = party_key(&party) * OP_COUNT + op;
 	uint16_t *known = map_get(&owners->by_name, key);
 	size_t number = owners->count + 1;
 

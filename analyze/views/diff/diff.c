@@ -185,7 +185,7 @@ static void caution_if_few(json_t **cautions, const struct sparse_pairs *sparse)
 static void caution_about_reports(json_t **cautions, json_t *const *reports)
 {
 	static const char *const filters[] = { "trace.filter.pids", "trace.filter.processes",
-					       "trace.filter.ops" };
+					       "trace.filter.cgroups", "trace.filter.ops" };
 	bool filtered_alike = true;
 
 	for (int side = 0; side < SIDES; side++)

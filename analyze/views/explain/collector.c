@@ -19,20 +19,20 @@ struct medians {
 #define MAX_HISTOGRAMS 512 /* beyond this, only devices get new ones */
 #define MIN_REQUESTS 3
 
-static uint64_t median_key(const struct request *request, const struct process *program)
+static uint64_t median_key(const struct request *request, const struct party *party)
 {
-	uint64_t who = program ? program->index + 1 : 0;
+	uint64_t who = party ? party->index + 1 : 0;
 
 	return (who << 32) + (uint64_t)request->device->index * OP_COUNT + request->op;
 }
 
 static int add_latency(struct medians *medians, const struct request *request,
-		       const struct process *program)
+		       const struct party *party)
 {
-	uint64_t key = median_key(request, program);
+	uint64_t key = median_key(request, party);
 	struct histogram *histogram = map_get(&medians->histograms, key);
 
-	if (!histogram && program && medians->histograms.count >= MAX_HISTOGRAMS)
+	if (!histogram && party && medians->histograms.count >= MAX_HISTOGRAMS)
 		return 0;
 	if (!histogram)
 		histogram = map_get_or_add(&medians->histograms, key, sizeof(*histogram));
@@ -40,17 +40,17 @@ static int add_latency(struct medians *medians, const struct request *request,
 }
 
 static int medians_add(struct medians *medians, const struct request *request,
-		       const struct process *program)
+		       const struct party *party)
 {
-	return add_latency(medians, request, NULL) | add_latency(medians, request, program);
+	return add_latency(medians, request, NULL) | add_latency(medians, request, party);
 }
 
 /* The median of similar requests, by `program` unless that is NULL. Absent if there are too few. */
 static int64_t medians_get(const struct medians *medians, const struct request *request,
-			   const struct process *program)
+			   const struct party *party)
 {
 	const struct histogram *histogram =
-		map_get(&medians->histograms, median_key(request, program));
+		map_get(&medians->histograms, median_key(request, party));
 
 	return histogram && histogram->count >= MIN_REQUESTS ? histogram_percentile(histogram, 50)
 							     : TIME_ABSENT;
@@ -79,10 +79,12 @@ struct candidate {
 struct explain_collector {
 	const struct trace_info *info;
 	uint64_t asked_id;
-	uint64_t id; /* the same, or the request that it was merged into */
+	uint64_t id;         /* the same, or the request that it was merged into */
+	const uint64_t *ids; /* sorted; if set, these are wanted and no others */
+	size_t id_count;
 	struct ranking details;
 	struct map candidates; /* by id */
-	struct programs programs;
+	struct attributor attributor;
 	struct medians medians;
 	uint64_t round;
 	int64_t forgotten_ns; /* when the last dropped summary ended */
@@ -90,19 +92,28 @@ struct explain_collector {
 	size_t logged, capacity;
 };
 
+static int compare_ids(const void *one, const void *other)
+{
+	return COMPARE(*(const uint64_t *)one, *(const uint64_t *)other);
+}
+
+static bool is_listed(const struct explain_collector *collector, const struct request *request)
+{
+	return bsearch(&request->id, collector->ids, collector->id_count, sizeof(request->id),
+		       compare_ids);
+}
+
 static bool is_wanted(const struct explain_collector *collector, const struct request *request)
 {
-	if (collector->id)
-		return request->id == collector->id;
-	return filter_selects_request(&collector->info->filter, request);
+	return collector->ids ? is_listed(collector, request)
+			      : filter_selects_request(&collector->info->filter, request);
 }
 
 static bool may_be_wanted(const struct explain_collector *collector, const struct request *request)
 {
-	if (collector->id)
-		return request->id == collector->id;
-	return filter_selects_io(&collector->info->filter, request->device, &request->origin,
-				 request->process, request->op);
+	return collector->ids ? is_listed(collector, request)
+			      : filter_selects_io(&collector->info->filter, request->device,
+						  &request->origin, request->process, request->op);
 }
 
 static void apply_to_details(const struct explain_collector *collector,
@@ -184,12 +195,11 @@ static int drop_older_summaries(void *view, const struct snapshot *in_flight)
 }
 
 static int log_summary(struct explain_collector *collector, const struct request *request,
-		       enum summary_kind kind, uint64_t upper_id)
+		       const struct party *party, enum summary_kind kind, uint64_t upper_id)
 {
-	const struct process *program = program_of(&collector->programs, request->process);
 	bool is_retry = kind == SUMMARY_REQUEUE || kind == SUMMARY_REISSUE;
 
-	if (!program || array_reserve(collector->log, collector->capacity, collector->logged + 1))
+	if (array_reserve(collector->log, collector->capacity, collector->logged + 1))
 		return -ENOMEM;
 	collector->log[collector->logged++] = (struct request_summary){
 		.id = request->id,
@@ -201,7 +211,7 @@ static int log_summary(struct explain_collector *collector, const struct request
 		.queue_ns = request->queue_ns,
 		.service_ns = request->service_ns,
 		.device = request->device,
-		.program = program,
+		.party = party,
 		.sectors = request->sectors,
 		.op = request->op,
 		.kind = kind,
@@ -209,11 +219,12 @@ static int log_summary(struct explain_collector *collector, const struct request
 	return 0;
 }
 
-static int log_ending(struct explain_collector *collector, const struct request *request)
+static int log_ending(struct explain_collector *collector, const struct request *request,
+		      const struct party *party)
 {
 	uint64_t upper_id = request->origin.upper_id;
 
-	if (log_summary(collector, request,
+	if (log_summary(collector, request, party,
 			request->outcome == OUTCOME_COMPLETED ? SUMMARY_COMPLETED
 							      : SUMMARY_UNFINISHED,
 			upper_id))
@@ -222,7 +233,7 @@ static int log_ending(struct explain_collector *collector, const struct request 
 		uint64_t next_id = part->bio->origin.upper_id;
 
 		if (next_id != upper_id && next_id != request->origin.upper_id &&
-		    log_summary(collector, request, SUMMARY_LINK, next_id))
+		    log_summary(collector, request, party, SUMMARY_LINK, next_id))
 			return -ENOMEM;
 		upper_id = next_id;
 	}
@@ -230,14 +241,14 @@ static int log_ending(struct explain_collector *collector, const struct request 
 }
 
 static int consider(struct explain_collector *collector, const struct request *request,
-		    const struct process *program)
+		    const struct attribution *owner)
 {
 	int64_t waited_ns = request_waited(request);
 	const struct candidate *candidate;
 	struct request_detail *detail;
 
 	if (!ranking_admits(&collector->details, waited_ns) || !is_wanted(collector, request) ||
-	    (waited_ns == TIME_ABSENT && !collector->id))
+	    (waited_ns == TIME_ABSENT && !collector->ids))
 		return 0;
 	detail = ranking_add(&collector->details, waited_ns);
 	if (!detail)
@@ -248,33 +259,35 @@ static int consider(struct explain_collector *collector, const struct request *r
 		detail->around.is_partial = request_start_ns(request) < collector->forgotten_ns;
 	detail->asked_id = collector->asked_id != collector->id ? collector->asked_id : 0;
 	detail->file = request_file_path(collector->info, request);
-	detail->program = program;
+	detail->party = owner->party;
+	detail->basis = owner->basis;
 	return 0;
 }
 
 static int request_ended(void *arg, const struct request *request)
 {
 	struct explain_collector *collector = arg;
-	const struct process *program = program_of(&collector->programs, request->process);
+	struct attribution owner;
 
-	if (!program || medians_add(&collector->medians, request, program))
+	if (attribute(&collector->attributor, request, &owner) ||
+	    medians_add(&collector->medians, request, owner.party))
 		return -ENOMEM;
 	/* A lost request has no known end, so it cannot be counted as a competitor. */
-	if (request->outcome != OUTCOME_LOST && log_ending(collector, request))
+	if (request->outcome != OUTCOME_LOST && log_ending(collector, request, owner.party))
 		return -ENOMEM;
-	return consider(collector, request, program);
+	return consider(collector, request, &owner);
 }
 
 static int request_requeued(void *collector, const struct request *request)
 {
-	return log_summary(collector, request, SUMMARY_REQUEUE, 0);
+	return log_summary(collector, request, NULL, SUMMARY_REQUEUE, 0);
 }
 
 static int request_issued(void *collector, const struct request *request)
 {
 	if (request->issued_ns == request->last_issued_ns)
 		return 0;
-	return log_summary(collector, request, SUMMARY_REISSUE, 0);
+	return log_summary(collector, request, NULL, SUMMARY_REISSUE, 0);
 }
 
 static int follow_merge(void *view, const struct record *record)
@@ -309,11 +322,19 @@ struct explain_collector *explain_create(const struct trace_info *info, uint64_t
 
 	if (!collector)
 		return NULL;
-	collector->info = info;
+	collector->info = collector->attributor.info = info;
 	collector->asked_id = collector->id = id;
-	collector->details = (struct ranking){ .limit = id ? 1 : slowest,
-					       .item_bytes = sizeof(struct request_detail) };
+	collector->details =
+		(struct ranking){ .limit = slowest, .item_bytes = sizeof(struct request_detail) };
+	if (id)
+		explain_select(collector, &collector->id, 1);
 	return collector;
+}
+
+void explain_select(struct explain_collector *collector, const uint64_t *sorted_ids, size_t count)
+{
+	collector->ids = sorted_ids;
+	collector->id_count = collector->details.limit = count;
 }
 
 int collector_snapshot(const struct explain_collector *collector, struct ranking *details)
@@ -332,8 +353,8 @@ int collector_snapshot(const struct explain_collector *collector, struct ranking
 			return -ENOMEM;
 		*detail = *(const struct request_detail *)place.item;
 		detail->median_ns = medians_get(&collector->medians, &detail->request, NULL);
-		detail->program_median_ns =
-			medians_get(&collector->medians, &detail->request, detail->program);
+		detail->party_median_ns =
+			medians_get(&collector->medians, &detail->request, detail->party);
 		place.item = detail;
 		details->places[details->count] = place;
 	}
@@ -352,7 +373,7 @@ void explain_free(struct explain_collector *collector)
 	free(collector->log);
 	ranking_free(&collector->details);
 	map_free(&collector->candidates, free);
-	programs_free(&collector->programs);
+	attributor_free(&collector->attributor);
 	medians_free(&collector->medians);
 	free(collector);
 }

@@ -54,14 +54,13 @@ static void competitor_add(struct competitor *sum, const struct competitor *comp
 	sum->while_served_ns += competitor->while_served_ns;
 }
 
-static struct competitor *find_competitor(struct surroundings *around,
-					  const struct process *program)
+static struct competitor *find_competitor(struct surroundings *around, const struct party *party)
 {
 	struct competitor *smallest = around->competitors;
 
 	for (struct competitor *competitor = smallest;
 	     competitor < around->competitors + around->competitor_count; competitor++) {
-		if (competitor->program == program)
+		if (competitor->party == party)
 			return competitor;
 		if (competitor_weight(competitor) < competitor_weight(smallest))
 			smallest = competitor;
@@ -69,7 +68,7 @@ static struct competitor *find_competitor(struct surroundings *around,
 	if (around->competitor_count < MAX_COMPETITORS)
 		smallest = &around->competitors[around->competitor_count++];
 	competitor_add(&around->others, smallest);
-	*smallest = (struct competitor){ program };
+	*smallest = (struct competitor){ party };
 	return smallest;
 }
 
@@ -98,9 +97,8 @@ static void count_competitor(struct surroundings *around, const struct lifetime 
 	};
 
 	if (went_first || competitor_weight(&part))
-		competitor_add(
-			find_competitor(around, other->op == OP_FLUSH ? NULL : other->program),
-			&part);
+		competitor_add(find_competitor(around, other->op == OP_FLUSH ? NULL : other->party),
+			       &part);
 }
 
 static void note_overlap(struct overlapping *overlap, const struct request_summary *other)
@@ -193,11 +191,80 @@ static void add_lower(struct request_detail *detail, struct summary_range summar
 	}
 }
 
+/* Returns the lowest request of the branch that ended last. */
+static const struct request_summary *decisive_lower(const struct request_detail *detail)
+{
+	const struct stack_layer *lowest = NULL;
+
+	for (const struct stack_layer *layer = detail->layers;
+	     layer < detail->layers + detail->layer_count; layer++) {
+		if (lowest && layer->level <= lowest->level)
+			break;
+		if (layer->level > 0)
+			lowest = layer;
+	}
+	return lowest ? &lowest->summary : NULL;
+}
+
+/* A summary lacks the moments between, but has all that relates a request to its neighbours. */
+static struct request request_from(const struct request_summary *summary)
+{
+	int64_t total_ns = summary->ended_ns - summary->began_ns;
+	bool is_split = summary->queue_ns != TIME_ABSENT && summary->service_ns != TIME_ABSENT;
+
+	return (struct request){
+		.id = summary->id,
+		.device = summary->device,
+		.sectors = summary->sectors,
+		.op = summary->op,
+		.outcome = summary->kind == SUMMARY_UNFINISHED ? OUTCOME_UNFINISHED
+							       : OUTCOME_COMPLETED,
+		.stage = summary->issued_ns != TIME_ABSENT ? STAGE_IN_DEVICE : STAGE_WAITING,
+		.queued_ns = summary->began_ns,
+		.first_event_ns = summary->began_ns,
+		.allocated_ns = TIME_ABSENT,
+		.preflushed_ns = TIME_ABSENT,
+		.issued_ns = summary->issued_ns,
+		.last_issued_ns = summary->issued_ns,
+		.data_done_ns = summary->ended_ns,
+		.ended_ns = summary->ended_ns,
+		.total_ns = total_ns,
+		.queue_ns = summary->queue_ns,
+		.service_ns = summary->service_ns,
+		.flush_ns =
+			is_split ? total_ns - summary->queue_ns - summary->service_ns : TIME_ABSENT,
+	};
+}
+
+bool detail_waited_below(const struct request_detail *detail)
+{
+	return detail->lower.id && !detail->request.device->has_requests &&
+	       detail->lower.total_ns >= request_waited(&detail->request) / 2;
+}
+
+struct request_detail detail_of_lower(const struct request_detail *detail)
+{
+	struct request_detail lower = *detail;
+
+	lower.request = detail->lower;
+	lower.around = detail->around_lower;
+	lower.around.is_partial = detail->around.is_partial;
+	lower.lower.id = 0;
+	return lower;
+}
+
 void detail_look_below(struct request_detail *detail, struct summary_range summaries)
 {
-	summaries = since(summaries, request_start_ns(&detail->request));
-	summaries.end = since(summaries, detail->request.ended_ns + 1).first;
-	add_lower(detail, summaries, detail->request.id, 1);
+	struct summary_range within = since(summaries, request_start_ns(&detail->request));
+	const struct request_summary *lower;
+
+	within.end = since(within, detail->request.ended_ns + 1).first;
+	add_lower(detail, within, detail->request.id, 1);
+	lower = decisive_lower(detail);
+	if (lower) {
+		detail->lower = request_from(lower);
+		surroundings_absorb(&detail->around_lower, &detail->lower, summaries);
+	}
 	detail->has_looked_below = true;
 }
 

@@ -18,7 +18,7 @@ struct request_summary {
 	int64_t began_ns, ended_ns;
 	int64_t issued_ns, queue_ns, service_ns; /* each may be absent; `issued_ns` is the last D */
 	const struct device *device;
-	const struct process *program;
+	const struct party *party;
 	uint32_t sectors;
 	uint8_t op;   /* enum op */
 	uint8_t kind; /* enum summary_kind */
@@ -34,13 +34,13 @@ struct summary_range {
 #define MAX_DETAIL_RETRIES 16
 #define MAX_DETAIL_LAYERS 16
 
-/* The requests of one program that competed with the explained request on its device. */
+/* The requests of one party that competed with the explained request on its device. */
 struct competitor {
-	const struct process *program; /* NULL for the device's cache flushes */
-	uint64_t ahead;                /* they arrived earlier and were served first */
-	uint64_t overtook;             /* they arrived later but were served first */
-	double while_queued_ns;        /* their service time, while it waited for its first D */
-	double while_served_ns;        /* and after that */
+	const struct party *party; /* NULL for the device's cache flushes */
+	uint64_t ahead;            /* they arrived earlier and were served first */
+	uint64_t overtook;         /* they arrived later but were served first */
+	double while_queued_ns;    /* their service time, while it waited for its first D */
+	double while_served_ns;    /* and after that */
 };
 
 enum overlap_kind {
@@ -77,9 +77,10 @@ struct surroundings {
 
 struct request_detail {
 	struct request request; /* `parts` is NULL */
-	const struct process *program;
-	const char *file;                     /* may be NULL */
-	int64_t median_ns, program_median_ns; /* of its op on its device; may be absent */
+	const struct party *party;
+	enum basis basis;
+	const char *file;                   /* may be NULL */
+	int64_t median_ns, party_median_ns; /* of its op on its device; may be absent */
 	uint64_t asked_id; /* if the user named one that was merged into this; or 0 */
 	int64_t last_merge_ns;
 	struct member_bio {
@@ -91,6 +92,9 @@ struct request_detail {
 	struct stack_layer layers[MAX_DETAIL_LAYERS]; /* from the top, without the request itself */
 	size_t layer_count;
 	bool has_looked_below;
+	/* The request on the lowest device that this one waited for; its `id` is 0 if none did. */
+	struct request lower;
+	struct surroundings around_lower;
 };
 
 /* Starts the detail of a request that has ended. `around` may be NULL. */
@@ -102,6 +106,10 @@ void surroundings_absorb(struct surroundings *around, const struct request *requ
 
 /* Finds the requests that it became on lower devices, among summaries that cover its life. */
 void detail_look_below(struct request_detail *detail, struct summary_range summaries);
+/* Whether most of its time was spent as `lower`. */
+bool detail_waited_below(const struct request_detail *detail);
+/* Returns a copy that explains `lower` in place of the request. */
+struct request_detail detail_of_lower(const struct request_detail *detail);
 /* Finds the requests above it. Summaries may be offered in several runs, in order. */
 void detail_look_above(struct request_detail *detail, struct summary_range summaries);
 
@@ -111,12 +119,14 @@ double detail_wait_behind(const struct request_detail *detail, const struct comp
 int64_t detail_silence(const struct request_detail *detail);
 
 struct request_verdict {
-	const char *where;             /* "queue", "device", "flush" or "below"; NULL if unknown */
-	const struct process *culprit; /* another program that had most of the device; or NULL */
-	char sentence[512];
+	const char *where;           /* "queue", "device", "flush" or "below"; NULL if unknown */
+	const struct party *culprit; /* another party that had most of the device; or NULL */
+	const char *held_by;         /* the name of what kept it between Q and G, or NULL */
+	char sentence[1024];
 };
 
-struct request_verdict detail_verdict(const struct request_detail *detail);
+struct request_verdict detail_verdict(const struct request_detail *detail,
+				      const struct trace_info *info);
 
 /* Fills `details` with complete copies, slowest first. Free the ranking even if this fails. */
 int collector_snapshot(const struct explain_collector *collector, struct ranking *details);

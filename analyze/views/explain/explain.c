@@ -79,10 +79,9 @@ static json_t *describe_timeline(const struct request_detail *detail)
 	return array;
 }
 
-static json_t *describe_program(const struct process *program)
+static const struct party *if_known(const struct party *party)
 {
-	return program && process_is_known(program) ? json_string(program_title(program).text)
-						    : json_null();
+	return party && party->is_known ? party : NULL;
 }
 
 static json_t *describe_bio(const struct member_bio *member)
@@ -176,15 +175,17 @@ static json_t *describe_competitor(const struct request_detail *detail,
 		request->outcome != OUTCOME_COMPLETED || request->queue_ns != TIME_ABSENT;
 	const struct tree_member members[] = {
 		{ "kind", json_string(kind) },
-		{ "process", describe_program(competitor->program) },
+
 		{ "ahead", count_json(competitor->ahead) },
 		{ "overtook", count_json(competitor->overtook) },
 		{ "wait_ns",
 		  measure_json(wait_is_known ? whole(detail_wait_behind(detail, competitor))
 					     : TIME_ABSENT) },
 	};
+	json_t *object = tree_object_of(members);
 
-	return tree_object_of(members);
+	party_put(&object, "process", if_known(competitor->party));
+	return object;
 }
 
 static int by_importance(const void *first, const void *second)
@@ -211,10 +212,9 @@ static json_t *describe_neighbours(const struct request_detail *detail)
 	for (const struct competitor *competitor = around.competitors;
 	     competitor < around.competitors + around.competitor_count; competitor++)
 		if (went_first(competitor))
-			tree_append(
-				&neighbours,
-				describe_competitor(detail, competitor,
-						    competitor->program ? "process" : "flushes"));
+			tree_append(&neighbours,
+				    describe_competitor(detail, competitor,
+							competitor->party ? "process" : "flushes"));
 	if (went_first(&around.others))
 		tree_append(&neighbours, describe_competitor(detail, &around.others, "others"));
 	return neighbours;
@@ -239,10 +239,14 @@ static json_t *describe_overlaps(const struct surroundings *around)
 	return overlaps;
 }
 
-static json_t *describe_detail(const struct request_detail *detail)
+static json_t *describe_detail(const struct request_detail *detail, const struct trace_info *info)
 {
 	const struct request *request = &detail->request;
-	struct request_verdict verdict = detail_verdict(detail);
+	struct request_verdict verdict = detail_verdict(detail, info);
+	/* A dm or md device has no queue, so what was ahead of its request is on the disk beneath.
+	 */
+	struct request_detail queued =
+		detail_waited_below(detail) ? detail_of_lower(detail) : *detail;
 	const struct tree_member members[] = {
 		{ "id", count_json(request->id) },
 		{ "merged_id", detail->asked_id ? count_json(detail->asked_id) : json_null() },
@@ -254,7 +258,7 @@ static json_t *describe_detail(const struct request_detail *detail)
 		{ "pid", count_json(request->process->pid) },
 		{ "process", name_json(request->process->name) },
 		{ "file", name_json(detail->file) },
-		{ "description", json_string(say_request(request).text) },
+		{ "description", json_string(say_request(request, detail->party).text) },
 		{ "state", json_string(outcome_names[request->outcome]) },
 		{ "errno", name_json(request->error ? say_errno(request->error).text : NULL) },
 		{ "start_ns", measure_json(request_start_ns(request)) },
@@ -264,10 +268,11 @@ static json_t *describe_detail(const struct request_detail *detail)
 		{ "service_ns", measure_json(request->service_ns) },
 		{ "flush_ns", measure_json(request->flush_ns) },
 		{ "median_ns", measure_json(detail->median_ns) },
-		{ "process_median_ns", measure_json(detail->program_median_ns) },
+		{ "process_median_ns", measure_json(detail->party_median_ns) },
 		{ "verdict", json_string(verdict.sentence) },
 		{ "where", name_json(verdict.where) },
-		{ "culprit", describe_program(verdict.culprit) },
+		{ "held_by", name_json(verdict.held_by) },
+		{ "attribution", name_json(basis_names[detail->basis]) },
 		{ "requeues", count_json(request->requeues) },
 		{ "merges", count_json(request_merges(request)) },
 		{ "queued_on_arrival", request->device->has_requests
@@ -280,12 +285,18 @@ static json_t *describe_detail(const struct request_detail *detail)
 		{ "bio_count", count_json(request->bios) },
 		{ "bios", describe_bios(detail) },
 		{ "stack", describe_stack(detail) },
-		{ "neighbours", describe_neighbours(detail) },
-		{ "overlaps", describe_overlaps(&detail->around) },
+		{ "neighbours", describe_neighbours(&queued) },
+		{ "neighbours_device", json_string(queued.request.device->label) },
+		{ "neighbours_device_name", name_json(queued.request.device->name) },
+		{ "has_queue", json_boolean(queued.request.device->has_requests) },
+		{ "overlaps", describe_overlaps(&queued.around) },
 		{ "partial", json_boolean(detail->around.is_partial) },
 	};
+	json_t *object = tree_object_of(members);
 
-	return tree_object_of(members);
+	party_put(&object, "owner", if_known(detail->party));
+	party_put(&object, "culprit", if_known(verdict.culprit));
+	return object;
 }
 
 json_t *explain_describe(const struct explain_collector *collector, const struct trace_info *info)
@@ -294,7 +305,7 @@ json_t *explain_describe(const struct explain_collector *collector, const struct
 	json_t *requests = collector_snapshot(collector, &details) ? NULL : json_array();
 
 	for (size_t i = 0; requests && i < details.count; i++)
-		tree_append(&requests, describe_detail(details.places[i].item));
+		tree_append(&requests, describe_detail(details.places[i].item, info));
 	ranking_free(&details);
 	return json_pack("{si s{so si} so so}", "schema", EXPLAIN_SCHEMA, "trace", "wall_zero_ns",
 			 measure_json(info->totals->wall_zero_ns), "utc_offset_s",

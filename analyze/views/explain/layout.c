@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyze/party.h"
 #include "analyze/views/reading.h"
 
 #define BAR_COLUMNS 40
@@ -68,13 +69,14 @@ static void show_usual(struct document *doc, const json_t *request)
 {
 	const json_t *own = tree_at(request, "process_median_ns"),
 		     *all = tree_at(request, "median_ns");
-	char for_process[96] = "";
+	char for_process[192] = "";
 
 	if (!all)
 		return;
 	if (own && !json_equal(own, all))
 		snprintf(for_process, sizeof(for_process), ", and that of %s %s",
-			 tree_string(request, "process") ?: "its process",
+			 tree_at(request, "owner") ? party_title_at(request, "owner").text
+						   : "its process",
 			 FIGURE(TYPE_DURATION, request, "process_median_ns"));
 	prose_paragraph(doc, EMPHASIS_STRONG, "Usual    ", "the median %s on %s took %s%s",
 			tree_string(request, "op"), device_of(request),
@@ -91,6 +93,12 @@ static void show_facts(struct document *doc, const json_t *request)
 			format_moment(doc->root, tree_integer(request, "start_ns")).text,
 			tree_at(request, "file") ? ", in " : "",
 			tree_string(request, "file") ?: "");
+	if (tree_at(request, "attribution"))
+		prose_paragraph(doc, EMPHASIS_STRONG, "Owner    ", "%s, %s",
+				party_title_at(request, "owner").text,
+				strcmp(tree_string(request, "attribution"), "seen") == 0
+					? "as seen in the capture"
+					: "by inference");
 	if (tree_at(request, "merged_id"))
 		prose_paragraph(doc, EMPHASIS_STRONG, "Merged   ", "%s became part of this one",
 				format_id(request, "merged_id").text);
@@ -211,25 +219,38 @@ static void show_stack(struct document *doc, const json_t *request)
 static void show_neighbour(struct document *doc, const json_t *neighbour)
 {
 	document_print(doc, "%s",
-		       tree_string(neighbour, "process") ?: words_for(neighbour, "kind"));
+		       tree_at(neighbour, "process") ? party_title_at(neighbour, "process").text
+						     : words_for(neighbour, "kind"));
 }
 
 static void show_neighbours(struct document *doc, const json_t *request)
 {
 	static const struct column columns[] = {
-		{ NULL, "process", TYPE_TEXT, 16, .show = show_neighbour },
+		{ NULL, "process", TYPE_TEXT, 24, .show = show_neighbour },
 		{ "ahead", "were ahead", TYPE_COUNT, 11 },
 		{ "overtook", "overtook", TYPE_COUNT, 11 },
 		{ "wait_ns", "its wait for them", TYPE_DURATION, 16 },
 		{ 0 },
 	};
+	const char *device = tree_string(request, "neighbours_device_name")
+				     ?: tree_string(request, "neighbours_device");
+	bool is_beneath =
+		!json_equal(tree_at(request, "neighbours_device"), tree_at(request, "device"));
+	size_t rows;
 
-	prose_heading(doc, "Served before it");
-	if (!document_table(doc, columns, tree_at(request, "neighbours"), ALL_ROWS))
+	prose_heading(doc, "Served before it%s%s", is_beneath ? " on " : "",
+		      is_beneath ? device : "");
+	rows = document_table(doc, columns, tree_at(request, "neighbours"), ALL_ROWS);
+	if (!tree_is_true(request, "has_queue"))
+		prose_note(doc, "%s has no queue that the trace can see.%s", device,
+			   tree_size(request, "stack") < 2
+				   ? " `iocap --stack` also traces any disks beneath it."
+				   : "");
+	else if (!rows)
 		prose_note(doc, "Nothing was ahead of it, and nothing overtook it.");
 	if (tree_at(request, "culprit"))
 		prose_note(doc, "This overlap points to %s, but does not prove it the cause.",
-			   tree_string(request, "culprit"));
+			   party_title_at(request, "culprit").text);
 	if (tree_is_true(request, "partial"))
 		prose_note(doc, "Only the later part of its life is counted. Explain it by its ID "
 				"for the whole.");
@@ -297,6 +318,9 @@ static const struct column csv_columns[] = {
 	{ "where", NULL, TYPE_TEXT, 0, "Where its time went" },
 	{ "culprit", NULL, TYPE_TEXT, 0, "The program that it waited behind; null if none" },
 	{ "verdict", NULL, TYPE_TEXT, 0, "The explanation, as a sentence" },
+	{ "culprit_cgroup", NULL, TYPE_TEXT, 0, "the culprit's cgroup" },
+	{ "culprit_command", NULL, TYPE_TEXT, 0, "the culprit's role" },
+	{ "owner", NULL, TYPE_TEXT, 0, "the program that it was made for" },
 };
 
 static int add_rows(struct table *table, const json_t *root)

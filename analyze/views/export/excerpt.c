@@ -54,8 +54,7 @@ static bool keeps_loose_event(const struct trace_info *info, const struct event 
 		return false;
 	if (event->kind == EVENT_LOST)
 		return true;
-	return !filter->pid_count && !filter->names.count && !filter->ops &&
-	       selects_device_number(info, event->device);
+	return !filter_is_partial(filter) && selects_device_number(info, event->device);
 }
 
 static int retire_waiting_ids(struct excerpt *excerpt)

@@ -37,9 +37,21 @@ const char *input_missing_completions(const struct finding_input *input)
 	return NULL;
 }
 
+bool input_has_traced_members(const struct finding_input *input, const struct device *device)
+{
+	if (!layers_members(input->layers, device->number))
+		return false;
+	for (size_t i = 0; i < info_device_count(input->info); i++)
+		if (device_is_traced(info_device(input->info, i)) &&
+		    layers_is_above(input->layers, device->number,
+				    info_device(input->info, i)->number))
+			return true;
+	return false;
+}
+
 const char *advice_without_service_time(const struct finding_input *input)
 {
-	if (input->traced_beneath)
+	if (input_has_traced_members(input, input->device))
 		return "See in the report's stack how much of the time this layer added. If most, "
 		       "look at its own work (encryption, parity, metadata); if little, at the "
 		       "devices beneath.";
@@ -47,7 +59,7 @@ const char *advice_without_service_time(const struct finding_input *input)
 		return "Without D events the trace cannot tell queue from device: record again "
 		       "with no mask (-a).";
 	return "The trace cannot tell queue from device at this layer: trace any disks beneath it "
-	       "too.";
+	       "too, with `iocap --stack`.";
 }
 
 static const struct device *find_device(struct finding_input *input, uint32_t number)
@@ -80,6 +92,46 @@ int input_choose_device(struct finding_input *input, uint32_t number)
 	return filter_selects_device(&input->info->filter, input->device);
 }
 
+int input_choose_stack(struct finding_input *input, uint32_t number)
+{
+	int selected = input_choose_device(input, number);
+
+	for (size_t i = 0; !selected && i < info_device_count(input->info); i++) {
+		const struct device *other = info_device(input->info, i);
+
+		selected = filter_selects_device(&input->info->filter, other) &&
+			   layers_are_related(input->layers, other->number, number);
+	}
+	return selected;
+}
+
+const struct party *input_keep_party(struct finding_input *input, const struct party *party)
+{
+	struct party *kept = map_get(&input->attributor->parties.by_key, party_key(party));
+
+	if (kept)
+		return kept;
+	kept = map_get_or_add(&input->findings->parties, party_key(party), sizeof(*kept));
+	if (kept) {
+		*kept = *party;
+		kept->index = UINT32_MAX;
+	}
+	return kept;
+}
+
+static int64_t time_in_window(const struct trace_info *info, uint64_t clock_ns)
+{
+	uint64_t time_ns = clock_ns - MIN(clock_ns, info->totals->zero_ns);
+
+	return MAX((int64_t)MIN(time_ns, (uint64_t)info_window_end(info)), info_window_start(info));
+}
+
+struct time_span input_sample_span(const struct finding_input *input, const struct sample *sample)
+{
+	return (struct time_span){ time_in_window(input->info, sample->from_ns),
+				   time_in_window(input->info, sample->to_ns) };
+}
+
 struct finding *finding_add(struct finding_input *input, enum severity severity, int64_t start_ns,
 			    int64_t end_ns)
 {
@@ -105,6 +157,7 @@ void findings_free(struct findings *findings)
 		json_decref(findings->list[i].keys);
 	free(findings->list);
 	map_free(&findings->silent_devices, free);
+	map_free(&findings->parties, free);
 }
 
 bool finding_outranks(const struct finding *finding, const struct finding *other)
@@ -113,6 +166,8 @@ bool finding_outranks(const struct finding *finding, const struct finding *other
 		return finding->severity > other->severity;
 	if (finding->kind != other->kind)
 		return kind_rank(finding->kind) < kind_rank(other->kind);
+	if (finding->harm != other->harm)
+		return finding->harm > other->harm;
 	if (finding->latency_ns != other->latency_ns)
 		return finding->latency_ns > other->latency_ns;
 	if (finding->start_ns != other->start_ns)
@@ -125,13 +180,6 @@ static int by_rank(const void *first, const void *second)
 	return finding_outranks(second, first) - finding_outranks(first, second);
 }
 
-void findings_sort(struct findings *findings, size_t first)
-{
-	if (first < findings->count)
-		qsort(findings->list + first, findings->count - first, sizeof(*findings->list),
-		      by_rank);
-}
-
 static json_t *describe(const struct finding *finding)
 {
 	json_t *object =
@@ -140,6 +188,9 @@ static json_t *describe(const struct finding *finding)
 			  "device_name", name_json(finding->device->name), "start_ns",
 			  measure_json(finding->start_ns), "end_ns", measure_json(finding->end_ns));
 
+	party_put(&object, "victim", finding->victim);
+	party_put(&object, "culprit", finding->culprit);
+	tree_add(&object, "file", name_json(finding->file));
 	if (json_object_update(object, finding->keys)) {
 		json_decref(object);
 		return NULL;
@@ -151,7 +202,8 @@ json_t *findings_describe(struct findings *findings)
 {
 	json_t *array = json_array();
 
-	findings_sort(findings, 0);
+	if (findings->count)
+		qsort(findings->list, findings->count, sizeof(*findings->list), by_rank);
 	for (size_t i = 0; i < findings->count; i++)
 		if (!findings->list[i].folded)
 			tree_append(&array, describe(&findings->list[i]));
@@ -201,6 +253,20 @@ void finding_evidence(struct finding *finding, const char *format, ...)
 void finding_advice(struct finding *finding, const char *advice)
 {
 	finding_set(finding, "advice", json_string(advice));
+}
+
+void finding_advise(struct finding *finding, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	finding_set(finding, "advice", json_vsprintf(format, arguments));
+	va_end(arguments);
+}
+
+void finding_more_advice(struct finding *finding, const char *advice)
+{
+	finding_advise(finding, "%s %s", tree_find_string(finding->keys, "advice") ?: "", advice);
 }
 
 static void show(struct finding *finding, const struct trace_info *info, const char *view,

@@ -8,9 +8,11 @@
 #include <jansson.h>
 
 #include "analyze/views/findings/evidence/delays.h"
+#include "analyze/views/findings/evidence/layers.h"
 #include "analyze/views/findings/evidence/segments.h"
 #include "analyze/views/findings/wording.h"
 #include "analyze/views/view.h"
+#include "formats/context/samples.h"
 #include "render/tree.h"
 
 enum severity {
@@ -38,9 +40,15 @@ struct finding {
 	double latency_ns; /* a stall's length, or an episode's mean; 0 if it is not about time */
 	double silence_ns; /* of a stall: the longest time in which nothing completed */
 	enum bottleneck bottleneck;
-	const struct process *program; /* the one that caused it, or moved most data; or NULL */
-	uint64_t unlisted;             /* similar, milder findings that were not kept */
-	bool folded;                   /* another finding includes this one */
+	double harm;        /* ranks findings of one kind, before their latency does */
+	bool has_contrast;  /* of a neighbour: the victim was faster while the culprit paused */
+	bool is_background; /* it is about writes that nobody waits for */
+	bool failed;        /* of a stall: its worst request ended with an error */
+	const struct party *victim, *culprit; /* either may be NULL */
+	const char *file;                     /* the path most concerned, or NULL */
+	const struct party *main_party;       /* of a spike: who moved most of the data, or NULL */
+	uint64_t unlisted;                    /* similar, milder findings that were not kept */
+	bool folded;                          /* another finding includes this one */
 
 	json_t *keys; /* its other JSON keys; NULL once memory has run out */
 };
@@ -50,10 +58,11 @@ struct findings {
 	struct finding *list;
 	size_t count, capacity;
 	struct map silent_devices; /* by number, those that only the context knows */
+	struct map parties;        /* by key, those that only the samples know */
 };
 
-/* Sorts the findings from `first` on, most serious first. */
-void findings_sort(struct findings *findings, size_t first);
+/* One incident triggers several kinds on several layers. This folds them into one finding. */
+void findings_fold(struct findings *findings, const struct layers *layers);
 /* Returns the unfolded findings as JSON, most serious first, or NULL without memory. */
 json_t *findings_describe(struct findings *findings);
 void findings_free(struct findings *findings);
@@ -65,6 +74,8 @@ bool finding_outranks(const struct finding *finding, const struct finding *other
 void finding_summary(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_advice(struct finding *finding, const char *advice);
+void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+void finding_more_advice(struct finding *finding, const char *advice);
 /* These take over `value`. A list takes no value twice. */
 void finding_set(struct finding *finding, const char *key, json_t *value);
 void finding_list(struct finding *finding, const char *key, json_t *value);
@@ -75,22 +86,41 @@ void finding_show_window(struct finding *finding, const struct trace_info *info,
 void finding_show_intervals(struct finding *finding, const struct trace_info *info);
 void finding_show_request(struct finding *finding, const struct trace_info *info, uint64_t id);
 
-/* What a kind is given about one device. */
+#define MAX_SYNCS 16
+
+/* The times at which md arrays were syncing, by the samples. */
+struct array_syncs {
+	struct array_sync {
+		uint32_t device;
+		const char *action; /* "resync", "check", "recover" and so on */
+		int64_t start_ns, end_ns;
+	} list[MAX_SYNCS];
+	size_t count;
+};
+
+/* What a kind is given. */
 struct finding_input {
 	const struct trace_info *info;
+	const struct activity_table *activity;
+	const struct attributor *attributor;
+	const struct delay_table *delays;
+	const struct layers *layers;
+	const struct array_syncs *syncs;
+	const json_t *report; /* with the keys of the sections before this one */
+	struct findings *findings;
+	const struct finding_kind *kind;
 	const struct device *device;
-	bool traced_beneath; /* it is a layer, and the trace also holds a device under it */
+
+	/* These describe the device, and are set only for `find`. */
 	const struct segments *segments;
 	struct segment whole; /* the sum of the segments, which leave out long stalls */
 	uint64_t completed;   /* reads, writes and discards */
-	const struct delay_table *delays;
-	struct findings *findings;
-	const struct finding_kind *kind;
 };
 
 struct finding_kind {
 	const char *name;
 	bool about_time;        /* it is about latency, so it may fold with other such kinds */
+	bool is_cause;          /* it names a cause and its parties, where others show a symptom */
 	bool comes_in_episodes; /* many on one device are folded into one */
 	/*
 	 * A kind that observes requests lists the traits that it wants, so that other requests cost
@@ -100,9 +130,15 @@ struct finding_kind {
 	unsigned traits;
 	size_t state_bytes;
 	void (*observe)(void *state, const struct classified_request *classified);
-	/* Either may be NULL. The first is called for each device, and the second once. */
 	int (*find)(struct finding_input *input, const void *state);
-	int (*find_in_context)(struct finding_input *input);
+	/*
+	 * A kind that is not about one device sets these in place of the two above. Its state
+	 * starts zeroed, sees each sample in the user's window, and goes to one call with no
+	 * device.
+	 */
+	void (*observe_sample)(void *state, const struct finding_input *input,
+			       const struct sample *sample);
+	int (*find_in_capture)(struct finding_input *input, const void *state);
 };
 
 /* Equally serious findings are shown in this order. Each row names a `struct finding_kind`. */
@@ -110,9 +146,12 @@ struct finding_kind {
 #define FINDING_KINDS(ROW) \
 	ROW(hung_kind) \
 	ROW(io_errors_kind) \
+	ROW(slow_member_kind) \
+	ROW(swapping_kind) \
+	ROW(throttled_kind) \
+	ROW(noisy_neighbour_kind) \
 	ROW(stall_kind) \
 	ROW(unfinished_kind) \
-	ROW(noisy_neighbour_kind) \
 	ROW(latency_spike_kind) \
 	ROW(flush_bound_kind) \
 	ROW(queue_bound_kind) \
@@ -158,6 +197,19 @@ const char *advice_without_service_time(const struct finding_input *input);
  * Returns 1, or 0 if the filter leaves it out, or -ENOMEM.
  */
 int input_choose_device(struct finding_input *input, uint32_t number);
+/* Does the same, but also returns 1 if the filter selects a device above or beneath that one. */
+int input_choose_stack(struct finding_input *input, uint32_t number);
+/* Whether a device beneath this one has events in the trace. */
+bool input_has_traced_members(const struct finding_input *input, const struct device *device);
+/* Returns a party that lasts as long as the findings, or NULL without memory. */
+const struct party *input_keep_party(struct finding_input *input, const struct party *party);
+
+struct time_span {
+	int64_t start_ns, end_ns;
+};
+
+/* Returns the sample's time, counted from time zero and cut to the user's window. */
+struct time_span input_sample_span(const struct finding_input *input, const struct sample *sample);
 
 /*
  * Adds a finding of the input's kind and device, with no text yet. The pointer lasts until the next
@@ -165,3 +217,44 @@ int input_choose_device(struct finding_input *input, uint32_t number);
  */
 struct finding *finding_add(struct finding_input *input, enum severity severity, int64_t start_ns,
 			    int64_t end_ns);
+
+/* The rest is in blame.c. */
+
+#define DISCARD_ADVICE                                                                             \
+	"Some devices serve little else during a discard. Run fstrim at a quiet time, mount "      \
+	"without "                                                                                 \
+	"`discard`, or lower queue/discard_max_bytes."
+
+/*
+ * Names the victim and the culprit of a symptom, from who used its device in its window. If a bulk
+ * job only waited for its own I/O, the finding is lowered to info.
+ */
+void finding_name_parties(struct finding *finding, struct finding_input *input);
+/* Makes the row's party the culprit, with its file, how it was found, and advice that fits. */
+void finding_blame(struct finding *finding, const struct activity_row *row,
+		   struct cell_range range);
+/* Returns false for a party whose I/O is really the victim's own, or its array's. */
+bool row_may_be_culprit(const struct finding_input *input, const struct activity_row *row,
+			const struct party *victim, struct cell_range range);
+
+/* What kept I/O between Q and G. The trace does not say, so the queue's settings decide. */
+enum hold {
+	HOLD_UNKNOWN,
+	HOLD_NO_TAG,
+	HOLD_IO_COST,
+	HOLD_WRITEBACK,
+};
+
+extern const struct hold_words {
+	const char *name, *phrase, *advice;
+} hold_words[];
+
+/* `depth` is the number of requests that the device had when the I/O arrived. */
+enum hold find_hold(const struct trace_info *info, const struct device *device, bool writes,
+		    double depth);
+/* Says so if most of the mean latency was such a wait, and adds to the advice. */
+void finding_describe_hold(struct finding *finding, const struct trace_info *info, bool writes,
+			   const struct traffic_sums *mean);
+/* Does the same for all of the device's requests of one class in the finding's window. */
+void finding_describe_class_hold(struct finding *finding, const struct finding_input *input,
+				 enum io_class class);

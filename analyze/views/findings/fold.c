@@ -1,35 +1,8 @@
-#include "analyze/views/findings/fold.h"
-
+/* One incident triggers several kinds on several layers. The rules here fold them into one. */
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_STACK_DEPTH 16
-
-static void mark(const struct layers *layers, const struct device *lower, bool *above, int height)
-{
-	for (size_t i = 0; i < layers->links.capacity && height < MAX_STACK_DEPTH; i++) {
-		const struct map_slot *slot = &layers->links.slots[i];
-		const struct device *upper = slot->value;
-
-		if (!upper || (uint32_t)slot->key != lower->index || above[upper->index])
-			continue;
-		above[upper->index] = true;
-		mark(layers, upper, above, height + 1);
-	}
-}
-
-void layers_mark_above(const struct layers *layers, const struct device *lower, bool *above)
-{
-	mark(layers, lower, above, 0);
-}
-
-bool layers_has_lower(const struct layers *layers, const struct device *upper)
-{
-	for (size_t i = 0; i < layers->links.capacity; i++)
-		if (layers->links.slots[i].value == upper)
-			return true;
-	return false;
-}
+#include "analyze/views/findings/finding.h"
 
 #define SLACK_NS (2 * SLICE_NS) /* how exactly a segment's edges are known */
 #define MAX_SEPARATE 3
@@ -66,26 +39,77 @@ static bool is_onset(const struct finding *period, const struct finding *stall)
 	       !stood_still(period, stall) && stall->latency_ns < STALL_FACTOR * period->latency_ns;
 }
 
+static bool has_same_culprit(const struct finding *leader, const struct finding *follower)
+{
+	return leader->culprit && leader->culprit == follower->culprit;
+}
+
+/* A stall in the device is a fault of its own, unless its length fits the crowd. */
 static bool was_crowded_out(const struct finding *noisy, const struct finding *stall)
 {
+	if (has_same_culprit(noisy, stall))
+		return true;
 	return covers_it(noisy, stall) && !stood_still(noisy, stall) &&
 	       (stall->bottleneck == BOTTLENECK_QUEUE || is_onset(noisy, stall));
 }
 
+/* Overlap alone does not make a neighbour guilty of a device that slowed by itself. */
 static bool device_came_first(const struct finding *spike, const struct finding *noisy)
 {
-	return spike->bottleneck == BOTTLENECK_DEVICE && covers_it(spike, noisy);
+	return spike->bottleneck == BOTTLENECK_DEVICE && covers_it(spike, noisy) &&
+	       !noisy->has_contrast;
 }
 
 static bool is_same_flood(const struct finding *noisy, const struct finding *spike)
 {
-	return spike->bottleneck != BOTTLENECK_DEVICE && covered(spike, noisy) > 0 &&
-	       (spike->program == noisy->program || covers_it(noisy, spike));
+	if (spike->bottleneck == BOTTLENECK_DEVICE)
+		return noisy->has_contrast && covers_it(noisy, spike);
+	return has_same_culprit(noisy, spike) || covers_it(noisy, spike) ||
+	       (covered(spike, noisy) > 0 &&
+		(spike->main_party == noisy->culprit || spike->is_background));
 }
 
-static bool has_same_culprit(const struct finding *noisy, const struct finding *other)
+static bool is_same_crowd(const struct finding *noisy, const struct finding *lasting)
 {
-	return noisy->program == other->program && finding_outranks(noisy, other);
+	return covers_it(noisy, lasting) || has_same_culprit(noisy, lasting) ||
+	       (!lasting->victim && covers_it(lasting, noisy));
+}
+
+static bool is_same_neighbour(const struct finding *noisy, const struct finding *other)
+{
+	return finding_outranks(noisy, other) &&
+	       (has_same_culprit(noisy, other) ||
+		(noisy->victim == other->victim && covers_it(noisy, other)));
+}
+
+static bool is_same_limit(const struct finding *throttled, const struct finding *other)
+{
+	return throttled->victim == other->victim && finding_outranks(throttled, other);
+}
+
+/* A cause explains what happens in its window, but not a device that stood still. */
+static bool explains(const struct finding *cause, const struct finding *symptom)
+{
+	return covers_it(cause, symptom) && !stood_still(cause, symptom) &&
+	       symptom->bottleneck != BOTTLENECK_UNFINISHED;
+}
+
+static bool is_near_in_latency(const struct finding *member, const struct finding *symptom)
+{
+	return (explains(member, symptom) ||
+		(!symptom->kind->comes_in_episodes && covers_it(symptom, member))) &&
+	       (symptom->kind != &noisy_neighbour_kind ||
+		symptom->latency_ns <= 4 * member->latency_ns);
+}
+
+static bool is_same_hang(const struct finding *stall, const struct finding *unfinished)
+{
+	return stall->bottleneck == BOTTLENECK_UNFINISHED && covers_it(stall, unfinished);
+}
+
+static bool ended_in_error(const struct finding *errors, const struct finding *stall)
+{
+	return stall->failed && covered(stall, errors) > 0;
 }
 
 static bool is_same_spike(const struct finding *spike, const struct finding *other)
@@ -101,38 +125,84 @@ static bool is_minor_rise(const struct finding *lasting, const struct finding *s
 	       spike->latency_ns < 2 * lasting->latency_ns;
 }
 
-/* Rules apply in order. `keeps_summary` adds the follower's summary to the leader's evidence. */
+/* I/O that a limit on a lower device holds back shows as latency on the devices above. */
+static bool is_behind_limit(const struct finding *throttled, const struct finding *symptom)
+{
+	return covers_it(throttled, symptom) &&
+	       (symptom->device != throttled->device || symptom->severity == SEVERITY_INFO);
+}
+
+/* An upper layer that is far slower than the lower one has a problem of its own. */
+static bool passes_on(const struct finding *lower, const struct finding *upper)
+{
+	if (lower->device == upper->device || (upper->kind->is_cause && lower->kind != upper->kind))
+		return false;
+	if (!lower->kind->about_time || !upper->kind->about_time)
+		return lower->kind == upper->kind && !lower->kind->is_cause;
+	return !lower->kind->is_cause && covered(upper, lower) >= 1.0 / 3 &&
+	       upper->latency_ns <= 4 * lower->latency_ns;
+}
+
+enum {
+	KEEPS_SUMMARY = 1 << 0, /* The follower's summary joins the leader's evidence. */
+	ABOVE = 1 << 1,         /* The follower may be on a device above the leader's. */
+	IN_STACK = 1 << 2,      /* The follower may be anywhere in the leader's stack. */
+};
+
+/* Rules apply in this order. A NULL follower stands for every kind that shows a slow symptom. */
 static const struct rule {
 	const struct finding_kind *leader, *follower;
 	bool (*applies)(const struct finding *leader, const struct finding *follower);
-	bool keeps_summary;
+	unsigned flags;
 } rules[] = {
-	{ &latency_spike_kind, &latency_spike_kind, is_same_spike, true },
-	{ &noisy_neighbour_kind, &noisy_neighbour_kind, has_same_culprit, true },
-	{ &stall_kind, &requeues_kind, covers_it, false },
-	{ &noisy_neighbour_kind, &stall_kind, was_crowded_out, false },
-	{ &stall_kind, &latency_spike_kind, is_backlog, false },
-	{ &stall_kind, &noisy_neighbour_kind, is_backlog, false },
-	{ &latency_spike_kind, &noisy_neighbour_kind, device_came_first, false },
-	{ &noisy_neighbour_kind, &latency_spike_kind, is_same_flood, false },
-	{ &latency_spike_kind, &stall_kind, is_onset, false },
-	{ &latency_spike_kind, &flush_bound_kind, covers_it, true },
-	{ &latency_spike_kind, &requeues_kind, covers_it, true },
-	{ &flush_bound_kind, &latency_spike_kind, is_minor_rise, false },
-	{ &queue_bound_kind, &latency_spike_kind, is_minor_rise, false },
-	{ &device_bound_kind, &latency_spike_kind, is_minor_rise, false },
-	{ &flush_bound_kind, &stall_kind, is_onset, false },
-	{ &queue_bound_kind, &stall_kind, is_onset, false },
-	{ &device_bound_kind, &stall_kind, is_onset, false },
+	{ &latency_spike_kind, &latency_spike_kind, is_same_spike, KEEPS_SUMMARY },
+	{ &noisy_neighbour_kind, &noisy_neighbour_kind, is_same_neighbour,
+	  IN_STACK | KEEPS_SUMMARY },
+	{ &throttled_kind, &throttled_kind, is_same_limit, IN_STACK | KEEPS_SUMMARY },
+	{ &stall_kind, &unfinished_kind, is_same_hang, KEEPS_SUMMARY },
+	{ &hung_kind, &unfinished_kind, covers_it, ABOVE | KEEPS_SUMMARY },
+	{ &hung_kind, &stall_kind, covers_it, ABOVE | KEEPS_SUMMARY },
+	{ &stall_kind, &requeues_kind, covers_it },
+	{ &slow_member_kind, NULL, is_near_in_latency, ABOVE },
+	{ &slow_member_kind, &noisy_neighbour_kind, is_near_in_latency, ABOVE | KEEPS_SUMMARY },
+	{ &swapping_kind, &noisy_neighbour_kind, explains, IN_STACK | KEEPS_SUMMARY },
+	{ &swapping_kind, NULL, explains, IN_STACK },
+	{ &swapping_kind, &unmerged_sequential_kind, covers_it, IN_STACK },
+	{ &swapping_kind, &requeues_kind, covers_it, IN_STACK },
+	{ &noisy_neighbour_kind, &stall_kind, was_crowded_out, IN_STACK },
+	{ &stall_kind, &latency_spike_kind, is_backlog },
+	{ &stall_kind, &noisy_neighbour_kind, is_backlog },
+	{ &latency_spike_kind, &noisy_neighbour_kind, device_came_first, IN_STACK },
+	{ &noisy_neighbour_kind, &latency_spike_kind, is_same_flood, IN_STACK },
+	{ &noisy_neighbour_kind, &queue_bound_kind, is_same_crowd, IN_STACK },
+	{ &noisy_neighbour_kind, &device_bound_kind, is_same_crowd, IN_STACK },
+	{ &noisy_neighbour_kind, &flush_bound_kind, is_same_crowd, IN_STACK | KEEPS_SUMMARY },
+	{ &noisy_neighbour_kind, &requeues_kind, is_same_crowd, IN_STACK | KEEPS_SUMMARY },
+	{ &throttled_kind, NULL, is_behind_limit, ABOVE },
+	{ &latency_spike_kind, &stall_kind, is_onset },
+	{ &latency_spike_kind, &flush_bound_kind, covers_it, KEEPS_SUMMARY },
+	{ &latency_spike_kind, &queue_bound_kind, covers_it },
+	{ &latency_spike_kind, &device_bound_kind, covers_it },
+	{ &latency_spike_kind, &requeues_kind, covers_it, KEEPS_SUMMARY },
+	{ &flush_bound_kind, &latency_spike_kind, is_minor_rise },
+	{ &queue_bound_kind, &latency_spike_kind, is_minor_rise },
+	{ &device_bound_kind, &latency_spike_kind, is_minor_rise },
+	{ &flush_bound_kind, &stall_kind, is_onset },
+	{ &queue_bound_kind, &stall_kind, is_onset },
+	{ &device_bound_kind, &stall_kind, is_onset },
+	{ &io_errors_kind, &stall_kind, ended_in_error, ABOVE | KEEPS_SUMMARY },
+	{ NULL, NULL, passes_on, ABOVE },
 };
 
-static void inherit(struct finding *leader, const struct finding *follower, const char *key)
+static void inherit(struct finding *leader, const struct finding *follower, const char *key,
+		    const char *own)
 {
 	json_t *value;
 	size_t i;
 
 	json_array_foreach(json_object_get(follower->keys, key), i, value)
-		finding_list(leader, key, json_incref(value));
+		if (strcmp(json_string_value(value), own) != 0)
+			finding_list(leader, key, json_incref(value));
 }
 
 static void fold(struct finding *leader, struct finding *follower)
@@ -141,78 +211,84 @@ static void fold(struct finding *leader, struct finding *follower)
 	leader->severity = MAX(leader->severity, follower->severity);
 	if (follower->kind != leader->kind)
 		finding_list(leader, "also", json_string(follower->kind->name));
-	inherit(leader, follower, "other_devices");
+	if (follower->device != leader->device)
+		finding_list(leader, "other_devices", json_string(follower->device->label));
+	inherit(leader, follower, "also", leader->kind->name);
+	inherit(leader, follower, "other_devices", leader->device->label);
+	leader->victim = leader->victim ?: follower->victim;
+	leader->file = leader->file ?: follower->file;
 }
 
-/* An info finding must not absorb a warning. */
+/* An info finding must not absorb a warning, unless it names that warning's culprit. */
 static bool may_lead(const struct finding *leader, const struct finding *follower)
 {
-	return leader != follower && !leader->folded && !follower->folded &&
-	       (leader->severity > SEVERITY_INFO || follower->severity == SEVERITY_INFO);
+	return leader != follower && !follower->folded &&
+	       (leader->severity > SEVERITY_INFO || follower->severity == SEVERITY_INFO ||
+		(leader->kind->is_cause && has_same_culprit(leader, follower)));
 }
 
-static void apply(const struct rule *rule, struct finding *leader, struct finding *follower)
+static bool is_in_reach(const struct rule *rule, const struct layers *layers, uint32_t leader,
+			uint32_t follower)
 {
-	if (follower->kind != rule->follower || !may_lead(leader, follower) ||
-	    !rule->applies(leader, follower))
+	return leader == follower ||
+	       (rule->flags & ABOVE && layers_is_above(layers, follower, leader)) ||
+	       (rule->flags & IN_STACK && layers_are_related(layers, follower, leader));
+}
+
+static bool has_kind(const struct rule *rule, const struct finding_kind *kind)
+{
+	if (rule->follower)
+		return kind == rule->follower;
+	return !rule->leader || (kind->about_time && !kind->is_cause);
+}
+
+/* The same two parties on another layer add nothing to the evidence. */
+static bool adds_news(const struct finding *leader, const struct finding *follower)
+{
+	return follower->kind != &noisy_neighbour_kind ||
+	       (follower->severity > SEVERITY_INFO &&
+		(leader->kind != follower->kind || leader->victim != follower->victim ||
+		 leader->culprit != follower->culprit) &&
+		(leader->device == follower->device || leader->kind != follower->kind));
+}
+
+static void apply(const struct rule *rule, const struct layers *layers, struct finding *leader,
+		  struct finding *follower)
+{
+	if (!has_kind(rule, follower->kind) || !may_lead(leader, follower) ||
+	    !rule->applies(leader, follower) ||
+	    !is_in_reach(rule, layers, leader->device->number, follower->device->number))
 		return;
-	fold(leader, follower);
-	if (rule->keeps_summary)
+	if (rule->flags & KEEPS_SUMMARY && adds_news(leader, follower))
 		finding_list(leader, "evidence", json_incref(tree_find(follower->keys, "summary")));
+	fold(leader, follower);
 }
 
-void fold_device(struct findings *findings, size_t first)
+static int by_device_and_rank(const void *first, const void *second)
 {
-	findings_sort(findings, first);
-	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
-		for (size_t i = first; i < findings->count; i++)
-			for (size_t j = first;
-			     findings->list[i].kind == rule->leader && j < findings->count; j++)
-				apply(rule, &findings->list[i], &findings->list[j]);
+	const struct finding *one = first, *other = second;
+
+	return COMPARE(one->device->number, other->device->number)
+		       ?: finding_outranks(other, one) - finding_outranks(one, other);
 }
 
-/* An upper layer that is far slower than the lower one has a problem of its own. */
-static bool passes_on(const struct finding *lower, const struct finding *upper)
+/* The findings are sorted by device, so most rules look only at those next to the leader. */
+static void apply_rule(const struct rule *rule, struct findings *findings,
+		       const struct layers *layers)
 {
-	if (!lower->kind->about_time || !upper->kind->about_time)
-		return lower->kind == upper->kind;
-	return covered(upper, lower) >= 1.0 / 3 && upper->latency_ns <= 4 * lower->latency_ns;
-}
+	bool is_local = !(rule->flags & (ABOVE | IN_STACK)) || !layers->members.count;
+	struct finding *first = findings->list, *end = first + findings->count;
 
-static void fold_above(struct findings *findings, struct finding *lower, const bool *above)
-{
-	for (size_t i = 0; i < findings->count; i++) {
-		struct finding *upper = &findings->list[i];
-
-		if (!above[upper->device->index] || !may_lead(lower, upper) ||
-		    !passes_on(lower, upper))
+	for (struct finding *leader = first; leader < end; leader++) {
+		if (is_local && first->device != leader->device)
+			first = leader;
+		if (leader->folded || (rule->leader && leader->kind != rule->leader))
 			continue;
-		fold(lower, upper);
-		finding_list(lower, "other_devices", json_string(upper->device->label));
+		for (struct finding *follower = first;
+		     follower < end && (!is_local || follower->device == leader->device);
+		     follower++)
+			apply(rule, layers, leader, follower);
 	}
-}
-
-int fold_layers(struct findings *findings, const struct layers *layers, size_t device_count)
-{
-	const struct device *marked = NULL;
-	bool *above;
-
-	if (!layers->links.count)
-		return 0;
-	above = malloc(device_count);
-	if (!above)
-		return -ENOMEM;
-	for (size_t i = 0; i < findings->count; i++) {
-		if (!i || findings->list[i].device != marked) {
-			marked = findings->list[i].device;
-			memset(above, 0, device_count);
-			layers_mark_above(layers, marked, above);
-			above[marked->index] = false;
-		}
-		fold_above(findings, &findings->list[i], above);
-	}
-	free(above);
-	return 0;
 }
 
 static bool is_repeat(const struct finding *worst, const struct finding *other)
@@ -253,8 +329,14 @@ static void fold_repeats_of(struct finding *worst, const struct finding *end)
 	finding_set(worst, "episodes", episodes);
 }
 
-void fold_repeats(struct findings *findings)
+void findings_fold(struct findings *findings, const struct layers *layers)
 {
+	if (!findings->count)
+		return;
+	qsort(findings->list, findings->count, sizeof(*findings->list), by_device_and_rank);
+	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++)
+		apply_rule(rule, findings, layers);
+	qsort(findings->list, findings->count, sizeof(*findings->list), by_device_and_rank);
 	for (size_t i = 0; i < findings->count; i++) {
 		struct finding *finding = &findings->list[i];
 

@@ -2,12 +2,25 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/views/findings/evidence/programs.h"
 #include "base/text.h"
+
+struct phrase say(const char *format, ...)
+{
+	struct phrase phrase;
+	char text[2 * sizeof(phrase.text)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	text_sanitize(phrase.text, sizeof(phrase.text), text, strlen(text));
+	return phrase;
+}
 
 int64_t whole(double value)
 {
@@ -57,14 +70,9 @@ struct label say_count(double count, const char *noun)
 
 struct phrase say_change(struct label before, struct label after)
 {
-	struct phrase phrase;
-
 	if (strcmp(before.text, after.text) == 0)
-		snprintf(phrase.text, sizeof(phrase.text), "stayed at %s", after.text);
-	else
-		snprintf(phrase.text, sizeof(phrase.text), "went from %s to %s", before.text,
-			 after.text);
-	return phrase;
+		return say("stayed at %s", after.text);
+	return say("went from %s to %s", before.text, after.text);
 }
 
 const char *request_noun(const struct request *request)
@@ -100,17 +108,18 @@ struct label say_errno(int error)
 	return label;
 }
 
-struct phrase say_request(const struct request *request)
+struct phrase say_request(const struct request *request, const struct party *owner)
 {
-	struct phrase phrase;
-	char *end = phrase.text + sizeof(phrase.text), *at = phrase.text;
+	struct party submitter = party_from_process(request->process);
+	struct phrase phrase = say("a %s", request_noun(request));
 
-	at += snprintf(at, end - at, "a %s", request_noun(request));
 	if (request->sectors)
-		at += snprintf(at, end - at, " of %s at sector %" PRIu64,
-			       say_size(request->sectors).text, request->sector);
-	if (process_is_known(request->process))
-		snprintf(at, end - at, " by %s", program_title(request->process).text);
+		phrase = say("%s of %s at sector %" PRIu64, phrase.text,
+			     say_size(request->sectors).text, request->sector);
+	if (submitter.is_known)
+		phrase = say("%s by %s", phrase.text, party_title(&submitter).text);
+	if (submitter.kind != PARTY_PROCESS && strcmp(owner->name, submitter.name) != 0)
+		phrase = say("%s for %s", phrase.text, party_title(owner).text);
 	return phrase;
 }
 
@@ -177,7 +186,7 @@ json_t *command_line(const struct trace_info *info, const char *view, const char
 		return NULL;
 	fprintf(line, "ioparse %s", view);
 	put_trace(line, info);
-	fprintf(line, " %s", arguments);
+	fprintf(line, "%s%s", *arguments && *arguments != ' ' ? " " : "", arguments);
 	command = fclose(line) ? NULL : json_string(text);
 	free(text);
 	return command;
@@ -196,7 +205,9 @@ struct selection command_selection(const struct trace_info *info, const struct d
 {
 	struct selection selection;
 
-	snprintf(selection.text, sizeof(selection.text), "--device %s", device->label);
+	selection.text[0] = '\0';
+	if (device_is_traced(device))
+		snprintf(selection.text, sizeof(selection.text), " --device %s", device->label);
 	if (start_ns >= NS_PER_MS)
 		add_bound(&selection, "--start", start_ns / NS_PER_MS);
 	if (end_ns < info->totals->duration_ns)

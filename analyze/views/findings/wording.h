@@ -3,12 +3,16 @@
 
 #include <jansson.h>
 
+#include "analyze/party.h"
 #include "analyze/trace_info.h"
 #include "base/units.h"
 
 struct phrase {
-	char text[160];
+	char text[256];
 };
+
+/* Formats a phrase, which is cut at a whole character if it is too long. */
+struct phrase say(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* The nearest integer, within the range that has one. */
 int64_t whole(double value);
@@ -29,8 +33,8 @@ const char *request_noun(const struct request *request);
 const char *request_whereabouts(const struct request *request);
 struct label say_errno(int error); /* "EIO" */
 
-/* "a read of 4 KiB at sector 15312 by fio" */
-struct phrase say_request(const struct request *request);
+/* "a read of 4 KiB at sector 15312 by fio", or "a write ... by kworker for tar". */
+struct phrase say_request(const struct request *request, const struct party *owner);
 
 /*
  * "ioparse VIEW TRACE ARGUMENTS" as a JSON string, or NULL without memory. A trace that came from

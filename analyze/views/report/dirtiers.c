@@ -30,7 +30,7 @@ static int add_sample(void *arg, const struct sample *sample, double share)
 
 		if (!io->counters[IO_WRITE_BYTES] && !io->counters[IO_CANCELLED_WRITE_BYTES])
 			continue;
-		thread = sampled_thread(dirtiers->groups.meta, io->pid, sample->from_ns);
+		thread = process_from_samples(dirtiers->groups.meta, io->pid, sample->from_ns);
 		if (!filter_selects_process(dirtiers->filter, &thread))
 			continue;
 		dirtier = process_groups_find(&dirtiers->groups, &thread, sample->from_ns);

@@ -24,8 +24,9 @@ json_t *report_describe_filter(const struct filter *filter)
 	for (int op = 0; op < OP_COUNT; op++)
 		if (filter->ops & 1u << op)
 			tree_append(&ops, json_string(op_names[op]));
-	return json_pack("{so so so so}", "devices", describe_values(&filter->devices), "pids",
-			 pids, "processes", describe_values(&filter->names), "ops", ops);
+	return json_pack("{so so so so so}", "devices", describe_values(&filter->devices), "pids",
+			 pids, "processes", describe_values(&filter->names), "ops", ops, "cgroups",
+			 describe_values(&filter->cgroups));
 }
 
 static json_t *describe_trace(const struct trace_info *info)

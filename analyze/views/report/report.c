@@ -6,10 +6,10 @@
 #include "analyze/views/findings/findings.h"
 #include "analyze/views/report/sections.h"
 
-/* Findings may replace the verdict. Trust is last, since any other section may warn. */
+/* The verdict may rest on a finding. Trust is last, since any other section may warn. */
 static const struct section *const sections[] = {
 	&frame_section,    &statistics_section, &load_section,    &stack_section,
-	&verdict_section,  &findings_section,   &capture_section, &reconciliation_section,
+	&findings_section, &verdict_section,    &capture_section, &reconciliation_section,
 	&dirtiers_section, &files_section,      &charts_section,  &trust_section,
 };
 

@@ -1,5 +1,6 @@
 /* Answers "queue or device?" in a sentence, for each device and for the whole trace. */
 #include <math.h>
+#include <string.h>
 
 #include "analyze/views/reading.h"
 #include "analyze/views/report/sections.h"
@@ -176,8 +177,17 @@ static bool matters_more(const json_t *device, const json_t *other)
 	return time_in(report_device_latency(device)) > time_in(report_device_latency(other));
 }
 
+/* With no request to time, a hang is the answer to "queue or device?". */
+static json_t *hang_verdict(const json_t *finding)
+{
+	return json_pack("{sO ss so sn}", "device", tree_at(finding, "device"), "where", "device",
+			 "summary", json_sprintf("The device: %s", tree_string(finding, "summary")),
+			 "exception");
+}
+
 static int describe_verdict(const void *state, struct report_document *document)
 {
+	const json_t *first = json_array_get(tree_at(document->root, "findings"), 0);
 	json_t *device, *chosen = NULL;
 	size_t i;
 
@@ -188,6 +198,9 @@ static int describe_verdict(const void *state, struct report_document *document)
 		if (!chosen || matters_more(device, chosen))
 			chosen = device;
 	}
+	if (first && !strcmp(tree_string(first, "kind"), "hung") &&
+	    !tree_at(chosen, "verdict.where"))
+		return tree_put(document->root, "verdict", hang_verdict(first));
 	if (!chosen)
 		return tree_put(document->root, "verdict",
 				json_pack("{sn sn ss sn}", "device", "where", "summary",

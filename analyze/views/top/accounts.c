@@ -209,7 +209,7 @@ static int add_sample(void *arg, const struct sample *sample, double share)
 	for (size_t i = 0; i < sample->thread_count; i++) {
 		const struct thread_io *io = &sample->threads[i];
 		struct process thread =
-			sampled_thread(accounts->groups.meta, io->pid, sample->from_ns);
+			process_from_samples(accounts->groups.meta, io->pid, sample->from_ns);
 		struct process_account *account;
 		struct member *member;
 

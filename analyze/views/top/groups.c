@@ -89,15 +89,3 @@ void process_groups_free(struct process_groups *groups, void (*free_record)(void
 	map_free(&groups->records, free_record);
 	string_pool_free(&groups->names);
 }
-
-struct process sampled_thread(struct meta *meta, uint32_t pid, uint64_t clock_ns)
-{
-	const struct task *task = meta_task(meta, pid, clock_ns);
-	struct process thread = { .pid = pid };
-
-	if (task) {
-		thread.thread_group = task->thread_group;
-		snprintf(thread.name, sizeof(thread.name), "%s", task->name ?: "");
-	}
-	return thread;
-}

@@ -1,6 +1,7 @@
 /* The view of `ioparse top`, and the grouping of threads into its rows. */
 #pragma once
 
+#include "analyze/party.h"
 #include "analyze/views/usage.h"
 #include "base/map.h"
 #include "formats/context/meta.h"
@@ -60,6 +61,3 @@ struct process_groups {
 void *process_groups_find(struct process_groups *groups, const struct process *thread,
 			  uint64_t clock_ns);
 void process_groups_free(struct process_groups *groups, void (*free_record)(void *record));
-
-/* Describes a thread from the samples alone, in the form that filters and groups take. */
-struct process sampled_thread(struct meta *meta, uint32_t pid, uint64_t clock_ns);

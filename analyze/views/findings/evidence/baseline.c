@@ -56,10 +56,11 @@ static void judge_silence(const struct baseline *baseline, struct classified_req
 	    (flushes && !(classified->traits & TRAIT_OUTLIER)))
 		return;
 	classified->traits |= TRAIT_SILENCED;
+	classified->discarder = NULL;
 	classified->silence_start_ns = start_ns;
 	classified->silence_end_ns = baseline->silence_end_ns;
-	classified->behind_discard =
-		baseline->discard_issued_ns < middle_ns && middle_ns < baseline->discard_ended_ns;
+	if (baseline->discard_issued_ns < middle_ns && middle_ns < baseline->discard_ended_ns)
+		classified->discarder = baseline->discarder;
 	classified->stalled_ns = MAX(classified->stalled_ns, length_ns);
 }
 
@@ -93,5 +94,6 @@ void baseline_complete_slow(struct baseline *baseline, struct classified_request
 	if (request->op == OP_DISCARD && request->last_issued_ns != TIME_ABSENT) {
 		baseline->discard_issued_ns = request->last_issued_ns;
 		baseline->discard_ended_ns = request->ended_ns;
+		baseline->discarder = classified->owner.party;
 	}
 }

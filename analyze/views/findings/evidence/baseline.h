@@ -1,7 +1,7 @@
 /* Classifies each request as it ends, and compares it with the recent latency of its class. */
 #pragma once
 
-#include "analyze/views/findings/evidence/programs.h"
+#include "analyze/views/findings/evidence/attribution.h"
 
 enum io_class {
 	CLASS_READ,
@@ -56,6 +56,24 @@ static inline bool slowdown_hurts(double latency_ns, double usual_ns, double sec
 			      sectors);
 }
 
+/*
+ * When one cause explains a slowdown, a smaller one is worth a warning: at least twice as slow and
+ * hurtful, or three times as slow and 8 ms, five times and 5 ms, ten times and 2.5 ms.
+ */
+static inline bool contrast_hurts(double latency_ns, double usual_ns, double sectors)
+{
+	double factor = latency_ns / MAX(usual_ns, 1);
+
+	return factor >= 2 && is_slower_than(HURTFUL_NS / (factor >= 3 ? MIN(factor, 12) : 1),
+					     latency_ns, sectors);
+}
+
+/* Returns the wait from Q to G: for a free request, or in writeback throttling or iocost. */
+static inline int64_t allocation_time(const struct request *request)
+{
+	return MAX(time_between(request->queued_ns, request->allocated_ns), 0);
+}
+
 enum trait {
 	TRAIT_FAILED = 1 << 0,
 	TRAIT_REQUEUED = 1 << 1,
@@ -78,8 +96,9 @@ struct occurrences {
 };
 
 struct classified_request {
+	const struct trace_info *info;
 	const struct request *request;
-	const struct process *program;
+	struct attribution owner;
 	enum io_class class;
 	unsigned traits;
 	int64_t latency_ns; /* its age, if it is unfinished; may be absent */
@@ -91,7 +110,7 @@ struct classified_request {
 	int64_t stalled_ns; /* the felt latency of an outlier, or the silence if that is longer */
 	int64_t peers_ns;   /* what was usual just before; 0 if nothing had completed */
 	int64_t silence_start_ns, silence_end_ns;
-	bool behind_discard; /* with TRAIT_SILENCED: a discard was in the device */
+	const struct party *discarder; /* with TRAIT_SILENCED: whose discard was in the device */
 
 	/* TRAIT_LOSS comes alone and with no request. These are the new signs of lost events. */
 	struct occurrences loss_signs;
@@ -122,6 +141,7 @@ struct baseline {
 	int64_t silence_start_ns, silence_end_ns, gap_before_silence_ns;
 	/* When the device had the latest discard that took MIN_STALL_NS or more. */
 	int64_t discard_issued_ns, discard_ended_ns;
+	const struct party *discarder;
 };
 
 /* Sets TRAITS_STALLED and their fields if a request of MIN_STALL_NS or more was stalled. */

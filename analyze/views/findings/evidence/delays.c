@@ -61,7 +61,7 @@ static int delays_reserve(struct delay_table *delays, size_t count)
 
 /* Finds a pair, or adds it in the reserved room. Returns NULL without memory. */
 static struct delay_pair *delays_get(struct delay_table *delays, const struct device *device,
-				     const struct process *victim, const struct process *culprit)
+				     const struct party *victim, const struct party *culprit)
 {
 	struct delay_pair *pair = delays_find(delays, device, victim, culprit);
 
@@ -111,12 +111,13 @@ static uint32_t depth_on_arrival(const struct request *request)
 	return request->queued_on_arrival + request->in_device_on_arrival;
 }
 
-static void delay_totals_add(struct delay_totals *totals, const struct examined_request *examined)
+static void delay_totals_add(struct traffic_sums *totals, const struct examined_request *examined)
 {
 	totals->count += examined->weight;
 	totals->sectors += examined->weight * examined->request->sectors;
 	totals->latency_ns += examined->weight * examined->request->total_ns;
 	totals->queue_ns += examined->weight * examined->queue_ns;
+	totals->allocation_ns += examined->weight * allocation_time(examined->request);
 	totals->depth += examined->weight * depth_on_arrival(examined->request);
 }
 
@@ -129,7 +130,7 @@ static struct share draw_one(const struct examined_request *examined)
 
 	while (at + 1 < shares->count && (draw -= shares->list[at].service_ns) > 0)
 		at++;
-	return (struct share){ shares->list[at].program, shares->service_ns, 1 };
+	return (struct share){ shares->list[at].party, shares->service_ns, 1 };
 }
 
 /* The part of a wait in which the device was idle is charged to nobody. */
@@ -137,7 +138,7 @@ static int charge(struct delay_table *delays, const struct examined_request *exa
 		  struct share share)
 {
 	struct delay_pair *pair =
-		delays_get(delays, examined->request->device, examined->own->victim, share.program);
+		delays_get(delays, examined->request->device, examined->own->victim, share.party);
 	double wait_ns =
 		share.service_ns * MIN(examined->queue_ns / examined->shares.service_ns, 1);
 
@@ -168,21 +169,21 @@ static int share_wait(struct delay_table *delays, const struct served_log *log,
 	return 0;
 }
 
-static const struct process *dominant_program(const struct examined_request *examined)
+static const struct party *dominant_party(const struct examined_request *examined)
 {
 	const struct shares *shares = &examined->shares;
 	double own_ns = examined->request->total_ns - examined->queue_ns;
 	struct share largest = { 0 };
 
 	for (unsigned i = 0; i < shares->count; i++) {
-		if (shares->list[i].program == examined->own->victim)
+		if (shares->list[i].party == examined->own->victim)
 			own_ns += shares->list[i].service_ns;
 		else if (shares->list[i].service_ns > largest.service_ns)
 			largest = shares->list[i];
 	}
 	return largest.service_ns >= MAX(shares->service_ns, examined->queue_ns) / 2 &&
 			       largest.service_ns >= CROWDING_FACTOR * own_ns
-		       ? largest.program
+		       ? largest.party
 		       : NULL;
 }
 
@@ -192,8 +193,8 @@ static bool mostly_queued(const struct examined_request *examined)
 }
 
 /* Flash and cloud volumes take hundreds of requests at once, so their crowding shows as service. */
-static const struct process *find_culprit(const struct served_log *log,
-					  struct examined_request *examined)
+static const struct party *find_culprit(const struct served_log *log,
+					struct examined_request *examined)
 {
 	if (!mostly_queued(examined)) {
 		if (depth_on_arrival(examined->request) < CROWDED_DEPTH)
@@ -201,7 +202,7 @@ static const struct process *find_culprit(const struct served_log *log,
 		served_between(log, examined->request->queued_ns, examined->request->ended_ns,
 			       &examined->shares);
 	}
-	return dominant_program(examined);
+	return dominant_party(examined);
 }
 
 /* Flushes are slow by nature, and a device that stopped is not a neighbour's fault. */
@@ -214,7 +215,7 @@ static bool can_be_crowded_out(const struct examined_request *examined)
 }
 
 static int count_delay(struct delay_table *delays, const struct examined_request *examined,
-		       const struct process *culprit)
+		       const struct party *culprit)
 {
 	const struct request *request = examined->request;
 	struct delay_pair *pair = examined->own;
@@ -224,6 +225,7 @@ static int count_delay(struct delay_table *delays, const struct examined_request
 		if (!pair)
 			return -ENOMEM;
 		occurrences_add(&pair->crowded, request);
+		pair->crowded_reads += request->op == OP_READ;
 		if (request->total_ns > pair->slowest_ns) {
 			pair->slowest_ns = request->total_ns;
 			pair->slowest_id = request->id;
@@ -237,14 +239,14 @@ static int examine(struct delay_table *delays, const struct served_log *log,
 		   const struct classified_request *classified, double weight)
 {
 	const struct request *request = classified->request;
-	bool alone = served_only(log, classified->program, request->queued_ns);
+	bool alone = served_only(log, classified->owner.party, request->queued_ns);
 	struct examined_request examined = { classified, request, NULL, weight,
 					     MAX(request->queue_ns, 0) };
 
 	if (delays_reserve(delays, MAX_SERVED_SAMPLES + 2))
 		return -ENOMEM;
-	examined.own =
-		delays_get(delays, request->device, classified->program, classified->program);
+	examined.own = delays_get(delays, request->device, classified->owner.party,
+				  classified->owner.party);
 	if (!examined.own)
 		return -ENOMEM;
 	examined.own->all.count += weight;
@@ -273,8 +275,8 @@ int delays_add(struct delay_table *delays, const struct served_log *log,
 	       const struct classified_request *classified)
 {
 	const struct request *request = classified->request;
-	const struct delay_pair *own =
-		delays_find(delays, request->device, classified->program, classified->program);
+	const struct delay_pair *own = delays_find(delays, request->device, classified->owner.party,
+						   classified->owner.party);
 
 	if (is_examined_exactly(delays, own, request))
 		return examine(delays, log, classified, 1);
@@ -289,11 +291,14 @@ static bool has_enough_samples(const struct delay_pair *pair)
 
 static json_t *describe_pair(const struct delay_table *delays, const struct delay_pair *pair)
 {
-	return json_pack("{ss so ss ss so sf}", "device", pair->device->label, "device_name",
-			 name_json(pair->device->name), "victim", program_title(pair->victim).text,
-			 "culprit", program_title(pair->culprit).text, "wait_ns",
-			 measure_json(llround(MIN(pair->wait_ns, 0x1p62))), "share",
-			 delays_share(delays, pair));
+	json_t *row = json_pack("{ss so so sf}", "device", pair->device->label, "device_name",
+				name_json(pair->device->name), "wait_ns",
+				measure_json(llround(MIN(pair->wait_ns, 0x1p62))), "share",
+				delays_share(delays, pair));
+
+	party_put(&row, "victim", pair->victim);
+	party_put(&row, "culprit", pair->culprit);
+	return row;
 }
 
 json_t *delays_describe(const struct delay_table *delays)

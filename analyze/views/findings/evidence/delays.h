@@ -6,18 +6,12 @@
 
 #include <jansson.h>
 
-#include "analyze/views/findings/evidence/baseline.h"
+#include "analyze/views/findings/evidence/activity.h"
 #include "analyze/views/findings/evidence/served_log.h"
-
-/* Sums over some of a victim's reads and synchronous writes. */
-struct delay_totals {
-	double count, sectors, latency_ns, queue_ns;
-	double depth; /* requests outstanding as each arrived */
-};
 
 struct delay_pair {
 	const struct device *device;
-	const struct process *victim, *culprit;
+	const struct party *victim, *culprit;
 	double wait_ns;   /* the victim's queue time that falls to the culprit */
 	double exact_ns;  /* the part of that which is no estimate */
 	uint64_t samples; /* what the rest is estimated from */
@@ -25,10 +19,11 @@ struct delay_pair {
 	 * These are the requests that the culprit crowded out. In the victim's pair with itself
 	 * they are those that nobody crowded out.
 	 */
-	struct delay_totals totals;
+	struct traffic_sums totals;
 	union {
 		struct {
 			struct occurrences crowded;
+			uint64_t crowded_reads;
 			uint64_t slowest_id;
 			int64_t slowest_ns;
 		};
@@ -48,16 +43,16 @@ struct delay_table {
 	bool overflowed;         /* the smallest pairs have been forgotten at least once */
 };
 
-static inline uint64_t delays_key(const struct device *device, const struct process *victim,
-				  const struct process *culprit)
+static inline uint64_t delays_key(const struct device *device, const struct party *victim,
+				  const struct party *culprit)
 {
 	return (uint64_t)device->index << 48 | (uint64_t)victim->index << 24 | culprit->index;
 }
 
 static inline struct delay_pair *delays_find(const struct delay_table *delays,
 					     const struct device *device,
-					     const struct process *victim,
-					     const struct process *culprit)
+					     const struct party *victim,
+					     const struct party *culprit)
 {
 	return map_get(&delays->index, delays_key(device, victim, culprit));
 }

@@ -13,6 +13,9 @@
 
 void load_add(struct load *load, const struct load *other)
 {
+	if (other->count)
+		load->first_ns =
+			load->count ? MIN(load->first_ns, other->first_ns) : other->first_ns;
 	load->count += other->count;
 	load->sectors += other->sectors;
 	load->sequential += other->sequential;
@@ -55,7 +58,7 @@ void segment_add(struct segment *sum, const struct segment *segment)
 	sum->start_ns = sum->active_ns ? MIN(sum->start_ns, segment->start_ns) : segment->start_ns;
 	sum->end_ns = MAX(sum->end_ns, segment->end_ns);
 	sum->active_ns += segment->active_ns;
-	majority_vote(&sum->by_sectors, segment->by_sectors.program, segment->by_sectors.lead);
+	majority_vote(&sum->by_sectors, segment->by_sectors.item, segment->by_sectors.lead);
 	for (int class = 0; class < CLASS_COUNT; class ++)
 		if (segment->loads[class].count)
 			load_add(&sum->loads[class], &segment->loads[class]);
@@ -70,9 +73,9 @@ struct load segment_total(const struct segment *segment)
 	return total;
 }
 
-const struct process *segment_main_program(const struct segment *segment)
+const struct party *segment_main_party(const struct segment *segment)
 {
-	return majority_winner(&segment->by_sectors, segment_total(segment).sectors);
+	return majority_party(&segment->by_sectors, segment_total(segment).sectors);
 }
 
 double segment_rate(const struct segment *segment, double amount)

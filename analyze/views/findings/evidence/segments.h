@@ -15,12 +15,14 @@ struct load {
 	double depth;      /* requests in the device at each issue */
 	double latency_ns, queue_ns, service_ns, flush_ns;
 	int64_t longest_ns;
+	int64_t first_ns; /* when the first of them to end began */
 };
 
 static inline void load_count(struct load *load, const struct request *request, int64_t latency_ns,
 			      bool sequential)
 {
-	load->count++;
+	if (unlikely(!load->count++))
+		load->first_ns = request->ended_ns - latency_ns;
 	load->sectors += request->sectors;
 	load->sequential += sequential;
 	load->depth += request->in_device_on_issue;
@@ -89,7 +91,7 @@ void segment_add(struct segment *sum, const struct segment *segment);
 /* Sums the reads, writes and discards. */
 struct load segment_total(const struct segment *segment);
 /* The program that moved most of its data, or NULL if none surely did. */
-const struct process *segment_main_program(const struct segment *segment);
+const struct party *segment_main_party(const struct segment *segment);
 /* Converts an amount within the segment to a rate per second. */
 double segment_rate(const struct segment *segment, double amount);
 /* The mean number of requests between Q and C, by Little's law. */

@@ -55,16 +55,16 @@ static uint64_t first_ended_after(const struct served_log *log, unsigned ring, i
 	return low;
 }
 
-static void add_share(struct shares *shares, const struct process *program, double service_ns)
+static void add_share(struct shares *shares, const struct party *party, double service_ns)
 {
 	unsigned at = 0;
 
 	if (service_ns <= 0)
 		return;
-	while (at < shares->count && shares->list[at].program != program)
+	while (at < shares->count && shares->list[at].party != party)
 		at++;
 	if (at == shares->count)
-		shares->list[shares->count++] = (struct share){ program, 0 };
+		shares->list[shares->count++] = (struct share){ party, 0 };
 	shares->list[at].service_ns += service_ns;
 	shares->list[at].samples++;
 	shares->service_ns += service_ns;
@@ -86,7 +86,7 @@ void served_between(const struct served_log *log, int64_t from_ns, int64_t to_ns
 		const struct served *served =
 			entry(log, ring, first + start + scatter(from_ns + (uint64_t)i) % run);
 
-		add_share(shares, served->program,
+		add_share(shares, served->party,
 			  (double)(MIN(served->ended_ns, to_ns) - MAX(served->issued_ns, from_ns)) *
 				  (run << ring * SERVED_THINNING_BITS));
 		start = end;

@@ -14,12 +14,12 @@
 
 struct served {
 	int64_t issued_ns, ended_ns;
-	const struct process *program;
+	const struct party *party;
 };
 
 /* Zeroed is empty. */
 struct served_log {
-	const struct process *last_program;
+	const struct party *last_party;
 	int64_t last_other_ns; /* when a request of any other program last ended */
 	uint64_t counts[SERVED_RINGS];
 	struct served *rings[SERVED_RINGS];
@@ -28,7 +28,7 @@ struct served_log {
 /* The time that the device spent on each program's requests. It counts twice where two overlap. */
 struct shares {
 	struct share {
-		const struct process *program;
+		const struct party *party;
 		double service_ns;
 		unsigned samples;
 	} list[MAX_SERVED_SAMPLES];
@@ -51,8 +51,8 @@ static inline int served_add(struct served_log *log, const struct served *served
 {
 	uint64_t count = log->counts[0];
 
-	if (served->program != log->last_program) {
-		log->last_program = served->program;
+	if (served->party != log->last_party) {
+		log->last_party = served->party;
 		log->last_other_ns =
 			count ? log->rings[0][(count - 1) % SERVED_RING_LENGTH].ended_ns : 0;
 	}
@@ -63,10 +63,10 @@ static inline int served_add(struct served_log *log, const struct served *served
 }
 
 /* Whether every request that ended after `since_ns` was this program's. */
-static inline bool served_only(const struct served_log *log, const struct process *program,
+static inline bool served_only(const struct served_log *log, const struct party *party,
 			       int64_t since_ns)
 {
-	return log->last_program == program && log->last_other_ns <= since_ns;
+	return log->last_party == party && log->last_other_ns <= since_ns;
 }
 
 /* The result is exact if at most MAX_SERVED_SAMPLES requests have ended since `from_ns`. */

@@ -73,11 +73,12 @@ static struct finding *lasting_latency_report(struct finding_input *input,
 	struct load all = segment_total(slow);
 	struct finding *finding = finding_add(
 		input, hurts && class_is_awaited(lasting->class) ? SEVERITY_WARNING : SEVERITY_INFO,
-		slow->start_ns, slow->end_ns);
+		MAX(slow->start_ns, slow->loads[lasting->class].first_ns), slow->end_ns);
 
 	if (!finding)
 		return NULL;
 	finding->latency_ns = lasting->mean.latency_ns;
+	finding->is_background = !class_is_awaited(lasting->class);
 	finding->bottleneck = find_bottleneck(&lasting->mean);
 	finding_evidence(
 		finding,
@@ -127,6 +128,7 @@ static int find_flush_bound(struct finding_input *input, const void *state)
 		       "Commit less often (group commit), or put the log on a device whose "
 		       "cache is safe from power loss. Do not turn flushes off.");
 	finding_show_window(finding, input->info, "explain", "--op write --slowest 1");
+	finding_name_parties(finding, input);
 	return 0;
 }
 
@@ -176,6 +178,8 @@ static int find_queue_bound(struct finding_input *input, const void *state)
 			       "less at a time, raise its queue depth if it can do more in "
 			       "parallel, or spread the load.");
 	}
+	finding_name_parties(finding, input);
+	finding_describe_class_hold(finding, input, lasting.class);
 	return 0;
 }
 
@@ -218,6 +222,7 @@ static int find_device_bound(struct finding_input *input, const void *state)
 					 : "all",
 			mean->service_ns ? "" : " or beneath it");
 	finding_advice(finding, advise_device_bound(input, mean));
+	finding_name_parties(finding, input);
 	return 0;
 }
 

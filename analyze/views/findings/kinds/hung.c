@@ -120,12 +120,13 @@ static int report(struct finding_input *input, const struct hang *hang)
 	return 0;
 }
 
-static int find(struct finding_input *input)
+static int find(struct finding_input *input, const void *state)
 {
 	const struct trace_info *info = input->info;
 	uint64_t start_ns = info->filter.start_ns;
 	struct hangs hangs = { 0 };
 
+	(void)state;
 	find_hangs(&hangs, info->meta);
 	for (const struct hang *hang = hangs.list; hang < hangs.list + hangs.count; hang++) {
 		int selected;
@@ -142,5 +143,5 @@ static int find(struct finding_input *input)
 
 const struct finding_kind hung_kind = {
 	.name = "hung",
-	.find_in_context = find,
+	.find_in_capture = find,
 };

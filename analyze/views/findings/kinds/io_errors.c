@@ -2,14 +2,20 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analyze/views/files/files.h"
 #include "analyze/views/findings/finding.h"
 
 #define MAX_ERRNOS 16 /* the block layer has about as many */
 #define MAX_RANGES 8
+#define MAX_FILES 4
 
 struct failures {
 	struct occurrences failed;
-	struct request first; /* a copy, whose `parts` must not be read */
+	struct request first;       /* a copy, whose `parts` must not be read */
+	const struct party *owner;  /* of the first */
+	const struct party *victim; /* the first that is a process, or NULL */
+	const char *files[MAX_FILES];
+	size_t file_count;
 	bool mixed_ops;
 	struct range {
 		uint64_t sector, sectors;
@@ -79,6 +85,15 @@ static void add_range(struct failures *failures, const struct request *request)
 			(struct range){ request->sector, request->sectors };
 }
 
+static void add_file(struct failures *failures, const char *path)
+{
+	for (size_t i = 0; i < failures->file_count; i++)
+		if (failures->files[i] == path)
+			return;
+	if (path && failures->file_count < MAX_FILES)
+		failures->files[failures->file_count++] = path;
+}
+
 static void observe(void *arg, const struct classified_request *classified)
 {
 	struct error_state *state = arg;
@@ -91,8 +106,15 @@ static void observe(void *arg, const struct classified_request *classified)
 	while (failures->failed.count && failures->first.error != request->error)
 		if (++failures == state->by_errno + MAX_ERRNOS)
 			return;
-	if (!failures->failed.count)
+	if (!failures->failed.count) {
 		failures->first = *request;
+		failures->owner = classified->owner.party;
+	}
+	if (!failures->victim && classified->owner.party->kind == PARTY_PROCESS &&
+	    classified->owner.party->is_known)
+		failures->victim = classified->owner.party;
+	if (failures->file_count < MAX_FILES && meta_has_files(classified->info->meta))
+		add_file(failures, request_file_path(classified->info, request));
 	occurrences_add(&failures->failed, request);
 	failures->mixed_ops |= request->op != failures->first.op;
 	if (request->sectors)
@@ -134,8 +156,16 @@ static int report(struct finding_input *input, const struct failures *failures)
 			.text,
 		device_title(input->device), say_errno(first->error).text, meaning->words);
 	finding_evidence(finding, "%s %s.", failed->count > 1 ? "The first was" : "It was",
-			 say_request(first).text);
+			 say_request(first, failures->owner).text);
+	finding->victim = failures->victim;
+	finding->file = failures->files[0];
+	for (size_t i = 0; i < failures->file_count; i++)
+		finding_evidence(finding, "%s sectors belong to %s.",
+				 i ? "Other failed" : "The failed", failures->files[i]);
 	finding_advice(finding, meaning->advice);
+	if (failures->range_count && !meta_has_files(input->info->meta) &&
+	    meaning->severity > SEVERITY_INFO)
+		finding_more_advice(finding, "A capture by `iocap --files` would name the file.");
 	finding_show_request(finding, input->info, first->id);
 	finding_set(finding, "errno", json_string(say_errno(first->error).text));
 	finding_set(finding, "requests", count_json(failed->count));

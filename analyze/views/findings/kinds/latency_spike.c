@@ -144,13 +144,13 @@ static void spike_explain(const struct finding_input *input, struct finding *fin
 	enum cause cause = find_cause(&now, &before, partial);
 
 	finding->bottleneck = causes[cause].bottleneck;
-	finding->program = segment_main_program(slow);
+	finding->main_party = segment_main_party(slow);
 	finding_evidence(finding, "%s", causes[cause].reading);
 	describe_times(finding, &now.own, &before.own);
 	describe_load(finding, &now, &before);
-	if (finding->program && finding->program != segment_main_program(quiet))
+	if (finding->main_party && finding->main_party != segment_main_party(quiet))
 		finding_evidence(finding, "Unlike in quiet times, %s moved most of the data.",
-				 program_title(finding->program).text);
+				 party_title(finding->main_party).text);
 	if (partial)
 		finding_evidence(
 			finding,
@@ -199,18 +199,21 @@ static int report(const struct search *search, const struct segment *episode)
 	if (episode->active_ns < MIN_LENGTH_NS || load->latency_ns < MIN_LENGTH_NS ||
 	    load->count < MIN_REQUESTS || !is_raised(search, episode))
 		return 0;
-	finding =
-		finding_add(search->input, judge(search, load), episode->start_ns, episode->end_ns);
+	finding = finding_add(search->input, judge(search, load),
+			      MAX(episode->start_ns, load->first_ns), episode->end_ns);
 	if (!finding)
 		return -ENOMEM;
 	finding->latency_ns = load->latency_ns / load->count;
+	finding->is_background = !class_is_awaited(search->class);
 	finding_summary(finding, "For %s, %s on %s took %s on average, against %s in quiet times.",
-			format_duration(episode->end_ns - episode->start_ns).text,
+			format_duration(finding->end_ns - finding->start_ns).text,
 			class_plurals[search->class], device_title(finding->device),
 			say_time(finding->latency_ns).text,
 			say_time(load_means(&search->quiet.loads[search->class]).latency_ns).text);
 	finding_show_intervals(finding, search->input->info);
 	spike_explain(search->input, finding, episode, &search->quiet, search->class);
+	finding_name_parties(finding, search->input);
+	finding_describe_class_hold(finding, search->input, search->class);
 	return 0;
 }
 

@@ -1,38 +1,140 @@
-/* One program's requests were slow while another program kept the device busy. */
-#include "analyze/views/findings/finding.h"
-#include "base/ranking.h"
+/*
+ * One party's requests were slow while another kept the device busy. There are two kinds of
+ * evidence. The table of delays shows whose requests were served during each wait, which works even
+ * if the culprit never paused. The activity shows whether the victim was slow just when the culprit
+ * was at work, which works wherever the delay arose: in a flush, in an array or inside the device.
+ */
+#include <stdlib.h>
+#include <string.h>
 
-#define MAX_PAIRS 8
+#include "analyze/views/findings/finding.h"
+
+#define MAX_REPORTED 8
+#define MAX_CANDIDATES 64
 #define MIN_REQUESTS 3
-#define MIN_FACTOR 3
+#define MIN_CROWDED_FACTOR 3
+#define MIN_FACTOR 1.5 /* when the times with and without the culprit are compared */
 #define MIN_LOSS_NS (100 * NS_PER_MS)
 #define MIN_DELAY_NS NS_PER_MS
+#define ACTIVE_SHARE 0.25 /* of its usual load, from which a party counts as at work */
+#define MIN_BUSY_SHARE 0.25
+#define MIN_BYTES_PER_NS 0.004 /* a cache absorbs 4 MB/s in little time, but must flush it */
+#define SLOW_CELL_FACTOR 3     /* times the median, from which a cell is no baseline */
 
-/* Means over a victim's requests: those that the culprit crowded out, and the uncontended ones. */
 struct crowding {
-	const struct delay_pair *pair;
-	struct delay_totals crowded, uncontended;
+	const struct activity_row *victim_row, *culprit_row;
+	const struct party *victim;               /* who waits for the requests of `victim_row` */
+	struct traffic_sums crowded, uncontended; /* means */
 	double baseline_ns;
+	int64_t start_ns, end_ns;
+	uint64_t slowest_id;
+	const struct delay_pair *pair; /* if it rests on the table of delays */
+	bool has_contrast;             /* the victim was faster without the culprit */
+	bool writes, is_bulk, hurts, is_dropped;
+	double culprit_work;
 };
 
-static struct delay_totals means(const struct delay_totals *sums)
-{
-	double each = sums->count ? 1 / sums->count : 0;
-
-	return (struct delay_totals){ sums->count, sums->sectors * each, sums->latency_ns * each,
-				      sums->queue_ns * each, sums->depth * each };
-}
+struct search {
+	struct finding_input *input;
+	struct crowding list[MAX_CANDIDATES];
+	size_t count;
+};
 
 static bool has_uncontended(const struct crowding *crowding)
 {
 	return crowding->uncontended.count >= MIN_REQUESTS;
 }
 
+static double time_lost(const struct crowding *crowding)
+{
+	return (crowding->crowded.latency_ns - crowding->baseline_ns) * crowding->crowded.count;
+}
+
+static bool is_significant(const struct crowding *crowding, double factor)
+{
+	double latency_ns = crowding->crowded.latency_ns;
+
+	return crowding->crowded.count >= MIN_REQUESTS &&
+	       latency_ns >= factor * crowding->baseline_ns &&
+	       latency_ns >= crowding->baseline_ns + MIN_DELAY_NS &&
+	       time_lost(crowding) >= MIN_LOSS_NS;
+}
+
+static bool share_a_cgroup(const struct party *one, const struct party *other)
+{
+	return !strcmp(one->cgroup ?: "/", other->cgroup ?: "/");
+}
+
+/* Parts of one service are meant to share a device, and so are two bulk jobs. */
+static bool hurts(const struct finding_input *input, const struct crowding *crowding)
+{
+	const struct party *victim = crowding->victim, *culprit = crowding->culprit_row->party;
+	double latency_ns = crowding->crowded.latency_ns, sectors = crowding->crowded.sectors;
+	double factor = latency_ns / MAX(crowding->baseline_ns, 1);
+
+	if (attributor_is_pipeline(input->attributor, victim, culprit))
+		return false;
+	if (crowding->is_bulk)
+		return victim->kind == PARTY_PROCESS && culprit->kind == PARTY_PROCESS &&
+		       !share_a_cgroup(victim, culprit) && has_uncontended(crowding) &&
+		       factor >= 5 && slowdown_hurts(latency_ns, crowding->baseline_ns, sectors);
+	if (!crowding->has_contrast ||
+	    (!strcmp(victim->name, culprit->name) && share_a_cgroup(victim, culprit)))
+		return factor >= MIN_CROWDED_FACTOR &&
+		       slowdown_hurts(latency_ns, crowding->baseline_ns, sectors);
+	return contrast_hurts(latency_ns, crowding->baseline_ns, sectors);
+}
+
+/* Harm to a party that waits for each request outweighs any to a journal or to a bulk job. */
+static double harm(const struct crowding *crowding)
+{
+	return time_lost(crowding) * (crowding->is_bulk ? 1e-4 : 1) *
+	       (crowding->victim_row->party->kind == PARTY_PROCESS ? 1 : 1e-2);
+}
+
+static bool is_worse(const struct crowding *one, const struct crowding *other)
+{
+	return one->hurts != other->hurts ? one->hurts : harm(one) > harm(other);
+}
+
+static double work_in(const struct activity_cell *sum)
+{
+	return (double)sum->busy_ns + cell_traffic(sum).sectors * SECTOR_BYTES;
+}
+
+/* Completes a candidate and keeps it, unless the list is full of worse ones. */
+static void offer(struct search *search, struct crowding crowding, enum traffic traffic)
+{
+	const struct activity_table *activity = search->input->activity;
+	const struct activity_row *row = crowding.victim_row;
+	struct cell_range range = activity_cells(activity, crowding.start_ns, crowding.end_ns);
+	struct activity_cell own = row_sum(row, range),
+			     other = row_sum(crowding.culprit_row, range);
+	struct crowding *mildest = search->list;
+
+	crowding.victim = row_waiter(activity, row, traffic, &own.traffic[traffic]);
+	crowding.is_bulk = !crowding.victim;
+	crowding.victim = crowding.victim ?: row->party;
+	if ((crowding.is_bulk && row->party->kind > PARTY_WORKER) ||
+	    !row_may_be_culprit(search->input, crowding.culprit_row, crowding.victim, range))
+		return;
+	crowding.writes = traffic != TRAFFIC_READS;
+	crowding.culprit_work = work_in(&other);
+	crowding.hurts = hurts(search->input, &crowding);
+	for (size_t i = 0; i < search->count; i++)
+		if (is_worse(mildest, &search->list[i]))
+			mildest = &search->list[i];
+	if (search->count < MAX_CANDIDATES)
+		search->list[search->count++] = crowding;
+	else if (is_worse(&crowding, mildest))
+		*mildest = crowding;
+}
+
 /*
  * No uncontended sample exists, so the baseline is estimated: latency minus queue time or, if the
  * contention was inside the device, latency divided by depth.
  */
-static double estimate_baseline(const struct delay_totals *crowded)
+static double estimate_baseline(const struct traffic_sums *crowded)
 {
 	if (crowded->queue_ns > crowded->latency_ns / 2)
 		return crowded->latency_ns - crowded->queue_ns;
@@ -41,133 +143,388 @@ static double estimate_baseline(const struct delay_totals *crowded)
 		       : crowded->latency_ns;
 }
 
-static struct crowding measure_crowding(const struct delay_table *delays,
-					const struct delay_pair *pair)
+static void examine_pair(struct search *search, const struct delay_pair *pair)
 {
+	const struct finding_input *input = search->input;
 	const struct delay_pair *own =
-		delays_find(delays, pair->device, pair->victim, pair->victim);
-	struct crowding crowding = { pair, means(&pair->totals) };
+		delays_find(input->delays, pair->device, pair->victim, pair->victim);
+	struct crowding crowding = {
+		.victim_row = activity_find(input->activity, pair->device, pair->victim),
+		.culprit_row = activity_find(input->activity, pair->device, pair->culprit),
+		.crowded = traffic_means(&pair->totals),
+		.start_ns = pair->crowded.start_ns,
+		.end_ns = pair->crowded.end_ns,
+		.slowest_id = pair->slowest_id,
+		.pair = pair,
+	};
 
 	if (own)
-		crowding.uncontended = means(&own->totals);
+		crowding.uncontended = traffic_means(&own->totals);
 	crowding.baseline_ns = has_uncontended(&crowding) ? crowding.uncontended.latency_ns
 							  : estimate_baseline(&crowding.crowded);
-	return crowding;
+	if (crowding.victim_row && crowding.culprit_row && pair->victim->is_known &&
+	    is_significant(&crowding, MIN_CROWDED_FACTOR))
+		offer(search, crowding,
+		      pair->crowded_reads > pair->crowded.count / 2 ? TRAFFIC_READS
+								    : TRAFFIC_SYNC_WRITES);
 }
 
-static double time_lost(const struct crowding *crowding)
+/* When a party was at work. A cell next to its work counts as neither with it nor without it. */
+struct presence {
+	enum {
+		WITHOUT,
+		NEXT_TO,
+		WITH
+	} cells[MAX_CELLS];
+	struct activity_cell sums[WITH + 1];
+	double counts[WITH + 1];
+};
+
+/* The usual load is the mean weighted by itself, which idle cells do not lower. */
+static void find_presence(const struct activity_table *activity, const struct activity_row *row,
+			  struct presence *presence)
 {
-	return (crowding->crowded.latency_ns - crowding->baseline_ns) * crowding->crowded.count;
+	double busy = 0, busy_squares = 0, sectors = 0, sector_squares = 0;
+	size_t count = activity->cell_count;
+
+	*presence = (struct presence){ 0 };
+	for (size_t i = 0; i < count; i++) {
+		double ns = (double)row_cell(row, i)->busy_ns,
+		       size = cell_traffic(row_cell(row, i)).sectors;
+
+		busy += ns;
+		busy_squares += ns * ns;
+		sectors += size;
+		sector_squares += size * size;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if ((double)row_cell(row, i)->busy_ns * busy <= ACTIVE_SHARE * busy_squares &&
+		    cell_traffic(row_cell(row, i)).sectors * sectors <=
+			    ACTIVE_SHARE * sector_squares)
+			continue;
+		presence->cells[i] = WITH;
+		if (i)
+			presence->cells[i - 1] = MAX(presence->cells[i - 1], NEXT_TO);
+		if (i + 1 < count)
+			presence->cells[i + 1] = NEXT_TO;
+	}
+	for (size_t i = 0; i < count; i++) {
+		cell_add(&presence->sums[presence->cells[i]], row_cell(row, i));
+		presence->counts[presence->cells[i]]++;
+	}
 }
 
-static bool is_significant(const struct crowding *crowding)
+/* A party is also busier when the device slows down, but then it gets less done, not more. */
+static bool adds_real_load(const struct activity_table *activity, const struct presence *presence)
 {
-	double latency_ns = crowding->crowded.latency_ns;
+	const struct activity_cell *with = &presence->sums[WITH],
+				   *without = &presence->sums[WITHOUT];
+	double length_ns = activity_length_ns(activity, 1) * presence->counts[WITH];
+	double scale = 2 * presence->counts[WITH] / MAX(presence->counts[WITHOUT], 1);
+	struct traffic_sums more = cell_traffic(with), less = cell_traffic(without);
 
-	return latency_ns >= MIN_FACTOR * crowding->baseline_ns &&
-	       latency_ns >= crowding->baseline_ns + MIN_DELAY_NS &&
-	       time_lost(crowding) >= MIN_LOSS_NS;
+	return presence->counts[WITH] && presence->counts[WITHOUT] &&
+	       (more.sectors > scale * less.sectors ||
+		more.count + with->discards > scale * (less.count + without->discards)) &&
+	       ((double)with->busy_ns >= MIN_BUSY_SHARE * length_ns ||
+		more.sectors * SECTOR_BYTES >= MIN_BYTES_PER_NS * length_ns);
+}
+
+static double mean_latency(const struct traffic_sums *sums)
+{
+	return sums->latency_ns / sums->count;
+}
+
+static int by_value(const void *first, const void *second)
+{
+	return COMPARE(*(const double *)first, *(const double *)second);
+}
+
+/* The slowest cells are left out, since they belong to some other incident. */
+static struct traffic_sums sum_without(const struct activity_row *row, enum traffic traffic,
+				       const struct presence *presence)
+{
+	struct traffic_sums sum = { 0 };
+	double means[MAX_CELLS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < row->timeline.count; i++)
+		if (presence->cells[i] == WITHOUT && row_cell(row, i)->traffic[traffic].count)
+			means[count++] = mean_latency(&row_cell(row, i)->traffic[traffic]);
+	qsort(means, count, sizeof(*means), by_value);
+	for (size_t i = 0; i < row->timeline.count; i++) {
+		const struct traffic_sums *sums = &row_cell(row, i)->traffic[traffic];
+
+		if (presence->cells[i] == WITHOUT && sums->count &&
+		    mean_latency(sums) <= SLOW_CELL_FACTOR * means[count / 2])
+			traffic_add(&sum, sums);
+	}
+	return sum;
+}
+
+/* The culprit must be the heavier user, or a bulk job would be the victim of a database. */
+static bool outweighs(const struct activity_cell *culprit, const struct activity_cell *victim)
+{
+	double sectors = cell_traffic(culprit).sectors, own = cell_traffic(victim).sectors;
+
+	return sectors >= 4 * own ||
+	       (culprit->busy_ns >= victim->busy_ns && (sectors >= own || culprit->discards));
+}
+
+static void compare(struct search *search, const struct activity_row *victim, enum traffic traffic,
+		    const struct activity_row *culprit, const struct presence *presence)
+{
+	const struct activity_table *activity = search->input->activity;
+	struct traffic_sums without = sum_without(victim, traffic, presence), with = { 0 };
+	struct crowding crowding = { victim, culprit, .uncontended = traffic_means(&without),
+				     .slowest_id = victim->slowest_id, .has_contrast = true };
+	struct activity_cell own = { 0 }, other = { 0 };
+	struct cell_range slow = { 0 };
+	size_t cells = 0, slow_cells = 0;
+	double worst_loss_ns = 0;
+
+	crowding.baseline_ns = crowding.uncontended.latency_ns;
+	for (size_t i = 0; has_uncontended(&crowding) && i < victim->timeline.count; i++) {
+		const struct traffic_sums *sums = &row_cell(victim, i)->traffic[traffic];
+
+		if (presence->cells[i] != WITH || !sums->count)
+			continue;
+		cells++;
+		traffic_add(&with, sums);
+		cell_add(&own, row_cell(victim, i));
+		cell_add(&other, row_cell(culprit, i));
+		if (mean_latency(sums) < MIN_FACTOR * crowding.baseline_ns)
+			continue;
+		slow = (struct cell_range){ slow_cells++ ? slow.first : i, i + 1 };
+		worst_loss_ns =
+			MAX(worst_loss_ns, sums->latency_ns - sums->count * crowding.baseline_ns);
+	}
+	crowding.crowded = traffic_means(&with);
+	/* One slow moment within a long overlap may be chance. So may larger requests of its own.
+	 */
+	if (slow_cells < 2 || slow_cells < cells / 4 ||
+	    worst_loss_ns > 0.9 * time_lost(&crowding) || !is_significant(&crowding, MIN_FACTOR) ||
+	    !outweighs(&other, &own) ||
+	    (crowding.crowded.sectors > 4 * crowding.uncontended.sectors &&
+	     crowding.crowded.sectors >= SMALL_IO_SECTORS))
+		return;
+	while (slow.end < activity->cell_count && presence->cells[slow.end] == WITH &&
+	       !row_cell(victim, slow.end)->traffic[traffic].count)
+		slow.end++;
+	crowding.start_ns = MAX(activity_cell_start(activity, slow.first),
+				MAX(victim->first_ns, culprit->first_ns));
+	crowding.end_ns = MIN(activity_cell_start(activity, slow.end), victim->last_ns);
+	crowding.end_ns = MAX(crowding.end_ns, crowding.start_ns);
+	offer(search, crowding, traffic);
+}
+
+static void examine_culprit(struct search *search, const struct activity_row *culprit)
+{
+	const struct finding_input *input = search->input;
+	const struct activity_table *activity = input->activity;
+	struct presence presence;
+
+	find_presence(activity, culprit, &presence);
+	if (!adds_real_load(activity, &presence))
+		return;
+	for (size_t i = 0; i < activity->count; i++) {
+		const struct activity_row *victim = activity->rows[i];
+
+		if (victim->device != input->device || victim->party == culprit->party ||
+		    !victim->party->is_known)
+			continue;
+		for (int traffic = 0; traffic < TRAFFIC_BACKGROUND; traffic++)
+			if (victim->selected >> traffic & 1)
+				compare(search, victim, traffic, culprit, &presence);
+	}
+}
+
+/* A resync, or another volume's user, shows only on the disks beneath. */
+static bool competes_with_device(const struct finding_input *input, const struct activity_row *row)
+{
+	return row->device == input->device ||
+	       (layers_is_above(input->layers, input->device->number, row->device->number) &&
+		!activity_find(input->activity, input->device, row->party));
+}
+
+static bool overlaps(const struct crowding *one, const struct crowding *other)
+{
+	return MIN(one->end_ns, other->end_ns) - MAX(one->start_ns, other->start_ns) >=
+	       (other->end_ns - other->start_ns) / 2;
+}
+
+static bool has_same_parties(const struct crowding *one, const struct crowding *other)
+{
+	return one->victim == other->victim && one->culprit_row->party == other->culprit_row->party;
+}
+
+/* Of two accounts of one victim's delay, returns whether the first is the better. */
+static bool replaces(const struct crowding *one, const struct crowding *other)
+{
+	bool is_named = one->culprit_row->party->kind != PARTY_WORKER;
+
+	if (has_same_parties(one, other))
+		return one->hurts == other->hurts && one->victim_row == other->victim_row &&
+				       !one->pair != !other->pair
+			       ? one->pair && time_lost(one) >= time_lost(other) / 2
+			       : !is_worse(other, one);
+	if (one->victim != other->victim || !overlaps(one, other) || (other->hurts && !one->hurts))
+		return false;
+	if (one->has_contrast != other->has_contrast)
+		return one->has_contrast;
+	if (is_named != (other->culprit_row->party->kind != PARTY_WORKER) &&
+	    MIN(one->culprit_work, other->culprit_work) >=
+		    MAX(one->culprit_work, other->culprit_work) / 4)
+		return is_named;
+	return one->culprit_work >= other->culprit_work;
+}
+
+static void drop_duplicates(struct search *search)
+{
+	struct crowding *end = search->list + search->count;
+
+	for (struct crowding *one = search->list; one < end; one++)
+		for (struct crowding *other = search->list; other < end; other++)
+			one->has_contrast |= other->has_contrast && has_same_parties(one, other);
+	for (struct crowding *one = search->list; one < end; one++)
+		for (struct crowding *other = search->list; other < end && !one->is_dropped;
+		     other++)
+			other->is_dropped |= one != other && replaces(one, other);
+	/* The second of a pair may be the better one, where neither claimed the other. */
+	for (struct crowding *one = search->list; one < end; one++)
+		for (struct crowding *other = one + 1; other < end && !one->is_dropped; other++)
+			if (!other->is_dropped && has_same_parties(one, other))
+				(one->pair ? one : other)->is_dropped = true;
 }
 
 static void describe_waiting(struct finding *finding, const struct finding_input *input,
 			     const struct crowding *crowding)
 {
-	const struct delay_totals *crowded = &crowding->crowded;
-	struct label culprit = program_title(crowding->pair->culprit);
+	const struct traffic_sums *crowded = &crowding->crowded;
+	struct title culprit = party_title(crowding->culprit_row->party);
 
-	if (crowded->queue_ns > crowded->latency_ns / 2)
+	if (crowding->victim != crowding->victim_row->party)
+		finding_evidence(
+			finding,
+			"These are the journal's writes, submitted by %s. That %s waited for "
+			"them is inferred from its own writes at those times.",
+			crowding->victim_row->party->name, party_title(crowding->victim).text);
+	if (crowding->pair && crowded->queue_ns > crowded->latency_ns / 2)
 		finding_evidence(finding,
 				 "They spent %s of that in the queue. Of all its queue time, %s "
 				 "passed while the device served %s.",
 				 say_share(crowded->queue_ns, crowded->latency_ns).text,
 				 say_share(delays_share(input->delays, crowding->pair), 1).text,
 				 culprit.text);
-	else
+	else if (crowding->pair)
 		finding_evidence(finding, "They shared the device mostly with requests of %s.",
 				 culprit.text);
-	if (has_uncontended(crowding))
+	else if (crowded->queue_ns)
+		finding_evidence(finding, "Their time in the queue %s.",
+				 say_change(say_time(crowding->uncontended.queue_ns),
+					    say_time(crowded->queue_ns))
+					 .text);
+	if (has_uncontended(crowding) && crowded->depth)
 		finding_evidence(
 			finding,
 			"Each found %s requests outstanding on average, against %s at other "
 			"times.",
 			say_number(crowded->depth).text,
 			say_number(crowding->uncontended.depth).text);
-	finding_evidence(finding, "This overlap points to %s, but does not prove it the cause.",
-			 culprit.text);
+}
+
+static void describe_load(struct finding *finding, const struct activity_row *row,
+			  struct cell_range range)
+{
+	struct activity_cell sum = row_sum(row, range);
+	double read = sum.traffic[TRAFFIC_READS].sectors,
+	       written = cell_traffic(&sum).sectors - read;
+
+	if (sum.discards > cell_traffic(&sum).count)
+		finding_evidence(finding, "In that time %s sent %s.", party_title(row->party).text,
+				 say_count(sum.discards, "discard").text);
+	else
+		finding_evidence(finding, "In that time %s read %s and wrote %s on %s.",
+				 party_title(row->party).text, say_size(read).text,
+				 say_size(written).text, device_title(row->device));
 }
 
 static int report(struct finding_input *input, const struct crowding *crowding)
 {
-	const struct delay_pair *pair = crowding->pair;
-	const struct delay_totals *crowded = &crowding->crowded;
-	struct label victim = program_title(pair->victim), culprit = program_title(pair->culprit);
-	bool hurts = slowdown_hurts(crowded->latency_ns, crowding->baseline_ns, crowded->sectors);
-	struct finding *finding = finding_add(input, hurts ? SEVERITY_WARNING : SEVERITY_INFO,
-					      pair->crowded.start_ns, pair->crowded.end_ns);
-	char otherwise[64] = "";
+	const struct activity_row *culprit = crowding->culprit_row;
+	struct cell_range range =
+		activity_cells(input->activity, crowding->start_ns, crowding->end_ns);
+	struct finding *finding =
+		finding_add(input, crowding->hurts ? SEVERITY_WARNING : SEVERITY_INFO,
+			    crowding->start_ns, crowding->end_ns);
+	struct phrase otherwise = { "" };
 
 	if (!finding)
 		return -ENOMEM;
-	finding->latency_ns = crowded->latency_ns;
-	finding->program = pair->culprit;
+	finding->latency_ns = crowding->crowded.latency_ns;
+	finding->harm = harm(crowding);
+	finding->victim = crowding->victim;
+	finding->has_contrast = crowding->has_contrast;
 	if (has_uncontended(crowding))
-		snprintf(otherwise, sizeof(otherwise), ", against %s at other times",
-			 say_time(crowding->baseline_ns).text);
-	finding_summary(finding, "While %s kept %s busy, %s of %s took %s on average%s.",
-			culprit.text, device_title(input->device),
-			say_count(crowded->count, "request").text, victim.text,
-			say_time(crowded->latency_ns).text, otherwise);
+		otherwise =
+			say(", against %s at other times", say_time(crowding->baseline_ns).text);
+	finding_summary(finding, "While %s kept %s%s busy, %s %s %s took %s on average%s.",
+			party_title(culprit->party).text,
+			culprit->device == input->device ? "" : "the disks of ",
+			device_title(input->device),
+			say_count(crowding->crowded.count, "request").text,
+			crowding->victim == crowding->victim_row->party ? "of" : "for",
+			party_title(crowding->victim).text, say_time(finding->latency_ns).text,
+			otherwise.text);
 	describe_waiting(finding, input, crowding);
-	finding_advice(
-		finding,
-		program_is_kernel_worker(pair->culprit)
-			? "Kernel workers mostly write back what others dirtied. Find the "
-			  "writer with `ioparse top`, and lower vm.dirty_background_bytes to "
-			  "make the bursts smaller."
-			: "Slow the busy program down (a cgroup's io.max, or ionice -c3 under "
-			  "bfq or mq-deadline), or move it to another time or device.");
-	finding_show_request(finding, input->info, pair->slowest_id);
-	finding_set(finding, "culprit", json_string(culprit.text));
-	finding_set(finding, "victim", json_string(victim.text));
+
+	describe_load(finding, culprit, range);
+	finding_blame(finding, culprit, range);
+	finding_describe_hold(finding, input->info, crowding->writes, &crowding->crowded);
+	finding_evidence(finding, "This overlap points to %s, but does not prove it the cause.",
+			 party_title(culprit->party).text);
+	finding_show_request(finding, input->info, crowding->slowest_id);
 	return 0;
 }
 
-static bool is_between_neighbours(const struct delay_pair *pair)
+static int by_harm(const void *first, const void *second)
 {
-	return pair->victim != pair->culprit && pair->crowded.count >= MIN_REQUESTS &&
-	       process_is_known(pair->victim) && process_is_known(pair->culprit);
+	return is_worse(second, first) - is_worse(first, second);
 }
 
 static int find(struct finding_input *input, const void *state)
 {
-	struct ranking worst = { .limit = MAX_PAIRS, .item_bytes = sizeof(struct crowding) };
-	int result = 0;
+	struct search search;
+	size_t reported = 0;
 
 	(void)state;
-	for (size_t i = 0; i < input->delays->count && !result; i++) {
+	search.input = input;
+	search.count = 0;
+	for (size_t i = 0; i < input->delays->count; i++) {
 		const struct delay_pair *pair = &input->delays->pairs[i];
-		struct crowding crowding, *place;
 
-		if (pair->device != input->device || !is_between_neighbours(pair))
-			continue;
-		crowding = measure_crowding(input->delays, pair);
-		if (!is_significant(&crowding) ||
-		    !ranking_admits(&worst, whole(time_lost(&crowding))))
-			continue;
-		place = ranking_add(&worst, whole(time_lost(&crowding)));
-		if (place)
-			*place = crowding;
-		else
-			result = -ENOMEM;
+		if (pair->device == input->device && pair->victim != pair->culprit &&
+		    pair->crowded.count >= MIN_REQUESTS)
+			examine_pair(&search, pair);
 	}
-	for (size_t i = 0; i < worst.count && !result; i++)
-		result = report(input, worst.places[i].item);
-	ranking_free(&worst);
-	return result;
+	for (size_t i = 0; i < input->activity->count; i++)
+		if (competes_with_device(input, input->activity->rows[i]))
+			examine_culprit(&search, input->activity->rows[i]);
+	drop_duplicates(&search);
+	qsort(search.list, search.count, sizeof(*search.list), by_harm);
+	for (size_t i = 0; i < search.count && reported < MAX_REPORTED; i++) {
+		if (search.list[i].is_dropped)
+			continue;
+		if (report(input, &search.list[i]))
+			return -ENOMEM;
+		reported++;
+	}
+	return 0;
 }
 
 const struct finding_kind noisy_neighbour_kind = {
 	.name = "noisy-neighbour",
 	.about_time = true,
+	.is_cause = true,
 	.find = find,
 };

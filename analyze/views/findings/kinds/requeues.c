@@ -60,6 +60,7 @@ static int find(struct finding_input *input, const void *arg)
 				"/sys/block/DEVICE/device/queue_depth, and read the kernel log "
 				"for resets and path changes.");
 	finding_show_request(finding, input->info, state->slowest_id);
+	finding_name_parties(finding, input);
 	return 0;
 }
 

@@ -1,4 +1,5 @@
 /* The device completed nothing though it had work, or a request took far longer than its peers. */
+#include "analyze/views/files/files.h"
 #include "analyze/views/findings/finding.h"
 
 #define MAX_STALLS 16
@@ -9,12 +10,15 @@
 struct stall {
 	struct occurrences stalled;
 	uint64_t unfinished;
-	uint64_t held;        /* those that were in the device while it was silent */
-	struct request worst; /* a copy, whose `parts` must not be read */
-	int64_t worst_ns, peers_ns;
+	uint64_t held;              /* those that were in the device while it was silent */
+	struct request worst;       /* a copy, whose `parts` must not be read */
+	const struct party *owner;  /* of the worst */
+	const char *file;           /* of the worst, or NULL */
+	const struct party *victim; /* of the worst small request that a process waited for */
+	int64_t worst_ns, peers_ns, victim_ns;
 	int64_t silence_ns; /* the longest */
 	bool silent_to_the_end;
-	bool behind_discard;
+	const struct party *discarder; /* whose discard was in the device; or NULL */
 	bool near_loss;
 };
 
@@ -59,6 +63,17 @@ static bool was_held_by_device(const struct classified_request *classified)
 	       issued_ns < (classified->silence_start_ns + classified->silence_end_ns) / 2;
 }
 
+static const struct party *find_waiter(const struct classified_request *classified)
+{
+	const struct attribution *owner = &classified->owner;
+
+	if (!class_is_awaited(classified->class) ||
+	    classified->request->sectors >= SMALL_IO_SECTORS)
+		return NULL;
+	return owner->party->kind == PARTY_PROCESS && owner->party->is_known ? owner->party
+									     : owner->committer;
+}
+
 static void add_request(struct stall *stall, const struct classified_request *classified)
 {
 	bool unfinished = classified->traits & TRAIT_UNFINISHED;
@@ -69,13 +84,21 @@ static void add_request(struct stall *stall, const struct classified_request *cl
 		stall->silence_ns = MAX(stall->silence_ns,
 					classified->silence_end_ns - classified->silence_start_ns);
 		stall->silent_to_the_end |= unfinished;
-		stall->behind_discard |= classified->behind_discard;
+		stall->discarder = classified->discarder ?: stall->discarder;
 		stall->held += was_held_by_device(classified);
 	}
 	if (classified->stalled_ns > stall->worst_ns) {
 		stall->worst = *classified->request;
 		stall->worst_ns = classified->stalled_ns;
 		stall->peers_ns = classified->peers_ns;
+		stall->owner = classified->owner.party;
+		stall->file = meta_has_files(classified->info->meta)
+				      ? request_file_path(classified->info, classified->request)
+				      : NULL;
+	}
+	if (classified->stalled_ns > stall->victim_ns && find_waiter(classified)) {
+		stall->victim = find_waiter(classified);
+		stall->victim_ns = classified->stalled_ns;
 	}
 }
 
@@ -153,7 +176,7 @@ static void describe_worst(struct finding *finding, const struct stall *stall)
 {
 	const struct request *worst = &stall->worst;
 	const char *lead = stall->stalled.count > 1 ? "The worst was" : "It was";
-	struct phrase what = say_request(worst);
+	struct phrase what = say_request(worst, stall->owner);
 	struct label took = format_duration(request_waited(worst));
 
 	if (finding->bottleneck == BOTTLENECK_UNFINISHED)
@@ -178,9 +201,8 @@ static void describe_worst(struct finding *finding, const struct stall *stall)
 static const char *advise(const struct finding_input *input, const struct finding *finding,
 			  const struct stall *stall)
 {
-	if (stall->behind_discard && !stall->held)
-		return "Some devices serve nothing else during a discard. Run fstrim at a quiet "
-		       "time, mount without `discard`, or lower queue/discard_max_bytes.";
+	if (stall->discarder && !stall->held)
+		return DISCARD_ADVICE;
 	if (finding->bottleneck == BOTTLENECK_QUEUE && !is_silence(stall))
 		return "The device served others meanwhile. Look at the I/O scheduler, I/O "
 		       "priorities and cgroup limits (io.max, io.latency).";
@@ -221,6 +243,18 @@ static enum severity judge(const struct finding_input *input, const struct stall
 	return stall->worst_ns >= STALL_WARNING_NS ? SEVERITY_WARNING : SEVERITY_INFO;
 }
 
+static void describe_hold(struct finding *finding, const struct finding_input *input,
+			  const struct request *worst)
+{
+	struct traffic_sums times = {
+		.depth = worst->queued_on_arrival + worst->in_device_on_arrival,
+		.latency_ns = (double)request_waited(worst),
+		.allocation_ns = (double)allocation_time(worst),
+	};
+
+	finding_describe_hold(finding, input->info, worst->op != OP_READ, &times);
+}
+
 static int report(struct finding_input *input, const struct stall *stall, uint64_t unlisted)
 {
 	struct finding *finding = finding_add(input, judge(input, stall), stall->stalled.start_ns,
@@ -232,9 +266,14 @@ static int report(struct finding_input *input, const struct stall *stall, uint64
 	finding->silence_ns = stall->silence_ns;
 	finding->bottleneck = find_bottleneck(&stall->worst);
 	finding->unlisted = unlisted;
+	finding->failed = stall->worst.error;
+	finding->victim = stall->victim;
+	finding->file = stall->file;
+	if (stall->discarder && stall->discarder->is_known)
+		finding->culprit = stall->discarder;
 	summarize(finding, stall);
 	describe_worst(finding, stall);
-	if (stall->behind_discard)
+	if (stall->discarder)
 		finding_evidence(finding, "A discard was in the device during the silence.");
 	if (stall->held && finding->bottleneck == BOTTLENECK_QUEUE)
 		finding_evidence(finding, "The device was holding %s while it was silent.",
@@ -247,6 +286,8 @@ static int report(struct finding_input *input, const struct stall *stall, uint64
 				 "The capture lost events, and that alone may explain this.");
 	finding_advice(finding, advise(input, finding, stall));
 	finding_show_request(finding, input->info, stall->worst.id);
+	finding_name_parties(finding, input);
+	describe_hold(finding, input, &stall->worst);
 	return 0;
 }
 

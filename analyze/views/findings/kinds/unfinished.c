@@ -7,7 +7,8 @@
 struct unfinished_state {
 	struct occurrences overdue;
 	uint64_t in_device;
-	struct request oldest; /* a copy, whose `parts` must not be read */
+	struct request oldest;     /* a copy, whose `parts` must not be read */
+	const struct party *owner; /* of the oldest */
 	int64_t oldest_ns, peers_ns;
 };
 
@@ -19,6 +20,7 @@ static void observe(void *arg, const struct classified_request *classified)
 	state->in_device += classified->request->stage == STAGE_IN_DEVICE;
 	if (classified->stalled_ns > state->oldest_ns) {
 		state->oldest = *classified->request;
+		state->owner = classified->owner.party;
 		state->oldest_ns = classified->stalled_ns;
 		state->peers_ns = classified->peers_ns;
 	}
@@ -62,7 +64,7 @@ static int find(struct finding_input *input, const void *arg)
 			format_duration(request_waited(oldest)).text);
 	finding_evidence(finding, "%s %s, last seen %s.",
 			 state->overdue.count > 1 ? "The oldest is" : "It is",
-			 say_request(oldest).text, request_whereabouts(oldest));
+			 say_request(oldest, state->owner).text, request_whereabouts(oldest));
 	if (state->peers_ns)
 		finding_evidence(finding, "Such requests otherwise took %s.",
 				 format_duration(state->peers_ns).text);
@@ -80,6 +82,8 @@ static int find(struct finding_input *input, const void *arg)
 				 "read the kernel log for timeouts and hung tasks."
 			       : "Look for a frozen or suspended device, a lost path or a cgroup "
 				 "limit (io.max), and read the kernel log for hung tasks.");
+	if (state->owner->kind == PARTY_PROCESS && state->owner->is_known)
+		finding->victim = state->owner;
 	finding_set(finding, "request_id", count_json(oldest->id));
 	finding_show_window(finding, input->info, "requests", "--unfinished");
 	return 0;

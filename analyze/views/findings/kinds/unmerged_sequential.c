@@ -17,7 +17,7 @@ static void observe(void *arg, const struct classified_request *classified)
 	occurrences_add(&state->unmerged, classified->request);
 	state->could_merge += classified->could_merge;
 	state->sectors += classified->request->sectors;
-	majority_vote(&state->by_requests, classified->program, 1);
+	majority_vote(&state->by_requests, classified->owner.party, 1);
 }
 
 /* A log is written in small steps on purpose, with a flush after each. */
@@ -30,8 +30,10 @@ static int find(struct finding_input *input, const void *arg)
 {
 	const struct unmerged_state *state = arg;
 	double count = state->unmerged.count;
-	const struct process *program = majority_winner(&state->by_requests, count);
+	const struct party *party = majority_party(&state->by_requests, count);
 	bool could_merge = state->could_merge >= count / 2;
+	/* RAID with parity and swap send single pages by design. */
+	bool is_the_kernels = party && party->kind > PARTY_WORKER;
 	struct finding *finding;
 
 	/* Only request queues merge, and only Q events tell whether they did. */
@@ -39,15 +41,16 @@ static int find(struct finding_input *input, const void *arg)
 	    !input->device->has_requests || !device_saw(input->device, EVENT_QUEUE) ||
 	    is_a_log(input, count))
 		return 0;
-	finding = finding_add(input, could_merge ? SEVERITY_WARNING : SEVERITY_INFO,
+	finding = finding_add(input,
+			      could_merge && !is_the_kernels ? SEVERITY_WARNING : SEVERITY_INFO,
 			      state->unmerged.start_ns, state->unmerged.end_ns);
 	if (!finding)
 		return -ENOMEM;
 	finding_summary(finding, "%s of %s on %s (%s of all) were sequential, yet not merged.",
 			say_count(count, "request").text, say_size(state->sectors / count).text,
 			device_title(input->device), say_share(count, input->completed).text);
-	if (program)
-		finding_evidence(finding, "Most came from %s.", program_title(program).text);
+	if (party)
+		finding_evidence(finding, "Most came from %s.", party_title(party).text);
 	if (could_merge) {
 		finding_evidence(finding, "%s arrived while the one before was still in the queue.",
 				 say_share(state->could_merge, count).text);

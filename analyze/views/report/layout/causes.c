@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyze/party.h"
 #include "analyze/views/charts/charts.h"
 #include "analyze/views/report/layout/layout.h"
 
@@ -97,6 +98,28 @@ static const char *explain_no_findings(const json_t *report)
 	return "None, but without timed requests no stall or slowness could show.";
 }
 
+/* Silence is no proof of health, so a report with no alarm says what it could not see. */
+static void show_blind_spots(struct document *doc)
+{
+	const json_t *first = json_array_get(tree_at(doc->root, "findings"), 0), *spot;
+	size_t i;
+
+	if ((first && strcmp(tree_string(first, "severity"), "info") != 0) ||
+	    !tree_size(doc->root, "blind_spots"))
+		return;
+	if (first)
+		prose_line(doc, "", "");
+	document_paragraph(doc, "This capture could not see:");
+	markup(doc, "<ul>");
+	json_array_foreach(tree_at(doc->root, "blind_spots"), i, spot) {
+		prose_paragraph(doc, EMPHASIS_NONE, PROSE_INDENT "- ", "%s",
+				tree_string(spot, "message"));
+		markup(doc, "<li>");
+		markup_sentence(doc, tree_string(spot, "message"));
+	}
+	markup(doc, "</ul>\n");
+}
+
 void show_findings(struct document *doc)
 {
 	const json_t *findings = tree_at(doc->root, "findings");
@@ -118,6 +141,7 @@ void show_findings(struct document *doc)
 		prose_note(doc, "%zu more are in --format json; --device narrows them down.",
 			   count - shown);
 	markup_more(doc, count, shown);
+	show_blind_spots(doc);
 	document_end_section(doc, NULL);
 }
 
@@ -130,21 +154,26 @@ void show_share(struct document *doc, const json_t *row)
 
 static bool delays_itself(const json_t *delay)
 {
-	return json_equal(tree_at(delay, "victim"), tree_at(delay, "culprit"));
+	return !strcmp(party_title_at(delay, "victim").text, party_title_at(delay, "culprit").text);
+}
+
+static void show_victim(struct document *doc, const json_t *delay)
+{
+	document_print(doc, "%s", party_title_at(delay, "victim").text);
 }
 
 static void show_culprit(struct document *doc, const json_t *delay)
 {
-	const char *culprit = tree_string(delay, "culprit");
+	struct title culprit = party_title_at(delay, "culprit");
 
 	document_print(doc, "%s",
-		       delays_itself(delay) ? TEXT_OR_HTML(doc, "itself", culprit) : culprit);
+		       delays_itself(delay) && !document_is_html(doc) ? "itself" : culprit.text);
 }
 
 static const struct column delay_columns[] = {
 	{ .title = "Device", .show = markup_device },
-	{ "victim", "waited", TYPE_TEXT, 16, .title = "Waited" },
-	{ "culprit", "behind", TYPE_TEXT, 16, .title = "While the device served",
+	{ "victim", "waited", TYPE_TEXT, 24, .title = "Waited", .show = show_victim },
+	{ "culprit", "behind", TYPE_TEXT, 24, .title = "While the device served",
 	  .show = show_culprit },
 	{ "wait_ns", "in all", TYPE_DURATION, 10, .title = "Time in the queue" },
 	{ "share", "of its queue time", TYPE_SHARE, 18, .title = "Share of its wait",

@@ -58,6 +58,7 @@ static struct caption caption_filter(const json_t *report)
 
 	append_values(&caption, "device", tree_at(report, "trace.filter.devices"));
 	append_values(&caption, "process", tree_at(report, "trace.filter.processes"));
+	append_values(&caption, "cgroup", tree_find(report, "trace.filter.cgroups"));
 	append_values(&caption, "pid", tree_at(report, "trace.filter.pids"));
 	append_values(&caption, "operation", tree_at(report, "trace.filter.ops"));
 	if (!caption.text[0] || start_ns > 0 || end_ns < tree_integer(report, "trace.duration_ns"))
