@@ -58,6 +58,7 @@ static int read_report(struct diff_options *diff, enum side side,
 
 	result = file_guard_output(*name, options->output_path, error)
 			 ?: saved_report_load(report, *name, &options->analysis, error);
+	diff->is_saved[side] = result > 0;
 	if (result)
 		return MIN(result, 0);
 	one.analysis.names = name;
