@@ -277,6 +277,20 @@ def test_a_resync_is_one_finding_for_all_members(analyze, threads, start, culpri
     assert "/sys/block/md127/md/sync_speed_max" in finding["advice"]
 
 
+def test_a_resync_that_never_pauses_and_a_victim_that_gets_little_through(analyze):
+    """With parity, the members' requests all come from the array's thread."""
+    disks = members(*[6 * MS] * 3)
+    array = Array(disks, 1)
+    for disk in disks:
+        disk.program("md0_resync", 0, 2 * S, 64, **stream(sectors=256))
+        array.trace.remap(0, "R", array.device, 0, disk.device, 1 << 24, 256)
+    array.trace.process(7, "db")
+    for index in range(2):
+        array.trace.event(100 * MS + index * 800 * MS, "Q", sector=800, pid=7, device=array.device)
+        array.trace.event(800 * MS + index * 800 * MS, "bio C", sector=800, device=array.device)
+    the_alarm(analyze(array.run()), victim="db", culprit="md0_resync")
+
+
 def test_explain_follows_a_request_down_to_the_queue(tmp_path):
     path = resync([("md127_resync", "R")] * 2).save(tmp_path)
     (request,) = view_json("explain", path, "--slowest", 1, "--device", "9,127")["requests"]
@@ -305,6 +319,24 @@ HEALTHY = {
 @pytest.mark.parametrize("name", HEALTHY)
 def test_no_alarm_when_nobody_is_harmed(analyze, name):
     assert alarms(analyze(HEALTHY[name]().run())) == []
+
+
+def test_pieces_of_an_aligned_bio_are_not_misaligned(analyze):
+    trace = Trace()
+    for index in range(30):
+        time, first = index * 10 * MS, index * 8192
+        trace.event(time, "Q", "W", first, 512)
+        for sector, sectors in (first, 255), (first + 255, 255), (first + 510, 2):
+            if sectors == 255:
+                trace.split(time, "W", sector, sector + sectors)
+            for delay, action in (0, "G"), (US, "D"), (MS, "C"):
+                trace.event(time + delay, action, "W", sector, sectors)
+    assert analyze(trace) == []
+
+
+def test_a_brief_and_mild_rise_is_no_alarm(analyze):
+    (finding,) = analyze(Disk(slow_between(S, 1500 * MS, 8 * MS, 300 * US)).program("db", think=2 * MS).run())
+    assert (finding["kind"], finding["severity"]) == ("latency-spike", "info")
 
 
 def test_a_resync_on_an_idle_array_is_no_alarm(analyze):
@@ -418,3 +450,10 @@ def test_swapping_names_the_process_that_grew(analyze):
 def test_what_is_not_swapping(analyze, io, counters):
     context = with_cgroups(lambda _: [], ("db", {"cgroup": "/"}), io=io, counters=lambda _: counters)
     assert analyze(quiet_disk(), context) == []
+
+
+def test_pages_that_come_back_once_are_no_alarm(analyze):
+    context = with_cgroups(lambda _: [], ("db", {"cgroup": "/"}), io=FAULTS, counters=lambda second: {
+        "swap_in_pages": 300, "swap_out_pages": 4000, "io_some_us": 130000} if second == 2 else {})
+    assert [(finding["kind"], finding["severity"]) for finding in analyze(quiet_disk(), context)] == [
+        ("swapping", "info")]

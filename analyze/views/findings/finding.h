@@ -46,7 +46,7 @@ struct finding {
 	bool failed;        /* of a stall: its worst request ended with an error */
 	const struct party *victim, *culprit; /* either may be NULL */
 	const char *file;                     /* the path most concerned, or NULL */
-	const struct party *main_party;       /* of a spike: who moved most of the data, or NULL */
+	const struct party *main_party;       /* who made most of the load, or NULL */
 	uint64_t unlisted;                    /* similar, milder findings that were not kept */
 	bool folded;                          /* another finding includes this one */
 
@@ -218,8 +218,6 @@ struct time_span input_sample_span(const struct finding_input *input, const stru
 struct finding *finding_add(struct finding_input *input, enum severity severity, int64_t start_ns,
 			    int64_t end_ns);
 
-/* The rest is in blame.c. */
-
 #define DISCARD_ADVICE                                                                             \
 	"Some devices serve little else during a discard. Run fstrim at a quiet time, mount "      \
 	"without "                                                                                 \
@@ -233,6 +231,7 @@ void finding_name_parties(struct finding *finding, struct finding_input *input);
 /* Makes the row's party the culprit, with its file, how it was found, and advice that fits. */
 void finding_blame(struct finding *finding, const struct activity_row *row,
 		   struct cell_range range);
+void finding_advise_on_resync(struct finding *finding);
 /* Returns false for a party whose I/O is really the victim's own, or its array's. */
 bool row_may_be_culprit(const struct finding_input *input, const struct activity_row *row,
 			const struct party *victim, struct cell_range range);

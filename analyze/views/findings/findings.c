@@ -98,7 +98,9 @@ static void notice_shape(struct device_evidence *evidence, struct classified_req
 			request->queued_ns != TIME_ABSENT && run->tag > request->queued_ns;
 	}
 	run->tag = request->issued_ns;
-	if (unlikely(request->sector % ALIGNED_SECTORS))
+	/* The kernel may split an aligned bio at any sector, which is not the submitter's doing. */
+	if (unlikely(request->sector % ALIGNED_SECTORS) &&
+	    (!request->parts || request->parts->bio->sector % ALIGNED_SECTORS))
 		classified->traits |= TRAIT_MISALIGNED;
 	if (request->parts && unlikely(request->parts->bio->splits))
 		classified->traits = (classified->traits & ~TRAIT_UNMERGED) | TRAIT_PIECE;

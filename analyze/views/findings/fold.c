@@ -75,6 +75,13 @@ static bool is_same_crowd(const struct finding *noisy, const struct finding *las
 	       (!lasting->victim && covers_it(lasting, noisy));
 }
 
+/* It would contradict the warning to say of the same job that nothing needs fixing. */
+static bool is_culprits_own_wait(const struct finding *noisy, const struct finding *symptom)
+{
+	return symptom->severity == SEVERITY_INFO && !symptom->victim &&
+	       symptom->main_party == noisy->culprit;
+}
+
 static bool is_same_neighbour(const struct finding *noisy, const struct finding *other)
 {
 	return finding_outranks(noisy, other) &&
@@ -143,6 +150,15 @@ static bool passes_on(const struct finding *lower, const struct finding *upper)
 	       upper->latency_ns <= 4 * lower->latency_ns;
 }
 
+/* The members of an array share their load, and so most of their symptoms. */
+static bool is_twin(const struct finding *one, const struct finding *other)
+{
+	return one->kind == other->kind && one->device != other->device && !one->kind->is_cause &&
+	       one->kind != &io_errors_kind && one->kind != &hung_kind &&
+	       one->kind != &unfinished_kind && covers_it(one, other) &&
+	       finding_outranks(one, other) && other->latency_ns >= one->latency_ns / 2;
+}
+
 enum {
 	KEEPS_SUMMARY = 1 << 0, /* The follower's summary joins the leader's evidence. */
 	ABOVE = 1 << 1,         /* The follower may be on a device above the leader's. */
@@ -170,6 +186,7 @@ static const struct rule {
 	{ &swapping_kind, &unmerged_sequential_kind, covers_it, IN_STACK },
 	{ &swapping_kind, &requeues_kind, covers_it, IN_STACK },
 	{ &noisy_neighbour_kind, &stall_kind, was_crowded_out, IN_STACK },
+	{ &noisy_neighbour_kind, &unfinished_kind, has_same_culprit, IN_STACK | KEEPS_SUMMARY },
 	{ &stall_kind, &latency_spike_kind, is_backlog },
 	{ &stall_kind, &noisy_neighbour_kind, is_backlog },
 	{ &latency_spike_kind, &noisy_neighbour_kind, device_came_first, IN_STACK },
@@ -178,6 +195,7 @@ static const struct rule {
 	{ &noisy_neighbour_kind, &device_bound_kind, is_same_crowd, IN_STACK },
 	{ &noisy_neighbour_kind, &flush_bound_kind, is_same_crowd, IN_STACK | KEEPS_SUMMARY },
 	{ &noisy_neighbour_kind, &requeues_kind, is_same_crowd, IN_STACK | KEEPS_SUMMARY },
+	{ &noisy_neighbour_kind, NULL, is_culprits_own_wait, IN_STACK },
 	{ &throttled_kind, NULL, is_behind_limit, ABOVE },
 	{ &latency_spike_kind, &stall_kind, is_onset },
 	{ &latency_spike_kind, &flush_bound_kind, covers_it, KEEPS_SUMMARY },
@@ -192,6 +210,7 @@ static const struct rule {
 	{ &device_bound_kind, &stall_kind, is_onset },
 	{ &io_errors_kind, &stall_kind, ended_in_error, ABOVE | KEEPS_SUMMARY },
 	{ NULL, NULL, passes_on, ABOVE },
+	{ NULL, NULL, is_twin, IN_STACK },
 };
 
 static void inherit(struct finding *leader, const struct finding *follower, const char *key,

@@ -108,6 +108,12 @@ struct traffic_sums cell_traffic(const struct activity_cell *cell);
 /* Divides each sum by the count, and leaves the count as it is. */
 struct traffic_sums traffic_means(const struct traffic_sums *sums);
 
+/* A starved party gets few requests through, so two are enough if they took long. */
+static inline bool is_enough_to_judge(double requests, double lost_ns)
+{
+	return requests >= 3 || (requests >= 2 && lost_ns >= 500 * NS_PER_MS);
+}
+
 /* Whether such requests serve throughput: large or streaming ones, whose latency matters little. */
 bool traffic_is_bulk(const struct traffic_sums *sums, enum traffic traffic);
 /* Whether most of what the row's party did, of which `sum` is a part, was bulk transfer. */

@@ -56,6 +56,13 @@ static inline bool slowdown_hurts(double latency_ns, double usual_ns, double sec
 			      sectors);
 }
 
+/* A slowdown that is neither hurtful in itself nor lasts about a second is over before it is felt.
+ */
+static inline bool is_fleeting(double latency_ns, double sectors, int64_t length_ns)
+{
+	return length_ns < 900 * NS_PER_MS && !is_slower_than(HURTFUL_NS, latency_ns, sectors);
+}
+
 /*
  * When one cause explains a slowdown, a smaller one is worth a warning: at least twice as slow and
  * hurtful, or three times as slow and 8 ms, five times and 5 ms, ten times and 2.5 ms.

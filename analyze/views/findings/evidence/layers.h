@@ -5,6 +5,7 @@
 #include "base/map.h"
 
 #define MAX_MEMBERS 64
+#define MD_MAJOR 9
 
 /* The devices directly beneath one, with each partition replaced by its disk. */
 struct members {

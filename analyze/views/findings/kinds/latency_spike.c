@@ -181,11 +181,13 @@ static bool is_raised(const struct search *search, const struct segment *segment
 	       level_ns >= search->quiet_ns + MIN_RISE_NS;
 }
 
-static enum severity judge(const struct search *search, const struct load *load)
+static enum severity judge(const struct search *search, const struct segment *episode)
 {
+	const struct load *load = &episode->loads[search->class];
 	double level_ns = load_level(load, search->class);
 
 	if (!class_is_awaited(search->class) ||
+	    is_fleeting(level_ns, load->sectors / load->count, episode->active_ns) ||
 	    !slowdown_hurts(level_ns, search->quiet_ns, load->sectors / load->count))
 		return SEVERITY_INFO;
 	return level_ns >= CRITICAL_NS ? SEVERITY_CRITICAL : SEVERITY_WARNING;
@@ -199,7 +201,7 @@ static int report(const struct search *search, const struct segment *episode)
 	if (episode->active_ns < MIN_LENGTH_NS || load->latency_ns < MIN_LENGTH_NS ||
 	    load->count < MIN_REQUESTS || !is_raised(search, episode))
 		return 0;
-	finding = finding_add(search->input, judge(search, load),
+	finding = finding_add(search->input, judge(search, episode),
 			      MAX(episode->start_ns, load->first_ns), episode->end_ns);
 	if (!finding)
 		return -ENOMEM;

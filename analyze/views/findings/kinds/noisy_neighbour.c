@@ -1,8 +1,8 @@
 /*
- * One party's requests were slow while another kept the device busy. There are two kinds of
- * evidence. The table of delays shows whose requests were served during each wait, which works even
- * if the culprit never paused. The activity shows whether the victim was slow just when the culprit
- * was at work, which works wherever the delay arose: in a flush, in an array or inside the device.
+ * One party's requests were slow while another kept the device busy. There are three kinds of
+ * evidence. The table of delays shows whose requests were served during each wait. The activity
+ * shows whether the victim was slow just when the culprit was at work, wherever the delay arose: in
+ * a flush, in an array or inside the device. It also shows a culprit that always had a deep queue.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,7 @@
 #define ACTIVE_SHARE 0.25 /* of its usual load, from which a party counts as at work */
 #define MIN_BUSY_SHARE 0.25
 #define MIN_BYTES_PER_NS 0.004 /* a cache absorbs 4 MB/s in little time, but must flush it */
+#define MIN_DEPTH 4            /* of a culprit that never pauses */
 #define SLOW_CELL_FACTOR 3     /* times the median, from which a cell is no baseline */
 
 struct crowding {
@@ -54,7 +55,7 @@ static bool is_significant(const struct crowding *crowding, double factor)
 {
 	double latency_ns = crowding->crowded.latency_ns;
 
-	return crowding->crowded.count >= MIN_REQUESTS &&
+	return is_enough_to_judge(crowding->crowded.count, time_lost(crowding)) &&
 	       latency_ns >= factor * crowding->baseline_ns &&
 	       latency_ns >= crowding->baseline_ns + MIN_DELAY_NS &&
 	       time_lost(crowding) >= MIN_LOSS_NS;
@@ -72,7 +73,8 @@ static bool hurts(const struct finding_input *input, const struct crowding *crow
 	double latency_ns = crowding->crowded.latency_ns, sectors = crowding->crowded.sectors;
 	double factor = latency_ns / MAX(crowding->baseline_ns, 1);
 
-	if (attributor_is_pipeline(input->attributor, victim, culprit))
+	if (attributor_is_pipeline(input->attributor, victim, culprit) ||
+	    is_fleeting(latency_ns, sectors, crowding->end_ns - crowding->start_ns))
 		return false;
 	if (crowding->is_bulk)
 		return victim->kind == PARTY_PROCESS && culprit->kind == PARTY_PROCESS &&
@@ -318,24 +320,65 @@ static void compare(struct search *search, const struct activity_row *victim, en
 	offer(search, crowding, traffic);
 }
 
+/*
+ * A culprit that never pauses allows no comparison. It is still named if it kept a deep queue and
+ * had most of the device, while the victim was slow throughout and took several turns for a
+ * request.
+ */
+static void examine_backlog(struct search *search, const struct activity_row *victim,
+			    enum traffic traffic, const struct activity_row *culprit,
+			    const struct presence *presence)
+{
+	const struct activity_table *activity = search->input->activity;
+	struct crowding crowding = { victim, culprit, .slowest_id = victim->slowest_id,
+				     .start_ns = MAX(victim->first_ns, culprit->first_ns),
+				     .end_ns = MIN(victim->last_ns, culprit->last_ns) };
+	struct cell_range range = activity_cells(activity, crowding.start_ns, crowding.end_ns);
+	struct activity_cell own = row_sum(victim, range), other = row_sum(culprit, range), all;
+	struct traffic_sums load = cell_traffic(&other);
+	double length_ns = (double)(crowding.end_ns - crowding.start_ns), fast = 0;
+
+	crowding.crowded = traffic_means(&own.traffic[traffic]);
+	if (length_ns <= 0 || load.latency_ns < MIN_DEPTH * length_ns ||
+	    !is_slower_than(HURTFUL_NS, crowding.crowded.latency_ns, crowding.crowded.sectors) ||
+	    sum_without(victim, traffic, presence).count >= MIN_REQUESTS ||
+	    !outweighs(&other, &own))
+		return;
+	all = device_sum(activity, culprit->device->number, range);
+	crowding.baseline_ns = length_ns / cell_traffic(&all).count;
+	for (size_t i = range.first; i < range.end; i++) {
+		const struct traffic_sums *sums = &row_cell(victim, i)->traffic[traffic];
+
+		if (sums->latency_ns < sums->count * crowding.crowded.latency_ns / 4)
+			fast += sums->count;
+	}
+	if (other.busy_ns >= all.busy_ns / 3 * 2 && fast <= crowding.crowded.count / 2 &&
+	    is_significant(&crowding, MIN_DEPTH))
+		offer(search, crowding, traffic);
+}
+
 static void examine_culprit(struct search *search, const struct activity_row *culprit)
 {
 	const struct finding_input *input = search->input;
 	const struct activity_table *activity = input->activity;
 	struct presence presence;
+	bool pauses;
 
 	find_presence(activity, culprit, &presence);
-	if (!adds_real_load(activity, &presence))
-		return;
+	pauses = adds_real_load(activity, &presence);
 	for (size_t i = 0; i < activity->count; i++) {
 		const struct activity_row *victim = activity->rows[i];
 
 		if (victim->device != input->device || victim->party == culprit->party ||
 		    !victim->party->is_known)
 			continue;
-		for (int traffic = 0; traffic < TRAFFIC_BACKGROUND; traffic++)
-			if (victim->selected >> traffic & 1)
+		for (int traffic = 0; traffic < TRAFFIC_BACKGROUND; traffic++) {
+			if (!(victim->selected >> traffic & 1))
+				continue;
+			if (pauses)
 				compare(search, victim, traffic, culprit, &presence);
+			examine_backlog(search, victim, traffic, culprit, &presence);
+		}
 	}
 }
 
@@ -347,36 +390,42 @@ static bool competes_with_device(const struct finding_input *input, const struct
 		!activity_find(input->activity, input->device, row->party));
 }
 
-static bool overlaps(const struct crowding *one, const struct crowding *other)
-{
-	return MIN(one->end_ns, other->end_ns) - MAX(one->start_ns, other->start_ns) >=
-	       (other->end_ns - other->start_ns) / 2;
-}
-
 static bool has_same_parties(const struct crowding *one, const struct crowding *other)
 {
 	return one->victim == other->victim && one->culprit_row->party == other->culprit_row->party;
 }
 
-/* Of two accounts of one victim's delay, returns whether the first is the better. */
-static bool replaces(const struct crowding *one, const struct crowding *other)
+static bool is_same_delay(const struct crowding *one, const struct crowding *other)
 {
-	bool is_named = one->culprit_row->party->kind != PARTY_WORKER;
+	int64_t shared_ns = MIN(one->end_ns, other->end_ns) - MAX(one->start_ns, other->start_ns);
+	int64_t shorter_ns = MIN(one->end_ns - one->start_ns, other->end_ns - other->start_ns);
 
+	return has_same_parties(one, other) ||
+	       (one->victim == other->victim && shared_ns >= shorter_ns / 2);
+}
+
+/* A pair's figures are exact, so it is preferred unless it holds much less of the harm. */
+static double account_weight(const struct crowding *crowding)
+{
+	return harm(crowding) * (crowding->pair ? 2 : 1);
+}
+
+/* A process is preferred to the unattributed rest of the kernel's work, unless that is far more. */
+static double culprit_weight(const struct crowding *crowding)
+{
+	return crowding->culprit_work *
+	       (crowding->culprit_row->party->kind == PARTY_WORKER ? 1 : 4);
+}
+
+static bool is_better_account(const struct crowding *one, const struct crowding *other)
+{
+	if (one->hurts != other->hurts)
+		return one->hurts;
 	if (has_same_parties(one, other))
-		return one->hurts == other->hurts && one->victim_row == other->victim_row &&
-				       !one->pair != !other->pair
-			       ? one->pair && time_lost(one) >= time_lost(other) / 2
-			       : !is_worse(other, one);
-	if (one->victim != other->victim || !overlaps(one, other) || (other->hurts && !one->hurts))
-		return false;
+		return account_weight(one) >= account_weight(other);
 	if (one->has_contrast != other->has_contrast)
 		return one->has_contrast;
-	if (is_named != (other->culprit_row->party->kind != PARTY_WORKER) &&
-	    MIN(one->culprit_work, other->culprit_work) >=
-		    MAX(one->culprit_work, other->culprit_work) / 4)
-		return is_named;
-	return one->culprit_work >= other->culprit_work;
+	return culprit_weight(one) >= culprit_weight(other);
 }
 
 static void drop_duplicates(struct search *search)
@@ -387,14 +436,9 @@ static void drop_duplicates(struct search *search)
 		for (struct crowding *other = search->list; other < end; other++)
 			one->has_contrast |= other->has_contrast && has_same_parties(one, other);
 	for (struct crowding *one = search->list; one < end; one++)
-		for (struct crowding *other = search->list; other < end && !one->is_dropped;
-		     other++)
-			other->is_dropped |= one != other && replaces(one, other);
-	/* The second of a pair may be the better one, where neither claimed the other. */
-	for (struct crowding *one = search->list; one < end; one++)
 		for (struct crowding *other = one + 1; other < end && !one->is_dropped; other++)
-			if (!other->is_dropped && has_same_parties(one, other))
-				(one->pair ? one : other)->is_dropped = true;
+			if (!other->is_dropped && is_same_delay(one, other))
+				(is_better_account(one, other) ? other : one)->is_dropped = true;
 }
 
 static void describe_waiting(struct finding *finding, const struct finding_input *input,
@@ -418,6 +462,11 @@ static void describe_waiting(struct finding *finding, const struct finding_input
 				 culprit.text);
 	else if (crowding->pair)
 		finding_evidence(finding, "They shared the device mostly with requests of %s.",
+				 culprit.text);
+	else if (!has_uncontended(crowding))
+		finding_evidence(finding,
+				 "%s kept a deep queue all that time, so there is no quiet time to "
+				 "compare with.",
 				 culprit.text);
 	else if (crowded->queue_ns)
 		finding_evidence(finding, "Their time in the queue %s.",
@@ -504,7 +553,7 @@ static int find(struct finding_input *input, const void *state)
 		const struct delay_pair *pair = &input->delays->pairs[i];
 
 		if (pair->device == input->device && pair->victim != pair->culprit &&
-		    pair->crowded.count >= MIN_REQUESTS)
+		    pair->crowded.count >= 2)
 			examine_pair(&search, pair);
 	}
 	for (size_t i = 0; i < input->activity->count; i++)

@@ -13,7 +13,6 @@
 #define MIN_LOSS_NS (100 * NS_PER_MS)
 #define MAX_LOAD_FACTOR 2
 #define MAX_UNQUEUED_DEPTH 1.5 /* up to here, load does not lengthen the time in the device */
-#define MD_MAJOR 9
 
 /* A member's requests, and what the same requests would have taken on a typical other member. */
 struct comparison {

@@ -14,7 +14,9 @@
 #define MIN_FAULTS 50
 #define MIN_STALL_SHARE 0.05
 #define MIN_FAULTS_PER_S 100 /* this stands in for the stall time where PSI is switched off */
-#define MIN_LENGTH_NS (1500 * NS_PER_MS)
+#define MIN_LENGTH_NS (2500 * NS_PER_MS)
+#define MIN_LIMITED_LENGTH_NS (1500 * NS_PER_MS)
+#define MIN_BRIEF_STALL_NS (500 * NS_PER_MS)
 #define NEAR_LIMIT_SHARE 0.9
 
 struct memory_limit {
@@ -27,13 +29,15 @@ struct user {
 	struct party party;
 	bool is_selected;
 	double faults, stall_ns, growth_bytes;
+	double new_faults; /* in the current sample */
+	double slowed_ns;  /* the length of the samples in which it lost much time */
 	uint64_t swap_bytes;
 	uint64_t stalled_until_ns; /* its threads share a cgroup's stall time, which counts once */
 	struct memory_limit limit;
 };
 
 struct swapping_state {
-	double length_ns, pages_in, pages_out, stall_ns;
+	double length_ns, pages_in, pages_out;
 	int64_t start_ns, end_ns;
 	struct user users[MAX_USERS];
 	size_t count;
@@ -87,17 +91,25 @@ static double stall_time(const struct usage *usage, bool with_io)
 	return (double)MAX(usage->counters[USAGE_MEMORY_SOME_US], io_us) * NS_PER_US;
 }
 
-static void add_stall(struct user *user, const struct sample *sample, double faults)
+static void add_stall(struct user *user, const struct sample *sample)
 {
 	const struct cgroup_sample *cgroup =
 		resources_cgroup(&sample->resources, user->party.cgroup);
 	const struct usage *usage = cgroup ? &cgroup->usage : &sample->resources.machine;
+	double length_ns = (double)(sample->to_ns - sample->from_ns);
+	double stall_ns = MAX(stall_time(usage, false),
+			      MIN(stall_time(usage, true), user->new_faults * HURTFUL_NS));
 
 	find_limit(cgroup, &user->limit);
-	if (user->stalled_until_ns != sample->to_ns)
-		user->stall_ns += MAX(stall_time(usage, false),
-				      MIN(stall_time(usage, true), faults * HURTFUL_NS));
+	if (user->stalled_until_ns == sample->to_ns)
+		return;
 	user->stalled_until_ns = sample->to_ns;
+	user->stall_ns += stall_ns;
+	if (stall_time(&sample->resources.machine, true)
+		    ? stall_ns >= MIN_STALL_SHARE * length_ns
+		    : user->new_faults >= MIN_FAULTS_PER_S * length_ns / NS_PER_S)
+		user->slowed_ns += length_ns;
+	user->new_faults = 0;
 }
 
 static void observe_sample(void *arg, const struct finding_input *input,
@@ -119,8 +131,6 @@ static void observe_sample(void *arg, const struct finding_input *input,
 		struct user *user = find_user(state, input, resources->growths[i].pid, sample);
 
 		user->growth_bytes += (double)resources->growths[i].growth_bytes;
-		if (is_swapping)
-			add_stall(user, sample, 0);
 	}
 	state->pages_out += pages_out;
 	if (!is_swapping)
@@ -129,7 +139,7 @@ static void observe_sample(void *arg, const struct finding_input *input,
 	state->end_ns = span.end_ns;
 	state->length_ns += length_ns;
 	state->pages_in += pages_in;
-	state->stall_ns += stall_time(&resources->machine, true);
+
 	for (size_t i = 0; i < sample->thread_count; i++) {
 		const struct thread_io *thread = &sample->threads[i];
 		double faults = MIN((double)thread->major_faults, pages_in);
@@ -140,8 +150,13 @@ static void observe_sample(void *arg, const struct finding_input *input,
 		user = find_user(state, input, thread->pid, sample);
 		user->faults += faults;
 		user->swap_bytes = MAX(user->swap_bytes, thread->swap_bytes);
-		add_stall(user, sample, faults);
+		user->new_faults += faults;
 	}
+	for (size_t i = 0; i < resources->growth_count; i++)
+		add_stall(find_user(state, input, resources->growths[i].pid, sample), sample);
+	for (struct user *user = state->users; user < state->users + state->count; user++)
+		if (user->new_faults)
+			add_stall(user, sample);
 }
 
 static const struct user *find_grower(const struct swapping_state *state)
@@ -241,14 +256,12 @@ static void describe(struct finding *finding, const struct swapping_state *state
 				 format_bytes((double)victim->swap_bytes).text);
 }
 
-/* A process that wakes up and faults once is not thrashing, unless memory is short as well. */
-static bool hurts(const struct swapping_state *state, const struct user *victim)
+/* A process that fetches a few pages back once, after they went out idle, is not thrashing. */
+static bool hurts(const struct user *victim)
 {
-	if (state->length_ns < MIN_LENGTH_NS && state->pages_out < state->pages_in / 2)
-		return false;
-	if (!state->stall_ns)
-		return victim->faults >= MIN_FAULTS_PER_S * state->length_ns / NS_PER_S;
-	return victim->stall_ns >= MIN_STALL_SHARE * state->length_ns;
+	return victim->slowed_ns >=
+		       (victim->limit.cgroup ? MIN_LIMITED_LENGTH_NS : MIN_LENGTH_NS) ||
+	       (victim->slowed_ns && victim->stall_ns >= MIN_BRIEF_STALL_NS);
 }
 
 static int find(struct finding_input *input, const void *arg)
@@ -258,7 +271,7 @@ static int find(struct finding_input *input, const void *arg)
 	struct finding *finding;
 	int selected;
 
-	if (!state->length_ns || !victim || (victim->faults < MIN_FAULTS && !hurts(state, victim)))
+	if (!state->length_ns || !victim || (victim->faults < MIN_FAULTS && !hurts(victim)))
 		return 0;
 	/* Growth outside the cgroup cannot be what pushed that cgroup to its own limit. */
 	if (grower && victim->limit.cgroup && grower->limit.cgroup != victim->limit.cgroup)
@@ -266,7 +279,7 @@ static int find(struct finding_input *input, const void *arg)
 	selected = input_choose_stack(input, find_swap_device(input->info));
 	if (selected <= 0)
 		return selected;
-	finding = finding_add(input, hurts(state, victim) ? SEVERITY_WARNING : SEVERITY_INFO,
+	finding = finding_add(input, hurts(victim) ? SEVERITY_WARNING : SEVERITY_INFO,
 			      state->start_ns, state->end_ns);
 	if (!finding || !(finding->victim = input_keep_party(input, &victim->party)) ||
 	    (grower && !(finding->culprit = input_keep_party(input, &grower->party))))

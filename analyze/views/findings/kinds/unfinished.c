@@ -7,6 +7,7 @@
 struct unfinished_state {
 	struct occurrences overdue;
 	uint64_t in_device;
+	bool was_silent;           /* the device completed nothing either */
 	struct request oldest;     /* a copy, whose `parts` must not be read */
 	const struct party *owner; /* of the oldest */
 	int64_t oldest_ns, peers_ns;
@@ -17,6 +18,7 @@ static void observe(void *arg, const struct classified_request *classified)
 	struct unfinished_state *state = arg;
 
 	occurrences_add(&state->overdue, classified->request);
+	state->was_silent |= classified->traits & TRAIT_SILENCED;
 	state->in_device += classified->request->stage == STAGE_IN_DEVICE;
 	if (classified->stalled_ns > state->oldest_ns) {
 		state->oldest = *classified->request;
@@ -86,6 +88,9 @@ static int find(struct finding_input *input, const void *arg)
 		finding->victim = state->owner;
 	finding_set(finding, "request_id", count_json(oldest->id));
 	finding_show_window(finding, input->info, "requests", "--unfinished");
+	/* A request that never left the queue of a working device may have been starved. */
+	if (finding->victim && oldest->stage == STAGE_WAITING && !state->was_silent)
+		finding_name_parties(finding, input);
 	return 0;
 }
 

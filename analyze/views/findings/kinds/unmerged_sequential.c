@@ -14,6 +14,12 @@ static void observe(void *arg, const struct classified_request *classified)
 {
 	struct unmerged_state *state = arg;
 
+	const struct device *upper = classified->request->origin.upper;
+
+	/* RAID with parity and swap send single pages by design. */
+	if (classified->owner.party->kind > PARTY_JOURNAL ||
+	    (upper && device_major(upper->number) == MD_MAJOR))
+		return;
 	occurrences_add(&state->unmerged, classified->request);
 	state->could_merge += classified->could_merge;
 	state->sectors += classified->request->sectors;
@@ -32,8 +38,6 @@ static int find(struct finding_input *input, const void *arg)
 	double count = state->unmerged.count;
 	const struct party *party = majority_party(&state->by_requests, count);
 	bool could_merge = state->could_merge >= count / 2;
-	/* RAID with parity and swap send single pages by design. */
-	bool is_the_kernels = party && party->kind > PARTY_WORKER;
 	struct finding *finding;
 
 	/* Only request queues merge, and only Q events tell whether they did. */
@@ -41,8 +45,7 @@ static int find(struct finding_input *input, const void *arg)
 	    !input->device->has_requests || !device_saw(input->device, EVENT_QUEUE) ||
 	    is_a_log(input, count))
 		return 0;
-	finding = finding_add(input,
-			      could_merge && !is_the_kernels ? SEVERITY_WARNING : SEVERITY_INFO,
+	finding = finding_add(input, could_merge ? SEVERITY_WARNING : SEVERITY_INFO,
 			      state->unmerged.start_ns, state->unmerged.end_ns);
 	if (!finding)
 		return -ENOMEM;
