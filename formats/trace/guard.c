@@ -81,7 +81,8 @@ static int guard(const struct found_files *files, const char *base_path, const c
 		is_input = capture_holds(files->captures[i], path, exists ? &status : NULL);
 	if (!is_input)
 		return 0;
-	return error_set(error, EEXIST, "%s is part of the trace being read; write to another file",
+	return error_set(error, EEXIST,
+			 "%s is part of the trace being read; give the output another name",
 			 path ?: "standard output");
 }
 
