@@ -1,4 +1,5 @@
 #include "analyze/analysis.h"
+#include "analyze/losses.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,12 @@ static void name_device(void *arg, struct device *device)
 		 meta_device_name(analysis->info.meta, device->number), from_file);
 	set_name(device->kernel_name, sizeof(device->kernel_name),
 		 meta_device_kernel_name(analysis->info.meta, device->number), from_file);
+	device_add_facts(device, analysis->info.meta);
+}
+
+static int events_lost(void *arg, int64_t from_ns, int64_t to_ns)
+{
+	return interval_union_add(&((struct analysis *)arg)->info.losses, from_ns, to_ns);
 }
 
 static void describe_process(void *arg, struct process *process, uint64_t clock_ns)
@@ -86,6 +93,7 @@ static int create_dispatcher(struct analysis *analysis)
 		.name_device = name_device,
 		.describe_process = describe_process,
 		.clock_started = place_window,
+		.events_lost = events_lost,
 	});
 	if (!analysis->dispatcher)
 		return -ENOMEM;
@@ -110,6 +118,13 @@ static const char *context_base(const struct analysis *analysis)
 	return name ? name : trace_base_path(analysis->trace);
 }
 
+static bool has_no_end(const struct analysis *analysis)
+{
+	const json_t *document = meta_document(analysis->info.meta);
+
+	return document && !json_object_get(document, "end") && !analysis->options.context_name;
+}
+
 /* The first events tell whether the side files are of this capture. */
 static int open_meta(struct analysis *analysis, struct error *error)
 {
@@ -127,6 +142,10 @@ static int open_meta(struct analysis *analysis, struct error *error)
 		meta_free(analysis->info.meta);
 		analysis->info.meta = NULL;
 	}
+	if (has_no_end(analysis))
+		warnings_add(&analysis->warnings, "cut-short",
+			     "the capture has no end: iocap was killed, or is still running, so "
+			     "its last events are missing");
 	return 0;
 }
 
@@ -242,6 +261,27 @@ const struct trace_info *analysis_info(const struct analysis *analysis)
 	return &analysis->info;
 }
 
+int analysis_find_losses(struct analysis *analysis, struct error *error)
+{
+	const struct analysis_options *options = &analysis->options;
+	struct warnings *repeated;
+	int result;
+
+	if (trace_is_live(analysis->trace) || !trace_base_path(analysis->trace) ||
+	    !(losses_in_meta(analysis->info.meta) || has_no_end(analysis)))
+		return 0;
+	repeated = calloc(1, sizeof(*repeated));
+	if (!repeated)
+		return -ENOMEM;
+	result = losses_scan(&(struct trace_options){ .names = options->names,
+						      .name_count = options->name_count,
+						      .warnings = repeated,
+						      .stop = options->stop },
+			     &analysis->info.losses, error);
+	free(repeated);
+	return result;
+}
+
 int analysis_add_view(struct analysis *analysis, const struct view_ops *ops, void *view)
 {
 	return dispatcher_add_view(analysis->dispatcher, ops, view);
@@ -291,6 +331,7 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	dispatcher_free(analysis->dispatcher);
+	interval_union_free(&analysis->info.losses);
 	meta_free(analysis->info.meta);
 	trace_free(analysis->trace);
 	free(analysis);

@@ -35,6 +35,11 @@ int analysis_open(struct analysis **analysis, const struct analysis_options *opt
 		  struct error *error);
 /* Views are created with this. It lasts as long as the analysis. */
 const struct trace_info *analysis_info(const struct analysis *analysis);
+/*
+ * A mark of loss comes at the loss's end, too late for a view that prints as it goes. Call this
+ * first to read the marks ahead. It does so only for a stored capture that admits to a loss.
+ */
+int analysis_find_losses(struct analysis *analysis, struct error *error);
 /* Views get each batch in the order in which they were added. The caller still owns the view. */
 int analysis_add_view(struct analysis *analysis, const struct view_ops *ops, void *view);
 /*

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/filter.h"
+#include "analyze/stats/interval_union.h"
 #include "analyze/track/records.h"
 #include "base/units.h"
 #include "base/warnings.h"
@@ -17,7 +18,10 @@ struct trace_info {
 	struct warnings *warnings;
 	const struct trace_totals *totals;
 	const struct trace_devices *devices;
+	struct interval_union losses; /* see analyze/losses.h */
 };
+
+void device_add_facts(struct device *device, const struct meta *meta);
 
 static inline size_t info_device_count(const struct trace_info *info)
 {

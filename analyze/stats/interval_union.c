@@ -88,6 +88,16 @@ int64_t interval_union_total(const struct interval_union *set)
 	return total_ns;
 }
 
+int64_t interval_union_within(const struct interval_union *set, int64_t from_ns, int64_t to_ns)
+{
+	int64_t covered_ns = 0;
+
+	for (size_t i = count_started(set, to_ns); i && set->spans[i - 1].to_ns > from_ns; i--)
+		covered_ns += MIN(set->spans[i - 1].to_ns, to_ns) -
+			      MAX(set->spans[i - 1].from_ns, from_ns);
+	return covered_ns;
+}
+
 void interval_union_free(struct interval_union *set)
 {
 	free(set->spans);

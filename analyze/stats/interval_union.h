@@ -53,5 +53,7 @@ static inline bool interval_union_wants_fold(const struct interval_union *set, s
 void interval_union_fold(struct interval_union *set, int64_t *moments_ns, size_t moment_count);
 
 int64_t interval_union_total(const struct interval_union *set);
+/* Returns how much of this time is covered, in a union that has never been folded. */
+int64_t interval_union_within(const struct interval_union *set, int64_t from_ns, int64_t to_ns);
 /* Leaves the union empty and ready for use. */
 void interval_union_free(struct interval_union *set);

@@ -116,6 +116,9 @@ static void dispatch(struct dispatcher *dispatcher, const struct event *event)
 	if (event_starts_clock(event)) {
 		if (!dispatcher->clock_started)
 			start_clock(dispatcher, event->time_ns);
+		if (event->kind == EVENT_LOST)
+			call_trackers(dispatcher, note_loss, event,
+				      dispatcher_time_of(dispatcher, event->time_ns));
 		dispatcher_advance(dispatcher, event->time_ns);
 	} else if (event->kind == EVENT_CLOCK) {
 		take_clock_note(dispatcher, event);

@@ -23,6 +23,8 @@ struct dispatcher_options {
 	void (*describe_process)(void *arg, struct process *process, uint64_t clock_ns);
 	/* This is called once time zero is known, before any view is. A failure ends the pass. */
 	int (*clock_started)(void *arg);
+	/* This is told of each marked loss, before any snapshot at its end. */
+	int (*events_lost)(void *arg, int64_t from_ns, int64_t to_ns);
 };
 
 struct dispatcher *dispatcher_create(const struct dispatcher_options *options);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "formats/event.h"
 
@@ -108,6 +109,13 @@ struct device {
 	 */
 	uint32_t seen_kinds;
 	struct device_tally tally;
+	bool lacks_remaps; /* Its I/O reaches the traced devices beneath with no A. */
+
+	/* The rest comes from the capture's meta file, and is 0 without one. */
+	uint32_t holder; /* the number of a traced volume that is made of it */
+	/* It is a loop device on a traced disk, which has other users too. */
+	bool is_counted_beneath;
+	uint64_t in_flight_at_end; /* as the kernel counted */
 };
 
 struct trace_devices {
@@ -133,6 +141,11 @@ static inline bool device_is_bio_based(const struct device *device)
 	return device_is_traced(device) && !device->has_requests;
 }
 
+static inline bool device_is_dm(const struct device *device)
+{
+	return !strncmp(device->kernel_name, "dm-", strlen("dm-"));
+}
+
 static inline const char *device_title(const struct device *device)
 {
 	return device->name[0] ? device->name : device->label;
@@ -146,6 +159,12 @@ struct origin {
 	/* This is the request above, if that device is traced, which also counts this I/O. */
 	uint64_t upper_id;
 };
+
+/* Returns whether a traced device above has counted this I/O too. */
+static inline bool origin_is_traced(const struct origin *origin)
+{
+	return origin->upper && (origin->upper_id || origin->upper->lacks_remaps);
+}
 
 struct bio {
 	const struct device *device;
@@ -225,7 +244,7 @@ struct request {
 	uint32_t queued_on_arrival;    /* the device's depth.queued at its first event */
 	uint32_t in_device_on_arrival; /* the device's depth.in_device at its first event */
 	uint32_t in_device_on_issue;   /* depth.in_device at its last D, itself included */
-	int16_t error;                 /* the first negative errno in its C events */
+	int16_t error;                 /* the first in its C events: see request_error_name() */
 	uint8_t op;                    /* enum op */
 	uint8_t stage;                 /* enum stage */
 	uint8_t outcome;               /* enum outcome */
@@ -235,6 +254,9 @@ struct request {
 	 */
 	bool seems_lost;
 };
+
+/* Returns "EIO" and the like, or NULL if the request did not fail or its error has no name. */
+const char *request_error_name(const struct request *request);
 
 /* The one answer to when a request began: at its earliest Q or, with none, at its first event. */
 static inline int64_t request_start_ns(const struct request *request)

@@ -5,12 +5,6 @@
 
 #include "base/array.h"
 
-const char *const op_names[] = { "read", "write", "discard", "flush", "passthrough", NULL };
-const char *const outcome_names[] = { "completed", "unfinished", "lost", NULL };
-const char *const stage_names[] = {
-	"remapped", "submitted", "queued", "in-device", "flushing", NULL
-};
-
 static int64_t snapshot_due(const struct subscriber *subscriber)
 {
 	const struct view_ops *ops = subscriber->ops;

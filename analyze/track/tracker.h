@@ -12,6 +12,9 @@
 struct tracker_ops {
 	void *(*create)(struct dispatcher *dispatcher); /* returns NULL without memory */
 	void (*track)(struct dispatcher *dispatcher, void *tracker, const struct event *event);
+	/* This gets each EVENT_LOST before the clock moves, so that a snapshot knows of the loss.
+	 */
+	void (*note_loss)(void *tracker, const struct event *mark, int64_t time_ns);
 	/* Fills in its part of the snapshot, which must last until its next call. */
 	void (*snapshot)(void *tracker, struct snapshot *snapshot);
 	void (*wait_until)(void *tracker, uint64_t clock_ns); /* see dispatcher_wait_until() */
@@ -62,11 +65,16 @@ static inline void dispatcher_sync(struct dispatcher *dispatcher)
 }
 
 /* An event that is out of order happens "now", so that no span is ever negative. */
-static inline void dispatcher_advance(struct dispatcher *dispatcher, uint64_t clock_ns)
+static inline int64_t dispatcher_time_of(const struct dispatcher *dispatcher, uint64_t clock_ns)
 {
 	int64_t time_ns = (int64_t)(clock_ns - dispatcher->totals.zero_ns);
 
-	dispatcher->now_ns = MAX(dispatcher->now_ns, MIN(time_ns, MAX_TRACE_NS));
+	return MAX(dispatcher->now_ns, MIN(time_ns, MAX_TRACE_NS));
+}
+
+static inline void dispatcher_advance(struct dispatcher *dispatcher, uint64_t clock_ns)
+{
+	dispatcher->now_ns = dispatcher_time_of(dispatcher, clock_ns);
 	if (unlikely(dispatcher->now_ns >= dispatcher->publisher.snapshot_due_ns))
 		dispatcher_snapshot(dispatcher);
 }

@@ -1,5 +1,7 @@
 #include "analyze/views/usage.h"
 
+#include "analyze/losses.h"
+
 /* The rest of a longer silence is one period, so that a damaged time cannot print for ever. */
 #define MAX_PERIODS_BETWEEN_EVENTS 100000
 
@@ -71,8 +73,14 @@ int usage_table_advance(struct usage_table *usage, const struct snapshot *in_fli
 	     closed++) {
 		struct period period;
 
-		if (closed == MAX_PERIODS_BETWEEN_EVENTS)
+		if (closed == MAX_PERIODS_BETWEEN_EVENTS) {
 			interval_clock_stretch(clock, in_flight->time_ns);
+			warnings_add(usage->info->warnings, "intervals-skipped",
+				     "the intervals from %s to %s have no event, and are shown as "
+				     "one; use a longer --interval to see each",
+				     format_duration(clock->from_ns).text,
+				     format_duration(clock->to_ns).text);
+		}
 		period = make_period(usage->info, clock->from_ns, clock->to_ns, clock->due_ns);
 		result = usage->close_period(usage->arg, &period, in_flight);
 		interval_clock_advance(clock);
@@ -116,7 +124,10 @@ static int note_missing_completions(struct table *table, const struct trace_info
 int usage_table_finish(struct usage_table *usage)
 {
 	int result = note_missing_completions(usage->table, usage->info);
+	struct loss_note loss = losses_describe(usage->info, usage->options.interval_ns);
 
+	if (!result && loss.text[0])
+		result = table_note(usage->table, "%s", loss.text);
 	if (!result && usage->max_left_out)
 		result = table_note(usage->table, "Rows left out: %s%s. --limit 0 shows all.",
 				    usage->options.interval_ns ? "up to " : "",

@@ -123,7 +123,7 @@ static inline struct value value_count(uint64_t count)
 	X(value_measure((period)->to_ns), "end_ns", NULL, TYPE_TIME, 0, \
 	  "When the period ends")
 
-#define TALLY_COLUMNS(X, period, tally, shows_latency, shows_max) \
+#define TALLY_COLUMNS(X, period, tally, shows_latency, shows_max, shows_discards) \
 	X(value_count(io_tally_requests(tally)), "requests", NULL, TYPE_INTEGER, 0, \
 	  "Reads, writes and discards") \
 	X(value_count((tally)->requests[OP_READ]), "reads", NULL, TYPE_INTEGER, 0, \
@@ -139,7 +139,8 @@ static inline struct value value_count(uint64_t count)
 	  "Bytes read from the devices") \
 	X(value_count((tally)->bytes[OP_WRITE]), "disk_write_bytes", "DISK WRITE", TYPE_BYTES, 0, \
 	  "Bytes written to the devices") \
-	X(value_count((tally)->bytes[OP_DISCARD]), "disk_discard_bytes", NULL, TYPE_BYTES, 0, \
+	X(value_count((tally)->bytes[OP_DISCARD]), "disk_discard_bytes", \
+	  HEADING_IF(shows_discards, "DISCARD"), TYPE_BYTES, 0, \
 	  "Bytes discarded") \
 	X(value_measure(histogram_mean(&(tally)->latency)), "mean_ns", \
 	  HEADING_IF(shows_latency, "MEAN"), TYPE_DURATION, 0, \

@@ -44,5 +44,5 @@ static inline bool filter_selects_any_time(const struct filter *filter,
 /* I/O that passes through several selected devices is counted only at the highest of them. */
 static inline bool origin_is_counted_above(const struct filter *filter, const struct origin *origin)
 {
-	return origin->upper_id && filter_selects_device(filter, origin->upper);
+	return origin_is_traced(origin) && filter_selects_device(filter, origin->upper);
 }

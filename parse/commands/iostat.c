@@ -44,8 +44,10 @@ static int run(void *arg, const struct command_options *options, struct analysis
 	struct iostat_options *settings = arg;
 
 	settings->format = options->format;
-	return command_run_view(analysis, &iostat_view,
-				iostat_create(analysis_info(analysis), output, settings), error);
+	return analysis_find_losses(analysis, error)
+		       ?: command_run_view(analysis, &iostat_view,
+					   iostat_create(analysis_info(analysis), output, settings),
+					   error);
 }
 
 int iostat_main(int argc, char **argv)

@@ -38,6 +38,7 @@ static int run(void *arg, const struct command_options *options, struct analysis
 	struct usage_options usage = ranking_options_usage(&settings->ranking, options->format);
 	bool by_owner =
 		settings->grouping == GROUP_BY_USER || settings->grouping == GROUP_BY_CGROUP;
+	int result;
 
 	if ((by_owner || usage.order >= ORDER_RCHAR) && !meta_has_samples(info->meta))
 		return error_set(
@@ -47,8 +48,11 @@ static int run(void *arg, const struct command_options *options, struct analysis
 			by_owner ? "by" : "sort",
 			by_owner ? grouping_names[settings->grouping] : orders[usage.order],
 			info->names[0]);
-	return command_run_view(analysis, &top_view,
-				top_create(info, output, &usage, settings->grouping), error);
+	result = usage.interval_ns ? analysis_find_losses(analysis, error) : 0;
+	return result
+		       ?: command_run_view(analysis, &top_view,
+					   top_create(info, output, &usage, settings->grouping),
+					   error);
 }
 
 int top_main(int argc, char **argv)

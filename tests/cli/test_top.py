@@ -141,7 +141,7 @@ def test_grouping(sampled, key, values):
     rows = top(sampled, "--by", key)
     assert column(rows, key) == values
     assert (rows[0]["pid"], rows[0]["writes"], rows[0]["write_bytes"]) == (None, 10, 12 * MIB)
-    assert values[0] in support.ioparse("top", sampled, "--by", key).stdout
+    assert values[0].lstrip("/") in support.ioparse("top", sampled, "--by", key).stdout
 
 
 def test_a_window_takes_its_share_of_a_sample(sampled):
@@ -162,7 +162,7 @@ def test_a_dump_leaves_out_the_samples_from_before_its_events(tmp_path):
 
 def test_text_leaves_out_what_a_plain_trace_cannot_fill(plain):
     assert support.ioparse("top", plain).stdout.split("\n")[0].split() == (
-        "PID COMMAND IOPS DISK READ DISK WRITE MEAN P99 MAX DEV% IO% SEQ%".split())
+        "PID COMMAND IOPS DISK READ DISK WRITE DISCARD MEAN P99 MAX DEV% IO% SEQ%".split())
     assert "Rows left out: 1" in support.ioparse("top", plain, "--limit", 1).stdout
     assert column(support.view_csv("top", plain), "write_bytes") == ["", ""]
 
@@ -185,3 +185,31 @@ def test_intervals_come_out_while_the_pipe_is_open():
         process.stdin.close()
         process.stdout.read()
     assert process.returncode == 0
+
+
+def test_text_shows_discards(tmp_path):
+    trace = Trace()
+    trace.request(0, 0, MS, "D", 0, 6144)
+    heading, row = support.ioparse("top", trace.save(tmp_path)).stdout.splitlines()[:2]
+    assert row[:heading.index("DISCARD") + len("DISCARD")].endswith("3 MiB")
+
+
+def test_one_name_in_two_cgroups_or_roles_is_two_parties(tmp_path):
+    context, trace = Context(), Trace()
+    for pid, name, unit, role in ((1, "java", "shop", {}), (2, "java", "shop", {}), (3, "java", "batch", {}),
+                                  (4, "postgres", "db", {}),
+                                  (5, "postgres", "db", {"command": "postgres: checkpointer"})):
+        context.task(pid, name, cgroup=f"/system.slice/{unit}.service", **role)
+        trace.process(pid, name)
+        trace.request(pid * MS, 0, MS, "R", 8 * pid, pid=pid)
+    context.sample(0)
+    capture = context.save(tmp_path, trace)
+    rows = support.view_json("top", "--by", "name", capture)["processes"]
+    assert [(row["process"], row["cgroup"], row["command"], row["reads"]) for row in rows] == [
+        ("java", "/system.slice/shop.service", None, 2), ("java", "/system.slice/batch.service", None, 1),
+        ("postgres", "/system.slice/db.service", None, 1),
+        ("postgres", "/system.slice/db.service", "postgres: checkpointer", 1)]
+    text = support.ioparse("top", capture).stdout
+    assert "java (batch.service)" in text and "postgres: checkpointer" in text
+    by_cgroup = support.ioparse("top", "--by", "cgroup", capture).stdout
+    assert "shop.service" in by_cgroup and "system.slice" not in by_cgroup

@@ -1,9 +1,6 @@
 /* Tracks C: all or part of a request is done, or a flush sequence ends, or a bio does. */
 #include "analyze/track/block/match.h"
 
-/* A zone's size is a power of two. These limits are 4 MiB and 8 GiB, in sectors. */
-#define MIN_ZONE_SECTORS (UINT64_C(1) << 13)
-#define MAX_ZONE_SECTORS (UINT64_C(1) << 24)
 #define MAX_REISSUES 16
 
 static bool is_of_request(const struct block_event *event)
@@ -71,6 +68,22 @@ static void complete_front(const struct block_event *event, struct inflight_io *
 	io_expect(io, end, io->start.sectors - event->sectors);
 }
 
+static bool complete_on_bcache(const struct block_event *event)
+{
+	struct block_event above;
+	struct inflight_io *io = bcache_match(event, &above);
+
+	if (io)
+		complete_data(&above, io);
+	return io;
+}
+
+/* blkparse's text does not tell bcache's C from one of the backing disk's own requests. */
+static bool complete_on_bcache_in_text(const struct block_event *event)
+{
+	return event->raw->flags & EVENT_FS_UNKNOWN && complete_on_bcache(event);
+}
+
 /* I/O of which only the C was seen still counts, as it does in the kernel. */
 static void complete_unseen(const struct block_event *event)
 {
@@ -86,19 +99,38 @@ static void complete_unseen(const struct block_event *event)
 	complete_data(event, io);
 }
 
+static void complete_flushed(const struct block_event *event, struct inflight_io *io)
+{
+	if (dm_repeats_completion(event, io))
+		return;
+	if (io->request.categories & CATEGORY_FUA && !event->device->has_fua)
+		old_flush_end(event->tracker, event->device, io->request.data_done_ns);
+	count_progress(event, &io->request);
+	io_end(event->tracker, io, OUTCOME_COMPLETED);
+}
+
+/* An empty flush that began before the trace has only its C. dm repeats any C as an empty one. */
+static bool is_unseen_empty_flush(const struct block_event *event)
+{
+	const struct device *device = event->device->shared;
+
+	return !event->sector && event->raw->categories & CATEGORY_WRITE &&
+	       !(device_is_dm(device) && device_saw(device, EVENT_QUEUE));
+}
+
 static void complete_empty(const struct block_event *event)
 {
 	struct inflight_io *io = match_exact(event, STAGE_FLUSHING);
 
+	event->device->has_flush_completions |= event->op == OP_FLUSH;
 	if (io) {
-		count_progress(event, &io->request);
-		io_end(event->tracker, io, OUTCOME_COMPLETED);
+		complete_flushed(event, io);
 	} else if ((io = match_exact(event, STAGE_IN_DEVICE)) || (io = match_empty_flush(event)) ||
-		   (io = match_undispatched(event))) {
+		   (io = match_undispatched(event)) || (io = nvme_match_failover(event))) {
 		note_preflush_done(event->tracker, io);
 		complete_data(event, io);
-	} else if (!op_has_bios(event->op) ||
-		   (!event->sector && event->raw->categories & CATEGORY_WRITE)) {
+	} else if (!complete_on_bcache_in_text(event) &&
+		   (!op_has_bios(event->op) || is_unseen_empty_flush(event))) {
 		complete_unseen(event);
 	}
 	/*
@@ -107,32 +139,19 @@ static void complete_empty(const struct block_event *event)
 	 */
 }
 
-/* A zone append is issued at its zone's start and completes with the sector that it wrote. */
-static struct inflight_io *match_zone_append(const struct block_event *event)
-{
-	struct block_event append = *event;
-
-	for (uint64_t zone = MIN_ZONE_SECTORS; event->op == OP_WRITE && zone <= MAX_ZONE_SECTORS;
-	     zone *= 2) {
-		struct inflight_io *io;
-
-		append.sector = event->sector & ~(zone - 1);
-		io = match_exact(&append, STAGE_IN_DEVICE);
-		if (io)
-			return io;
-	}
-	return NULL;
-}
-
 /* A request has no D if it failed, if the trace has no D events, or if its D is lost or late. */
 static struct inflight_io *match_unissued(const struct block_event *event)
 {
 	struct inflight_io *io;
 
-	if (event->raw->block.error || !device_saw(event->device->shared, EVENT_ISSUE))
+	if (event->raw->block.error || !device_saw(event->device->shared, EVENT_ISSUE)) {
+		/* The device's first D may be about to come, from a CPU whose clock is ahead. */
+		if (event->device->history.completions < ARRAY_SIZE(event->device->early_events))
+			skew_note_early(event);
 		return match_undispatched(event);
+	}
 	/* This C is for an earlier request to these sectors, so leave the queued one open. */
-	if (orphan_likely_predates_trace(event))
+	if (orphan_likely_predates_trace(event) && !skew_explains_completion(event))
 		return NULL;
 	io = match_undispatched(event);
 	if (!io)
@@ -152,7 +171,9 @@ static void complete_inexact(const struct block_event *event)
 
 	if (io && io->start.sectors > event->sectors)
 		complete_front(event, io);
-	else if ((io = match_unissued(event)) || (io = match_zone_append(event)))
+	else if (complete_on_bcache_in_text(event))
+		return;
+	else if ((io = match_unissued(event)) || (io = zone_match_append(event, STAGE_IN_DEVICE)))
 		complete_data(event, io);
 	else
 		complete_unseen(event);
@@ -188,19 +209,24 @@ static void complete_bio(const struct block_event *event)
 
 	/*
 	 * On a device with requests, a bio has a C of its own only if it failed early, or if NVMe
-	 * multipath repeats the C of the path beneath.
+	 * multipath repeats the C of the path beneath, or if it is bcache's.
 	 */
 	if (event->device->shared->has_requests) {
 		if (io && event->raw->block.error)
 			complete_data(event, io);
+		else if (!event->device->is_nvme_path)
+			complete_on_bcache(event);
 		return;
 	}
 	if (io || (io = match_undispatched(event))) {
 		complete_earlier_pieces(event, io);
 		complete_data(event, io);
+	} else if (complete_on_bcache(event)) {
+		return;
 	} else {
 		complete_unseen(event);
 	}
+	event->device->bio_ops_completed |= 1u << (event->sectors ? event->op : OP_FLUSH);
 }
 
 /* Without Q and R, two Ds for one range may be one request. Only a missing second C shows it. */
@@ -229,6 +255,9 @@ static void complete_issued(const struct block_event *event)
 
 void track_complete(const struct block_event *event)
 {
+	/* Version 8 repeats the C of a zone append for each bio, without this category. */
+	if (unlikely(!(event->raw->categories & CATEGORY_COMPLETE)))
+		return;
 	if (unlikely(!is_of_request(event)) && op_has_bios(event->op))
 		complete_bio(event);
 	else if (unlikely(!event->sectors))

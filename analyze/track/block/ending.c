@@ -9,8 +9,9 @@ static bool awaits_flush(const struct request *request)
 
 static void publish_flush_waiters(struct block_tracker *tracker, const struct inflight_io *flush)
 {
-	list_for_each(link, &flush->device->by_age) {
-		const struct inflight_io *waiter = io_by_age(link);
+	list_for_each(link, &flush->device->flush_users) {
+		const struct inflight_io *waiter =
+			container_of(link, struct inflight_io, flush_link);
 
 		if (awaits_flush(&waiter->request) && !loss_is_suspected(tracker, waiter))
 			publish_link(tracker, RECORD_FLUSH_AWAITED, waiter->request.id,

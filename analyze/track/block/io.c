@@ -30,10 +30,15 @@ static inline void io_admit(struct block_device *device, struct inflight_io *io,
 	io->end.kind = 0;
 	io->last_part = NULL;
 	io->upper = NULL;
-	io->service_so_far_ns = io->submitter_pid = 0;
+	io->service_so_far_ns = io->submitter_cpu = io->submitter_pid = 0;
 	io->is_remainder = io->is_unplaced = io->has_unseen_part = false;
 	io->was_passed_over = io->may_be_reordered = io->may_be_reissue = io->is_inserted =
-		io->was_remapped = false;
+		io->was_remapped = io->had_repeat = io->uses_flush = false;
+	if (unlikely(request->categories & (CATEGORY_FLUSH | CATEGORY_FUA)) &&
+	    request->stage != STAGE_REMAPPED) {
+		io->uses_flush = true;
+		list_insert_before(&device->flush_users, &io->flush_link);
+	}
 	range_add(&device->starts, &io->start, request->sector, request->sectors,
 		  kind_of(request->op, request->stage));
 	list_insert_before(place, &io->age);
@@ -84,9 +89,9 @@ static inline struct tracked_bio *bio_create(const struct block_event *event,
 	bio->first_part = (struct part){ NULL,           &bio->bio,    event->sector,
 					 event->sectors, JOINED_FIRST, TIME_ABSENT };
 	bio->open_parts = bio->references = 1;
-	bio->open_below = 0;
+	bio->open_below = bio->sectors_done_below = 0;
 	bio->upper = NULL;
-	bio->ends_upper = false;
+	bio->ends_upper = bio->was_passed_down = false;
 	return bio;
 }
 
@@ -166,6 +171,8 @@ void io_free(struct block_tracker *tracker, struct inflight_io *io)
 	list_remove(&io->age);
 	if (unlikely(io->is_unplaced))
 		list_remove(&io->unplaced_link);
+	if (unlikely(io->uses_flush))
+		list_remove(&io->flush_link);
 	if (unlikely(io->request.stage == STAGE_REMAPPED)) {
 		device->remap_count--;
 		bio_release(tracker, io->upper);
@@ -275,6 +282,7 @@ struct inflight_io *io_split(struct block_tracker *tracker, struct inflight_io *
 	rest->has_unseen_part = io->has_unseen_part;
 	rest->named_sector = request->sector;
 	rest->submitter_pid = io->submitter_pid;
+	rest->submitter_cpu = io->submitter_cpu;
 	rest->may_be_reordered = io->may_be_reordered;
 	share_parts(tracker, io, rest);
 	/* The kernel splits only bios, so this cut undoes a merge that we wrongly counted. */

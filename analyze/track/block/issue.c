@@ -6,12 +6,14 @@
 void note_preflush_done(struct block_tracker *tracker, struct inflight_io *io)
 {
 	struct request *request = &io->request;
-	int64_t flush_ns = io->device->last_flush_ns;
+	int64_t flush_ns;
 
 	if (!(request->categories & CATEGORY_FLUSH) || !op_has_bios(request->op) ||
 	    request->preflushed_ns != TIME_ABSENT || request->allocated_ns == TIME_ABSENT ||
 	    request->issued_ns != TIME_ABSENT)
 		return;
+	old_flush_end(tracker, io->device, request->allocated_ns);
+	flush_ns = io->device->last_flush_ns;
 	/* On an old kernel, a partition's trace shows the wait for a flush but not the flush. */
 	request->preflushed_ns =
 		request->sectors && flush_ns >= request->allocated_ns ? flush_ns : tracker->now_ns;
@@ -52,6 +54,8 @@ static struct inflight_io *create_unseen(const struct block_event *event)
 	if (op_has_bios(event->op)) {
 		orphan_count(event, ORPHAN_OF_QUEUE);
 		skew_note_early(event);
+	} else if (event->op == OP_FLUSH && event->raw->kind == EVENT_ISSUE) {
+		old_flush_end(event->tracker, event->device, INT64_MAX);
 	}
 	return io_create(event, STAGE_SUBMITTED);
 }

@@ -93,8 +93,10 @@ void sequence_resume(struct block_tracker *tracker, struct block_device *device,
 	device->cpus[event->cpu] = (struct cpu_position){ event->sequence + 1, tracker->now_ns };
 }
 
-void sequence_note_loss_mark(struct block_tracker *tracker, const struct event *event)
+void sequence_note_loss_mark(struct block_tracker *tracker, const struct event *event,
+			     int64_t time_ns)
 {
+	const struct dispatcher_options *options = &tracker->dispatcher->options;
 	int64_t previous_ns = 0;
 
 	for (size_t i = 0; i < tracker->device_count; i++) {
@@ -106,7 +108,10 @@ void sequence_note_loss_mark(struct block_tracker *tracker, const struct event *
 	dispatcher_sync(tracker->dispatcher);
 	tracker->dispatcher->totals.loss_marks++;
 	tracker->dispatcher->totals.events_lost += event->lost.count;
-	loss_log_add(&tracker->losses, previous_ns, tracker->now_ns);
+	loss_log_add(&tracker->losses, previous_ns, time_ns);
+	if (options->events_lost)
+		dispatcher_check(tracker->dispatcher,
+				 options->events_lost(options->arg, previous_ns, time_ns));
 }
 
 static bool lost_events_between(const struct block_tracker *tracker,
@@ -117,7 +122,7 @@ static bool lost_events_between(const struct block_tracker *tracker,
 	       (!loss_looks_filtered(tracker) && loss_log_overlaps(&device->gaps, from_ns, to_ns));
 }
 
-static int64_t overdue_after(const struct block_device *device)
+int64_t loss_overdue_after(const struct block_device *device)
 {
 	if (!device->history.ops_completed)
 		return MIN_OVERDUE_IN_PAUSE_NS;
@@ -126,7 +131,7 @@ static int64_t overdue_after(const struct block_device *device)
 
 bool loss_is_overdue(const struct block_tracker *tracker, const struct inflight_io *io)
 {
-	return io_age(tracker, io) > overdue_after(io->device);
+	return io_age(tracker, io) > loss_overdue_after(io->device);
 }
 
 /* Returns whether events went missing just when this I/O's next event was due. */
@@ -135,7 +140,7 @@ static bool was_due_during_loss(const struct block_tracker *tracker, const struc
 	const struct block_device *device = io->device;
 	int64_t last_ns = io->request.last_event_ns;
 
-	return lost_events_between(tracker, device, last_ns, last_ns + overdue_after(device));
+	return lost_events_between(tracker, device, last_ns, last_ns + loss_overdue_after(device));
 }
 
 static int64_t age_in_range(const struct block_tracker *tracker, const struct list *link)
@@ -202,7 +207,7 @@ bool loss_is_stale(const struct block_tracker *tracker, const struct inflight_io
 {
 	const struct block_device *device = io->device;
 	const struct latency_history *history = &device->history;
-	int64_t age_ns = io_age(tracker, io), overdue_ns = overdue_after(device);
+	int64_t age_ns = io_age(tracker, io), overdue_ns = loss_overdue_after(device);
 	int64_t plausible_ns =
 		history->ops_completed ? SUSPECT_FACTOR * history->peak_ns : overdue_ns;
 	int64_t fresh_ns = MAX(plausible_ns, age_ns / FAR_FACTOR);

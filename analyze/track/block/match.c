@@ -291,7 +291,8 @@ struct inflight_io *match_not_waiting(const struct block_event *event)
 {
 	struct inflight_io *io = NULL;
 
-	if (event->device->remap_count && (io = remap_adopt(event, false)))
+	if (event->device->remap_count &&
+	    (io = remap_adopt(event, !event->device->shared->has_requests)))
 		return io;
 	if (event->sectors && !(io = cut_from_waiting(event, event->sector, NULL)))
 		io = match_start(event, STAGE_WAITING);

@@ -58,6 +58,7 @@ static inline bool loss_is_evident(const struct block_tracker *tracker,
 	       (device->gaps.count && !loss_looks_filtered(tracker));
 }
 
+int64_t loss_overdue_after(const struct block_device *device);
 /* Returns whether the I/O has waited far longer than the device's recent latencies. */
 bool loss_is_overdue(const struct block_tracker *tracker, const struct inflight_io *io);
 /* Returns whether an event for the I/O's range more likely belongs to a newer request. */
@@ -83,7 +84,8 @@ void loss_sweep_reissue(struct block_tracker *tracker, struct block_device *devi
 
 void sequence_resume(struct block_tracker *tracker, struct block_device *device,
 		     const struct event *event);
-void sequence_note_loss_mark(struct block_tracker *tracker, const struct event *event);
+void sequence_note_loss_mark(struct block_tracker *tracker, const struct event *event,
+			     int64_t time_ns);
 
 static inline void sequence_check(struct block_tracker *tracker, struct block_device *device,
 				  const struct event *event)
@@ -111,6 +113,11 @@ void orphans_conclude(struct block_tracker *tracker);
 
 #define MAX_SKEW_NS (10 * NS_PER_MS)
 
+/*
+ * Returns whether a C that may be of I/O older than the trace is more likely that of a waiting
+ * request, stamped before its D by another CPU's clock.
+ */
+bool skew_explains_completion(const struct block_event *event);
 /* Remembers an event whose predecessor is missing, in case clock skew delivers that later. */
 void skew_note_early(const struct block_event *event);
 /* Returns whether this G, I or D came after a later event of its request, and counts it if so. */
@@ -173,11 +180,11 @@ static inline struct inflight_io *match_undispatched(const struct block_event *e
 
 /* remap.c */
 
-/* Handles a Q that follows a remap. Returns NULL if there was no remap. */
+/* Handles a Q that comes from a device above. Returns NULL if it does not. */
 struct inflight_io *remap_arrive(const struct block_event *event);
 /*
  * Multipath's lower devices have no Q, so the A stands for it. Returns the bio that the event
- * names, or NULL. `same_bio` is for NVMe, which passes the bio itself down; dm passes a clone.
+ * names, or NULL. `same_bio` is for NVMe and md, which pass the bio itself down; dm passes a clone.
  */
 struct inflight_io *remap_adopt(const struct block_event *event, bool same_bio);
 /* This does the same for the bio that an X cuts. */
@@ -186,3 +193,36 @@ struct inflight_io *remap_adopt_longer(const struct block_event *event, uint32_t
 /* Tells the bio above that this bio, which came from it, has ended. */
 void remap_leave_upper(struct block_tracker *tracker, struct tracked_bio *bio);
 void remap_stop_clock_below(struct block_tracker *tracker, struct tracked_bio *upper);
+
+/* drivers.c */
+
+/* A zone append names its zone's start until its place is known. Returns such I/O, or NULL. */
+struct inflight_io *zone_match_append(const struct block_event *event, enum stage stage);
+/* An emulated append gets its place before its G or M. Moves its bio there, or returns NULL. */
+struct inflight_io *zone_place_append(const struct block_event *event);
+/*
+ * bcache's C names its backing disk, even for a cache hit. Returns the bio that such a C ends, and
+ * sets `above` to the event as it should have been; or returns NULL.
+ */
+struct inflight_io *bcache_match(const struct block_event *event, struct block_event *above);
+/* Returns the request that an empty C ends, if NVMe has taken its bios for another path. */
+struct inflight_io *nvme_match_failover(const struct block_event *event);
+/*
+ * Request-based dm follows the C of a write's data with an empty one. Returns whether this is that
+ * one, and not the last, which comes after the flush.
+ */
+bool dm_repeats_completion(const struct block_event *event, struct inflight_io *io);
+/*
+ * Before Linux 3.18 a flush has no C. Call this when I/O that has waited for a flush goes on, and
+ * with INT64_MAX before the next flush begins.
+ */
+void old_flush_end(struct block_tracker *tracker, struct block_device *device,
+		   int64_t awaited_since_ns);
+
+/* untraced.c */
+
+/* Returns the kinds of I/O whose completions the device seems not to trace. */
+uint32_t untraced_find_kinds(const struct block_device *device);
+bool untraced_includes(uint32_t kinds, const struct inflight_io *io);
+/* At the end of the trace, ends all such I/O as lost, and warns of it. */
+void untraced_conclude(struct block_tracker *tracker, struct block_device *device);

@@ -91,6 +91,17 @@ bool skew_came_late(const struct block_event *event)
 	return late;
 }
 
+bool skew_explains_completion(const struct block_event *event)
+{
+	const struct block_device *device = event->device;
+	const struct inflight_io *io = io_at_start(range_find(
+		&device->starts, event->sector, event->sectors, kind_of(event->op, STAGE_WAITING)));
+
+	return io && io->request.parts && io->submitter_cpu != event->raw->cpu &&
+	       io_age(event->tracker, io) <= MAX_SKEW_NS &&
+	       !device->early_orphans[ORPHAN_OF_QUEUE] && !device->early_orphans[ORPHAN_OF_ISSUE];
+}
+
 static int64_t drained_by(const struct block_device *device)
 {
 	return MAX(MIN_DRAIN_NS, SUSPECT_FACTOR * device->history.max_ns);

@@ -20,7 +20,7 @@ static bool is_partition_remap(const struct block_event *event, const struct blo
 	    (from == event->device && !(event->raw->flags & EVENT_FS_UNKNOWN)))
 		return true;
 	if (device_is_traced(from->shared) || event->sector <= from_sector ||
-	    !strncmp(from->shared->kernel_name, "dm-", 3))
+	    device_is_dm(from->shared))
 		return false;
 	if (device_major(source) == EXTENDED_MAJOR)
 		return true;
@@ -70,6 +70,11 @@ static void take_from_upper(const struct block_event *event, struct inflight_io 
 	struct inflight_io *upper = find_upper(event, from, from_sector);
 	const struct bio *bio;
 
+	from->has_remapped = true;
+	if (unlikely(from->shared->lacks_remaps)) {
+		dispatcher_sync(event->tracker->dispatcher);
+		from->shared->lacks_remaps = false;
+	}
 	pending->request.origin.upper = pending->top = from->shared;
 	pending->top_sector = from_sector;
 	if (!upper)
@@ -122,6 +127,7 @@ static void pass_through_partition(const struct block_event *event, struct infli
 	if (partition != event->device && !partition->shared->disk) {
 		dispatcher_sync(event->tracker->dispatcher);
 		partition->shared->disk = disk;
+		partition->may_have_origin = true;
 		partition->shared->next_partition = disk->first_partition;
 		disk->first_partition = partition->shared;
 	}
@@ -154,6 +160,52 @@ void track_remap(const struct block_event *event)
 		take_from_upper(event, pending, from, remap.from_sector);
 }
 
+static bool has_in_flight(const struct block_device *device, enum op op)
+{
+	int scanned = 0;
+
+	list_for_each(link, &device->by_age)
+		if (io_by_age(link)->request.op == op || ++scanned == MAX_SCANNED)
+			return true;
+	return false;
+}
+
+/*
+ * bcache, and dm-crypt before Linux 5.18, emit no remap. Nobody else can use the device beneath
+ * them, so its I/O comes from above if such I/O is open there. Returns that device, or NULL.
+ */
+static const struct device *find_holder(struct block_tracker *tracker, const struct device *lower,
+					enum op op)
+{
+	struct device *holder =
+		map_get(&tracker->dispatcher->registry.device_by_number, lower->holder);
+
+	if (!lower->holder || !holder || holder->index >= tracker->device_count ||
+	    device_major(holder->number) == MD_MAJOR ||
+	    tracker->devices[holder->index]->has_remapped ||
+	    !has_in_flight(tracker->devices[holder->index], op))
+		return NULL;
+	if (!holder->lacks_remaps) {
+		dispatcher_sync(tracker->dispatcher);
+		holder->lacks_remaps = true;
+	}
+	return holder;
+}
+
+static struct inflight_io *arrive_from_holder(const struct block_event *event)
+{
+	const struct device *holder = find_holder(event->tracker, event->device->shared, event->op);
+	struct inflight_io *io;
+
+	if (!holder)
+		return NULL;
+	io = io_create(event, STAGE_SUBMITTED);
+	io->request.origin.upper = holder;
+	io->request.process = registry_process(event->tracker->dispatcher, event->raw->pid);
+	io_add_bio(event, io);
+	return io;
+}
+
 static struct inflight_io *claim(const struct block_event *event, struct inflight_io *pending)
 {
 	struct block_tracker *tracker = event->tracker;
@@ -162,6 +214,9 @@ static struct inflight_io *claim(const struct block_event *event, struct infligh
 	struct tracked_bio *bio;
 
 	inherit(tracker, io, pending);
+	if (!request->origin.upper && request->origin.partition &&
+	    request->origin.partition->holder)
+		request->origin.upper = find_holder(tracker, request->origin.partition, event->op);
 	/* blktrace on a partition files the events under the partition itself. */
 	if (request->origin.partition == request->device)
 		request->origin.partition = NULL;
@@ -205,7 +260,23 @@ struct inflight_io *remap_arrive(const struct block_event *event)
 	if (!pending && event->device->shared->disk)
 		pending = find_fresh_pending(
 			event, event->tracker->devices[event->device->shared->disk->index]);
-	return pending ? claim(event, pending) : NULL;
+	return pending ? claim(event, pending) : arrive_from_holder(event);
+}
+
+/* Multipath keeps the sector. */
+static bool is_to_nvme_path(const struct block_event *event, const struct inflight_io *pending)
+{
+	return pending->upper_sector == event->sector &&
+	       device_major(pending->request.origin.upper->number) != MD_MAJOR;
+}
+
+/* If the device above has completions of its own, it clones bios, and this one's Q was lost. */
+static bool is_passed_down(const struct block_event *event, const struct device *upper)
+{
+	return device_is_bio_based(upper) && !device_is_dm(upper) &&
+	       !(event->tracker->devices[upper->index]->bio_ops_completed & ~(1u << OP_FLUSH)) &&
+	       (device_major(upper->number) == MD_MAJOR ||
+		!loss_is_evident(event->tracker, event->device));
 }
 
 struct inflight_io *remap_adopt(const struct block_event *event, bool same_bio)
@@ -217,8 +288,11 @@ struct inflight_io *remap_adopt(const struct block_event *event, bool same_bio)
 
 	if (!pending || !pending->request.origin.upper)
 		return NULL;
-	/* Multipath keeps the sector. If the sector moved, this device's Q was lost. */
-	same_bio &= pending->upper && pending->upper_sector == event->sector;
+	same_bio &= pending->upper != NULL;
+	if (same_bio && is_to_nvme_path(event, pending))
+		event->device->is_nvme_path = true;
+	else
+		same_bio = same_bio && is_passed_down(event, pending->request.origin.upper);
 	if (pending->upper)
 		device_mark_seen(event->tracker, event->device, EVENT_QUEUE);
 	io = claim(event, pending);
@@ -243,17 +317,41 @@ void remap_stop_clock_below(struct block_tracker *tracker, struct tracked_bio *u
 	upper->bio.below_ns = MAX(upper->bio.below_ns, 0) + tracker->now_ns - upper->below_since_ns;
 }
 
-static void complete_upper(struct block_tracker *tracker, const struct tracked_bio *bio)
+static void complete_piece(struct block_tracker *tracker, struct inflight_io *io, int16_t error)
 {
-	struct inflight_io *io = match_piece(tracker, &bio->upper->bio, bio->upper_sector);
-
-	if (!io)
-		return;
 	device_mark_seen(tracker, io->device, EVENT_COMPLETE);
 	io->request.sectors_done = io->request.sectors;
 	io->request.data_done_ns = tracker->now_ns;
-	io->request.error = bio->bio.error;
+	io->request.error = error;
 	io_end(tracker, io, OUTCOME_COMPLETED);
+}
+
+/* md's own splits have no X, so a piece is known to be done only when all of the bio is. */
+static void complete_pieces(struct block_tracker *tracker, struct tracked_bio *upper, int16_t error)
+{
+	uint64_t sector = upper->bio.sector;
+	struct inflight_io *io;
+
+	while (upper->open_parts && (io = match_piece(tracker, &upper->bio, sector))) {
+		sector += io->start.sectors;
+		complete_piece(tracker, io, error);
+	}
+}
+
+/* A bio that was passed down has no C above, and ends when it does beneath. */
+static void complete_upper(struct block_tracker *tracker, const struct tracked_bio *bio)
+{
+	struct tracked_bio *upper = bio->upper;
+	struct inflight_io *io;
+
+	if (!tracker->devices[bio->bio.device->index]->is_nvme_path) {
+		upper->sectors_done_below += bio->bio.sectors;
+		upper->was_passed_down |= bio->ends_upper;
+		if (upper->was_passed_down && upper->sectors_done_below >= upper->bio.sectors)
+			complete_pieces(tracker, upper, bio->bio.error);
+	} else if (bio->ends_upper && (io = match_piece(tracker, &upper->bio, bio->upper_sector))) {
+		complete_piece(tracker, io, bio->bio.error);
+	}
 }
 
 void remap_leave_upper(struct block_tracker *tracker, struct tracked_bio *bio)
@@ -262,7 +360,7 @@ void remap_leave_upper(struct block_tracker *tracker, struct tracked_bio *bio)
 
 	if (!--upper->open_below && upper->open_parts)
 		remap_stop_clock_below(tracker, upper);
-	if (bio->ends_upper && upper->open_parts && bio->bio.outcome == OUTCOME_COMPLETED)
+	if (upper->open_parts && bio->bio.outcome == OUTCOME_COMPLETED)
 		complete_upper(tracker, bio);
 	bio_release(tracker, upper);
 }

@@ -18,7 +18,10 @@ struct tracked_bio {
 	struct tracked_bio *upper;
 	uint64_t upper_sector;
 	uint32_t open_below;
-	bool ends_upper; /* NVMe multipath passes the same bio down, and its head may get no C */
+	uint32_t sectors_done_below;
+	/* NVMe multipath and md's linear and raid0 pass the same bio down, and may get no C. */
+	bool ends_upper;
+	bool was_passed_down;
 	int64_t below_since_ns;
 };
 
@@ -30,6 +33,7 @@ struct inflight_io {
 	struct request request;
 	struct range_node end; /* indexed while it waits, on a device that merges */
 	struct list unplaced_link;
+	struct list flush_link;
 	struct part *last_part;
 	/* These four are for a remap: the bio that it came from, if any, and as in struct bio. */
 	struct tracked_bio *upper;
@@ -38,6 +42,7 @@ struct inflight_io {
 	uint64_t top_sector;
 	uint64_t named_sector; /* as in its first event; an empty flush is indexed under 0 */
 	int64_t service_so_far_ns;
+	uint32_t submitter_cpu;
 	uint32_t submitter_pid; /* the thread that ran its Q or X, which may not be its owner */
 	bool is_remainder;      /* It was cut off by a split, and no event has named it since. */
 	bool is_unplaced;       /* It merged into a request that has not been found yet. */
@@ -47,6 +52,8 @@ struct inflight_io {
 	bool was_passed_over;   /* A newer request for its range took an event that fitted both. */
 	bool is_inserted;       /* It has had an I since it entered its stage. */
 	bool was_remapped;      /* Some of it has gone to the device beneath. */
+	bool had_repeat;        /* dm has repeated the C of its data. */
+	bool uses_flush;        /* It is among the device's `flush_users`. */
 };
 
 struct cpu_position {
@@ -98,15 +105,23 @@ struct block_device {
 	bool indexes_ends;         /* This is set by the first back merge. */
 	bool has_ambiguous_merges; /* Some M or F fitted more than one request. */
 	bool has_fua;
-	uint32_t merges_owed[OP_COUNT]; /* merges that were credited to the wrong request */
-	int64_t last_flush_ns;          /* the C of the latest device flush */
+	bool has_flush_completions;
+	bool has_remapped; /* It was the source of an A. */
+	bool is_nvme_path;
+	bool may_have_origin; /* A Q may come from above, though no remap is pending here. */
+	/* Each enum op that has had a bio's own C has a bit. OP_FLUSH stands for empty flushes. */
+	uint32_t bio_ops_completed;
+	const struct block_device *backing; /* if this is a bcache device */
+	uint32_t merges_owed[OP_COUNT];     /* merges that were credited to the wrong request */
+	int64_t last_flush_ns;              /* the C of the latest device flush */
 	struct latency_history history;
 	struct device_tally tally;
 	struct cpu_position *cpus;
 	size_t cpu_capacity;
 
 	struct list unplaced_merges;
-	struct list remaps; /* those that await their Q, oldest first */
+	struct list flush_users; /* I/O with a preflush or FUA, and the flushes themselves */
+	struct list remaps;      /* those that await their Q, oldest first */
 	size_t remap_count;
 
 	struct loss_log losses;

@@ -46,7 +46,7 @@ void track_queue(const struct block_event *event)
 
 	if (device_saw(device->shared, EVENT_SPLIT) && requeues_remainder(event))
 		return;
-	io = device->remap_count || device->shared->disk ? remap_arrive(event) : NULL;
+	io = device->remap_count || device->may_have_origin ? remap_arrive(event) : NULL;
 	if (!io) {
 		const struct process *process =
 			registry_process(event->tracker->dispatcher, event->raw->pid);
@@ -60,6 +60,7 @@ void track_queue(const struct block_event *event)
 		io_add_bio(event, io);
 	}
 	io->submitter_pid = event->raw->pid;
+	io->submitter_cpu = event->raw->cpu;
 	io->may_be_reordered = skew_may_be_reordered(event);
 }
 
@@ -90,7 +91,7 @@ match_bio(const struct block_event *event)
 	io = event->sectors ? match_start(event, STAGE_SUBMITTED) : NULL;
 	return io && io->start.sectors >= event->sectors
 		       ? io_cut_to(event->tracker, io, event->sectors)
-		       : NULL;
+		       : zone_place_append(event);
 }
 
 /* Old kernels trace the allocation of a passthrough command, with no bio and no mark. */

@@ -31,7 +31,7 @@ static bool is_device_flush(const struct block_event *event)
 	case EVENT_COMPLETE:
 		/* An empty flush's C has the flag on dm and md, but not on a disk. */
 		return !writes || raw->categories & CATEGORY_FS ||
-		       event->device->shared->has_requests;
+		       (raw->flags & EVENT_FS_UNKNOWN && event->device->shared->has_requests);
 	default:
 		return false;
 	}
@@ -133,6 +133,8 @@ static int add_new_devices(struct block_tracker *tracker)
 		list_init(&device->by_age);
 		list_init(&device->unplaced_merges);
 		list_init(&device->remaps);
+		list_init(&device->flush_users);
+		device->may_have_origin = device->shared->holder;
 		tracker->devices[tracker->device_count++] = device;
 	}
 	return 0;
@@ -192,8 +194,6 @@ static void track(struct dispatcher *dispatcher, void *arg, const struct event *
 	uint64_t number = UINT64_MAX;
 
 	tracker->now_ns = dispatcher->now_ns;
-	if (raw->kind == EVENT_LOST)
-		sequence_note_loss_mark(tracker, raw);
 	if (!event_is_block(raw))
 		return;
 	tracker->matched_id = 0;
@@ -223,6 +223,11 @@ static void share_counts(struct block_tracker *tracker)
 		tracker->devices[i]->shared->tally = tracker->devices[i]->tally;
 }
 
+static void note_loss(void *tracker, const struct event *mark, int64_t time_ns)
+{
+	sequence_note_loss_mark(tracker, mark, time_ns);
+}
+
 static void take_snapshot(void *arg, struct snapshot *snapshot)
 {
 	struct block_tracker *tracker = arg;
@@ -242,11 +247,14 @@ static void take_snapshot(void *arg, struct snapshot *snapshot)
 	for (size_t i = 0; i < tracker->device_count; i++) {
 		const struct block_device *device = tracker->devices[i];
 		const struct request *first = copy;
+		uint32_t untraced = untraced_find_kinds(device);
 
 		list_for_each(link, &device->by_age) {
 			*copy = io_by_age(link)->request;
 			copy->parts = NULL;
-			copy->seems_lost = loss_is_suspected(tracker, io_by_age(link));
+			copy->seems_lost =
+				loss_is_suspected(tracker, io_by_age(link)) ||
+				(untraced && untraced_includes(untraced, io_by_age(link)));
 			copy++;
 		}
 		tracker->snapshot_devices[i] =
@@ -302,6 +310,7 @@ static void finish(void *arg)
 	for (size_t i = 0; i < tracker->device_count; i++) {
 		struct block_device *device = tracker->devices[i];
 
+		untraced_conclude(tracker, device);
 		while (!list_is_empty(&device->by_age)) {
 			struct inflight_io *io = io_by_age(device->by_age.next);
 			bool lost = loss_is_suspected(tracker, io);
@@ -351,5 +360,12 @@ static void *tracker_create(struct dispatcher *dispatcher)
 	return NULL;
 }
 
-const struct tracker_ops block_tracker = { tracker_create, track,  take_snapshot,
-					   wait_until,     finish, tracker_free };
+const struct tracker_ops block_tracker = {
+	.create = tracker_create,
+	.track = track,
+	.note_loss = note_loss,
+	.snapshot = take_snapshot,
+	.wait_until = wait_until,
+	.finish = finish,
+	.free = tracker_free,
+};

@@ -260,7 +260,7 @@ static json_t *describe_detail(const struct request_detail *detail, const struct
 		{ "file", name_json(detail->file) },
 		{ "description", json_string(say_request(request, detail->party).text) },
 		{ "state", json_string(outcome_names[request->outcome]) },
-		{ "errno", name_json(request->error ? say_errno(request->error).text : NULL) },
+		{ "errno", name_json(request->error ? say_error(request).text : NULL) },
 		{ "start_ns", measure_json(request_start_ns(request)) },
 		{ "end_ns", measure_json(request->ended_ns) },
 		{ "total_ns", measure_json(request->total_ns) },

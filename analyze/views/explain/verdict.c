@@ -231,7 +231,7 @@ struct request_verdict detail_verdict(const struct request_detail *detail,
 		}
 	} else {
 		if (request->error)
-			append(&verdict, "It failed with %s, and ", say_errno(request->error).text);
+			append(&verdict, "It failed with %s, and ", say_error(request).text);
 		else
 			append(&verdict,
 			       was_ordinary(detail) ? "It was not unusually slow: it " : "It ");

@@ -13,7 +13,8 @@ struct files {
 /* clang-format off */
 #define COMMON_COLUMNS(X) \
 	PERIOD_COLUMNS(X, period, options->usage.interval_ns) \
-	TALLY_COLUMNS(X, period, &usage->tally, !options->by_holder, !options->by_holder) \
+	TALLY_COLUMNS(X, period, &usage->tally, !options->by_holder, !options->by_holder, \
+		      false) \
 	X(value_text(file_kind_names[usage->kind]), "kind", NULL, TYPE_TEXT, 0, \
 	  "file, metadata, flush or unknown") \
 	X(file ? value_text(device) : VALUE_NULL, "device", NULL, TYPE_TEXT, 0, \

@@ -96,15 +96,15 @@ const char *request_whereabouts(const struct request *request)
 					     : "in this device or beneath it";
 }
 
-struct label say_errno(int error)
+struct label say_error(const struct request *request)
 {
-	const char *name = strerrorname_np(abs(error));
+	const char *name = request_error_name(request);
 	struct label label;
 
 	if (name)
 		snprintf(label.text, sizeof(label.text), "%s", name);
 	else
-		snprintf(label.text, sizeof(label.text), "error %d", abs(error));
+		snprintf(label.text, sizeof(label.text), "error %d", abs(request->error));
 	return label;
 }
 

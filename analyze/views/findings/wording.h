@@ -31,7 +31,7 @@ struct phrase say_change(struct label before, struct label after);
 const char *request_noun(const struct request *request);
 /* Where an unfinished request is: "in the device". */
 const char *request_whereabouts(const struct request *request);
-struct label say_errno(int error); /* "EIO" */
+struct label say_error(const struct request *request); /* "EIO" */
 
 /* "a read of 4 KiB at sector 15312 by fio", or "a write ... by kworker for tar". */
 struct phrase say_request(const struct request *request, const struct party *owner);

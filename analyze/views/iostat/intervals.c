@@ -46,7 +46,8 @@ static int count_completion(struct device_counts *counts, const struct request *
 	op->requests++;
 	op->merges += request_merges(request);
 	op->sectors += request->sectors_done;
-	op->own_sectors += request->origin.upper_id ? 0 : request->sectors_done;
+	if (!origin_is_traced(&request->origin) && !request->device->is_counted_beneath)
+		op->own_sectors += request->sectors_done;
 	mean_time_add(&op->wait, wait_of(request));
 	if (request->op == OP_FLUSH)
 		return 0;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analyze/losses.h"
 #include "analyze/views/iostat/internal.h"
 
 #define MAX_COLUMNS (MAX_STYLE_COLUMNS + 8)
@@ -24,6 +25,7 @@ struct line {
 	int64_t end_ns;
 	const struct interval_row *row; /* with no device, all disks together */
 	double iowait_percent;
+	int64_t lost_ns;
 };
 
 /* clang-format off */
@@ -83,6 +85,9 @@ static int open_table(struct iostat *iostat)
 	if (iostat->samples)
 		*end++ = (struct column){ "%iowait", "%iowait", TYPE_REAL, 0,
 					  "CPU time in iowait; null where it was not sampled" };
+	*end++ = (struct column){ "lost_ns", iostat->info->losses.count ? "lost" : NULL,
+				  TYPE_DURATION, 8,
+				  "Time in which events were lost; if most, the figures are null" };
 	options.column_count = end - iostat->columns;
 	iostat->table = table_open(iostat->output, &options);
 	return iostat->table ? 0 : -ENOMEM;
@@ -104,16 +109,19 @@ static int print_line(struct iostat *iostat, const struct line *line)
 {
 	const struct device *device = line->row->device;
 	const struct value text[] = { TEXT_COLUMNS(VALUE_OF) }, data[] = { DATA_COLUMNS(VALUE_OF) };
+	bool is_hidden = loss_hides_period(line->lost_ns, line->end_ns - line->start_ns);
 	struct value values[MAX_COLUMNS];
 	struct value *end = is_text(iostat) ? mempcpy(values, text, sizeof(text))
 					    : mempcpy(values, data, sizeof(data));
 
 	for (const struct style_column *column = iostat->style->columns; column->column.key;
 	     column++)
-		*end++ = figure_value(column, line->row);
+		*end++ = is_hidden ? VALUE_NULL : figure_value(column, line->row);
 	if (iostat->style->p99)
-		*end++ = value_measure(line->row->p99_ns);
-	*end = value_real(line->iowait_percent);
+		*end++ = is_hidden ? VALUE_NULL : value_measure(line->row->p99_ns);
+	if (iostat->samples)
+		*end++ = value_real(line->iowait_percent);
+	*end = value_measure(line->lost_ns);
 	return table_add(iostat->table, values);
 }
 
@@ -158,6 +166,7 @@ static int print_interval(void *arg, const struct interval *interval)
 
 	if (!result && interval->row_count > 1)
 		result = table_break(iostat->table);
+	line.lost_ns = losses_within(iostat->info, interval->start_ns, interval->end_ns);
 	line.iowait_percent = iowait_percent(iostat->samples, zero_ns + interval->start_ns,
 					     zero_ns + interval->end_ns);
 	for (size_t i = 0; i < interval->row_count && !result; i++) {
@@ -173,14 +182,17 @@ static int print_interval(void *arg, const struct interval *interval)
 
 static int print_averages(struct iostat *iostat)
 {
+	struct line line = { "Average:", iostat->info->filter.start_ns,
+			     iostat->intervals.last.end_ns, .iowait_percent = NAN };
 	int result = table_break(iostat->table);
 
+	line.lost_ns = losses_within(iostat->info, line.start_ns, line.end_ns);
 	for (size_t i = 0; i < iostat->intervals.last.row_count && !result; i++) {
 		struct interval_row whole = iostat->intervals.last.rows[i];
 
 		whole.latest = whole.so_far;
-		result = print_line(
-			iostat, &(struct line){ "Average:", .row = &whole, .iowait_percent = NAN });
+		line.row = &whole;
+		result = print_line(iostat, &line);
 	}
 	return result;
 }
@@ -254,6 +266,7 @@ static int finish(void *view)
 {
 	struct iostat *iostat = view;
 	const struct iostat_style *style = iostat->style;
+	struct loss_note loss = losses_describe(iostat->info, true);
 	int result = intervals_finish(&iostat->intervals);
 
 	if (!result && !iostat->table)
@@ -264,6 +277,8 @@ static int finish(void *view)
 		result = note_machine_totals(iostat);
 	result = result ?: note_missing(iostat);
 	result = result ?: note_no_completions(iostat);
+	if (!result && loss.text[0])
+		result = table_note(iostat->table, "%s", loss.text);
 	return result ? result : table_finish(iostat->table, iostat->info->warnings);
 }
 

@@ -100,6 +100,17 @@ static json_t *describe_counts(const struct operation_counts *counts)
 	return tree_object_of(members);
 }
 
+static json_t *describe_totals(const struct operation_counts *sum,
+			       const struct operation_counts *operations)
+{
+	static const char *const keys[] = { "reads", "writes", "discards" };
+	json_t *object = describe_counts(sum);
+
+	for (size_t op = 0; op < ARRAY_SIZE(keys); op++)
+		tree_add(&object, keys[op], count_json(operations[op].outcomes[OUTCOME_COMPLETED]));
+	return object;
+}
+
 static struct operation_counts sum_operations(const struct operation_counts *operations,
 					      enum op last)
 {
@@ -157,7 +168,7 @@ static int describe_counters(const void *state, const struct device_report *repo
 			report->operations[op],
 			describe_rates(report, &operations[op], operations[op].sectors));
 	}
-	result |= tree_put(report->object, "totals", describe_counts(&totals));
+	result |= tree_put(report->object, "totals", describe_totals(&totals, operations));
 	result |= tree_put_all(report->object, describe_rates(report, &totals, moved_sectors));
 	return result | tree_put_all(report->object, describe_accounting(counters, report));
 }

@@ -138,14 +138,25 @@ static const char *why_not_comparable(const struct trace_info *info,
 	return NULL;
 }
 
-/* Returns why the numbers of writes can differ while the sectors agree, or NULL. */
-static const char *why_writes_differ(const struct kernel_count *count, const json_t *device)
+/* Returns why the numbers of requests can differ while the sectors agree, or NULL. */
+static const char *why_requests_differ(const struct kernel_count *count, const json_t *device)
 {
+	if (device && !report_device_saw(device, "D") &&
+	    !strncmp(report_device_title(device), "nvme", strlen("nvme")))
+		return "the kernel counts a request again when it fails over to another path";
 	if (device && !report_device_saw(device, "D"))
 		return "dm and md count flushes in their own way";
 	if (count->of_partition && traced_count(device, DISK_WRITES) > count->passed[DISK_WRITES])
 		return "a partition's trace has the empty flushes of its whole disk";
 	return NULL;
+}
+
+static bool counts_flushes_as_reads(const struct kernel_count *count, const json_t *device)
+{
+	uint64_t flushes = traced_count(device, DISK_FLUSHES);
+
+	return flushes && report_device_saw(device, "A") && !count->passed[DISK_FLUSHES] &&
+	       count->passed[DISK_READS] >= flushes;
 }
 
 static struct comparison compare(const struct trace_info *info, const struct kernel_count *count,
@@ -157,7 +168,7 @@ static struct comparison compare(const struct trace_info *info, const struct ker
 		distance(count, device, sector_counters, ARRAY_SIZE(sector_counters));
 	struct comparison result = { DIFFERS };
 	struct label traced, kernel;
-	const char *incomparable, *known_cause = why_writes_differ(count, device);
+	const char *incomparable, *known_cause = why_requests_differ(count, device);
 
 	for (size_t i = 0; i < ARRAY_SIZE(request_counters); i++) {
 		if (!count->has[request_counters[i]])
@@ -183,6 +194,14 @@ static struct comparison compare(const struct trace_info *info, const struct ker
 			"/proc/diskstats counted %s requests on %s and the trace has %s: they "
 			"agree, as %s were under way while tracing started or stopped.",
 			kernel.text, title, traced.text, format_count(count->uncertain).text);
+	} else if (counts_flushes_as_reads(count, device) &&
+		   requests_off <= 2 * traced_count(device, DISK_FLUSHES) + count->uncertain &&
+		   sectors_off <= count->uncertain * LARGE_BIO_SECTORS) {
+		result.status = CLOSE;
+		result.summary = json_sprintf("/proc/diskstats counted %s requests on %s and the "
+					      "trace has %s: they agree, but the kernel counts "
+					      "dm-multipath's flushes as reads.",
+					      kernel.text, title, traced.text);
 	} else if (known_cause && sectors_off <= count->uncertain * LARGE_BIO_SECTORS) {
 		result.status = CLOSE;
 		result.summary = json_sprintf("/proc/diskstats counted %s requests on %s and the "

@@ -76,7 +76,8 @@ static int request_ended(void *arg, const struct request *request)
 	if (request->outcome != OUTCOME_COMPLETED || !op_has_bios(request->op) ||
 	    !filter_selects_request(stack->filter, request))
 		return 0;
-	if (!origin_is_counted_above(stack->filter, &request->origin)) {
+	if (!origin_is_counted_above(stack->filter, &request->origin) &&
+	    (!request->device->is_counted_beneath || stack->filter->devices.count)) {
 		stack->requests[request->op]++;
 		stack->sectors[request->op] += request->sectors_done;
 	}

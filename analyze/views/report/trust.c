@@ -1,6 +1,7 @@
 /* Says how far the report can be trusted, and what the recorded events cannot show. */
 #include <string.h>
 
+#include "analyze/losses.h"
 #include "analyze/views/reading.h"
 #include "analyze/views/report/sections.h"
 #include "base/units.h"
@@ -12,6 +13,9 @@ struct loss_totals {
 	uint64_t seen;
 	uint64_t unfinished, lost, orphans;
 	size_t limited_devices;
+	uint64_t events_lost;
+	/* These two cover the disks whose trace has fewer requests than the kernel counted. */
+	uint64_t traced, counted;
 };
 
 /* Returns what cannot be known of the device, or NULL if it has every kind of event. */
@@ -41,6 +45,28 @@ static const char *find_limit(const json_t *device)
 	       "device.";
 }
 
+static uint64_t sum_requests(const json_t *counters, bool with_flushes)
+{
+	return MAX(tree_integer(counters, "reads"), 0) + MAX(tree_integer(counters, "writes"), 0) +
+	       MAX(tree_integer(counters, "discards"), 0) +
+	       (with_flushes ? MAX(tree_integer(counters, "flushes"), 0) : 0);
+}
+
+static void add_shortfall(struct loss_totals *sums, const json_t *device)
+{
+	const json_t *kernel = tree_at(device, "reconciliation.kernel");
+	const char *status = tree_string(device, "reconciliation.status");
+	bool with_flushes = tree_find(kernel, "flushes");
+	uint64_t traced = sum_requests(tree_at(device, "counters"), with_flushes);
+	uint64_t counted = sum_requests(kernel, with_flushes);
+
+	if (status && !strcmp(status, "differs") && traced < counted &&
+	    report_device_saw(device, "D")) {
+		sums->traced += traced;
+		sums->counted += counted;
+	}
+}
+
 static int add_device(struct loss_totals *sums, json_t *device)
 {
 	const char *limit = find_limit(device);
@@ -49,6 +75,7 @@ static int add_device(struct loss_totals *sums, json_t *device)
 	sums->unfinished += tree_integer(device, "requests.unfinished");
 	sums->lost += tree_integer(device, "requests.lost");
 	sums->orphans += tree_integer(device, "orphans") - tree_integer(device, "orphans_at_start");
+	add_shortfall(sums, device);
 	sums->limited_devices += limit && !tree_is_true(device, "bio_based");
 	return tree_put(device, "limits", name_json(limit));
 }
@@ -61,20 +88,29 @@ static json_t *trust(const char *level, json_t *summary)
 static json_t *judge_loss(const struct loss_totals *sums, const struct trace_totals *totals)
 {
 	bool is_low = sums->lost + sums->orphans > MAX_LOST_SHARE * sums->seen ||
-		      totals->events_lost > MAX_LOST_SHARE * totals->events;
+		      sums->events_lost > MAX_LOST_SHARE * totals->events ||
+		      sums->counted - sums->traced > MAX_LOST_SHARE * sums->counted;
+	const char *level = is_low ? "low" : "partial";
 
-	if (totals->events_lost)
-		return trust(is_low ? "low" : "partial",
-			     json_sprintf("the capture lost %s events, so counts are too low.",
-					  format_count(totals->events_lost).text));
+	if (sums->counted)
+		return trust(level,
+			     json_sprintf("the trace lacks at least %s of the %s requests that "
+					  "the kernel counted, so counts are too low.",
+					  format_count(sums->counted - sums->traced).text,
+					  format_count(sums->counted).text));
+	if (sums->events_lost)
+		return trust(
+			level,
+			json_sprintf("the capture lost at least %s events, so counts are too low.",
+				     format_count(sums->events_lost).text));
 	if (!sums->lost && !sums->orphans)
 		return trust("partial", json_string("events are missing or were filtered out, so "
 						    "counts may be too low."));
-	return trust(is_low ? "low" : "partial",
-		     json_sprintf("events are missing, so counts are too low (%s of %s requests "
-				  "lost, %s orphans).",
-				  format_count(sums->lost).text, format_count(sums->seen).text,
-				  format_count(sums->orphans).text));
+	/* A request that lost all its events leaves no sign, so the share lost is unknown. */
+	return trust(level,
+		     json_sprintf("events are missing, so counts are too low (at least %s requests "
+				  "lost and %s orphans).",
+				  format_count(sums->lost).text, format_count(sums->orphans).text));
 }
 
 /* A faulty side file, or a filter that matches nothing, loses no I/O. */
@@ -97,8 +133,15 @@ static json_t *judge(const struct loss_totals *sums, const struct trace_totals *
 
 	if (!totals->events)
 		return trust("low", json_string("the trace holds no events."));
-	if (warnings_have(warnings, "event-loss"))
+	if (warnings_have(warnings, "event-loss") || sums->counted || sums->events_lost)
 		return judge_loss(sums, totals);
+	if (warnings_have(warnings, "cut-short"))
+		return trust(
+			"partial",
+			json_string("the capture was cut short, so its last events are missing."));
+	if (warnings_have(warnings, "untraced-completions"))
+		return trust("partial", json_string("a driver traces no completion for some kinds "
+						    "of I/O, so counts are too low."));
 	if (warnings_have(warnings, "no-times"))
 		return trust(
 			"low",
@@ -126,7 +169,8 @@ static json_t *judge(const struct loss_totals *sums, const struct trace_totals *
 
 static int describe_trust(const void *state, struct report_document *document)
 {
-	struct loss_totals sums = { 0 };
+	struct loss_totals sums = { .events_lost = MAX(document->info->totals->events_lost,
+						       losses_in_meta(document->info->meta)) };
 	json_t *device;
 	size_t i;
 

@@ -51,10 +51,10 @@
 	X(value_integer(request->requeues), "requeues", NULL, TYPE_INTEGER, 0, \
 	  "How often it was requeued") \
 	X(value_integer(abs(request->error)), "error", NULL, TYPE_INTEGER, 0, \
-	  "Its errno, or 0") \
-	X(value_text(request->error ? strerrorname_np(abs(request->error)) : NULL), "error_name", \
+	  "Its errno, a passthrough's device status, or 0") \
+	X(value_text(request_error_name(request)), "error_name", \
 	  "ERROR", TYPE_TEXT, 5, \
-	  "The name of that errno; null if there is none") \
+	  "The name of that error; null if there is none") \
 	X(value_text(outcome_names[request->outcome]), "state", "STATE", TYPE_TEXT, 10, \
 	  "completed, unfinished or lost") \
 	X(completed ? VALUE_NULL : value_text(stage_names[request->stage]), "stage", \

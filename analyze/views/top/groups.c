@@ -14,8 +14,8 @@ static struct process_group describe_thread(struct meta *meta, const struct proc
 
 	if (!task)
 		return (struct process_group){ thread->pid, name };
-	return (struct process_group){ thread->pid, name ?: task->name, task->user,
-				       task->io_priority, task->cgroup };
+	return (struct process_group){ thread->pid,       name ?: task->name, task->user,
+				       task->io_priority, task->cgroup,       thread->command };
 }
 
 static struct process_group describe_process(struct meta *meta, const struct process *thread,
@@ -38,6 +38,7 @@ static struct process_group describe_group(const struct process_groups *groups,
 					   const struct process *thread, uint64_t clock_ns)
 {
 	struct process_group own;
+	struct party party;
 
 	if (!thread)
 		return (struct process_group){ NO_PID };
@@ -46,7 +47,9 @@ static struct process_group describe_group(const struct process_groups *groups,
 	own = describe_thread(groups->meta, thread, clock_ns);
 	switch (groups->grouping) {
 	case GROUP_BY_NAME:
-		return (struct process_group){ NO_PID, .name = own.name };
+		party = party_from_process(thread);
+		return (struct process_group){ NO_PID, own.name, .cgroup = party.cgroup,
+					       .command = party.command };
 	case GROUP_BY_USER:
 		return (struct process_group){ NO_PID, .user = own.user };
 	case GROUP_BY_CGROUP:
@@ -59,9 +62,12 @@ static struct process_group describe_group(const struct process_groups *groups,
 /* A pid under another name has run another program, or is another process. */
 static uint64_t key_of(const struct process_group *group)
 {
-	const char *shared = group->pid == NO_PID ? group->user ?: group->cgroup : NULL;
+	const char *parts[] = { group->name, group->user, group->cgroup, group->command };
+	uint64_t key = (uint64_t)group->pid;
 
-	return hash_string(shared ?: group->name ?: "") * 0x9e3779b97f4a7c15 + (uint64_t)group->pid;
+	for (size_t i = 0; i < (group->pid == NO_PID ? ARRAY_SIZE(parts) : 1); i++)
+		key = key * 0x9e3779b97f4a7c15 + hash_string(parts[i] ?: "");
+	return key;
 }
 
 void *process_groups_find(struct process_groups *groups, const struct process *thread,
@@ -81,6 +87,7 @@ void *process_groups_find(struct process_groups *groups, const struct process *t
 	group->user = now.user ?: group->user;
 	group->io_priority = now.io_priority ?: group->io_priority;
 	group->cgroup = now.cgroup ?: group->cgroup;
+	group->command = now.command ?: group->command;
 	return group;
 }
 

@@ -1,6 +1,8 @@
 /* Prints the table of `ioparse top`. */
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "analyze/losses.h"
 #include "analyze/views/top/accounts.h"
 
 struct top {
@@ -26,16 +28,17 @@ static struct value counter_value(const struct process_usage *usage, int counter
 	X(value_text(usage->group.user), "user", \
 	  HEADING_IF((by_pid && sampled) || grouping == GROUP_BY_USER, "USER"), TYPE_TEXT, 0, \
 	  "Its user; null if unknown") \
-	X(value_text(usage->group.name), "process", \
+	X(value_text(name), "process", \
 	  HEADING_IF(by_pid || grouping == GROUP_BY_NAME, "COMMAND"), TYPE_TEXT, 0, \
 	  "Its name; null if unknown") \
-	X(value_text(usage->group.cgroup), "cgroup", \
+	X(value_text(cgroup), "cgroup", \
 	  HEADING_IF(grouping == GROUP_BY_CGROUP, "CGROUP"), TYPE_TEXT, 0, \
 	  "Its cgroup; null if unknown") \
 	X(value_integer(usage->threads), "threads", HEADING_IF(!by_pid, "THREADS"), TYPE_INTEGER, \
 	  0, \
 	  "Threads that did I/O") \
-	TALLY_COLUMNS(X, period, &usage->tally, true, !sampled || options->order == ORDER_MAX) \
+	TALLY_COLUMNS(X, period, &usage->tally, true, !sampled || options->order == ORDER_MAX, \
+		      true) \
 	X(value_real(100 * usage->device_share), "device_percent", "DEV%", TYPE_REAL, 0, \
 	  "Its share of all time in the devices; null if there was none") \
 	X(value_measure(usage->wait_ns), "wait_ns", NULL, TYPE_DURATION, 0, \
@@ -64,8 +67,94 @@ static struct value counter_value(const struct process_usage *usage, int counter
 	  "Bytes dirtied or written directly; null without samples") \
 	X(counter_value(usage, IO_CANCELLED_WRITE_BYTES), "cancelled_write_bytes", \
 	  HEADING_IF(sampled, "CANCELLED"), TYPE_BYTES, 0, \
-	  "Dirty bytes dropped before writeback; null without samples")
+	  "Dirty bytes dropped before writeback; null without samples") \
+	X(value_text(usage->group.command), "command", NULL, TYPE_TEXT, 0, \
+	  "The role that its title names; null if none") \
+	X(value_measure(lost_ns), "lost_ns", HEADING_IF(info->losses.count, "LOST"), \
+	  TYPE_DURATION, 0, \
+	  "Time in which events were lost; if most of an interval, the trace's figures are null")
 /* clang-format on */
+
+static bool is_hidden(const struct top *top, const struct period *period, int64_t lost_ns)
+{
+	return top->usage.options.interval_ns &&
+	       loss_hides_period(lost_ns, period->to_ns - period->from_ns);
+}
+
+/* The columns from "requests" up to "cache_percent" come from events, and the rest from /proc. */
+static void hide_traced_figures(const struct column *column, struct value *value)
+{
+	for (bool is_traced = false; strcmp(column->key, "cache_percent") != 0; column++, value++) {
+		is_traced |= !strcmp(column->key, "requests");
+		if (is_traced)
+			*value = VALUE_NULL;
+	}
+}
+
+/* Text names the role, and also the cgroup where two rows would otherwise look alike. */
+static struct title title_of(const struct process_group *group, bool with_cgroup)
+{
+	struct party party = { .cgroup = with_cgroup ? group->cgroup : NULL,
+			       .command = group->command };
+
+	snprintf(party.name, sizeof(party.name), "%s", group->name ?: "");
+	return party_title(&party);
+}
+
+static int add_row(struct top *top, const struct period *period, int64_t lost_ns,
+		   const struct process_usage *usage, bool has_namesake)
+{
+	const struct process_group *group = &usage->group;
+	bool is_text = top->usage.options.format == FORMAT_TEXT;
+	struct title title = title_of(group, has_namesake),
+		     place = cgroup_title(group->cgroup ?: "");
+	const char *name = is_text && group->name ? title.text : group->name;
+	const char *cgroup = is_text && group->cgroup ? place.text : group->cgroup;
+	struct value values[] = { COLUMNS(VALUE_OF) };
+
+	if (is_hidden(top, period, lost_ns))
+		hide_traced_figures(top->usage.columns, values);
+	return table_add(top->usage.table, values);
+}
+
+static uint64_t title_key(const struct process_group *group)
+{
+	return hash_string(group->command ?: group->name ?: "");
+}
+
+/* Maps each title to its first group, or to `titles` itself if it is used in several cgroups. */
+static int find_namesakes(struct map *titles, struct process_usage *rows, size_t count)
+{
+	for (struct process_usage *row = rows; row < rows + count; row++) {
+		void *first = map_get(titles, title_key(&row->group));
+
+		if (first == titles ||
+		    (first && ((struct process_group *)first)->cgroup == row->group.cgroup))
+			continue;
+		if (map_put(titles, title_key(&row->group), first ? (void *)titles : &row->group))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_rows(struct top *top, const struct period *period, struct process_usage *rows,
+		    size_t count)
+{
+	int64_t lost_ns = losses_within(top->usage.info, period->from_ns, period->to_ns);
+	struct map titles = { 0 };
+	int result = find_namesakes(&titles, rows, count);
+
+	/* An interval with no row would read as an idle one. */
+	if (!count && is_hidden(top, period, lost_ns))
+		return add_row(top, period, lost_ns,
+			       &(struct process_usage){ .group.pid = NO_PID, .cache_share = NAN },
+			       false);
+	for (size_t i = 0; i < count && !result; i++)
+		result = add_row(top, period, lost_ns, &rows[i],
+				 map_get(&titles, title_key(&rows[i].group)) == &titles);
+	map_free(&titles, NULL);
+	return result;
+}
 
 static int close_period(void *arg, const struct period *period, const struct snapshot *in_flight)
 {
@@ -79,9 +168,7 @@ static int close_period(void *arg, const struct period *period, const struct sna
 	rows = process_accounts_snapshot(&top->accounts, top->usage.options.order, &count);
 	if (!rows)
 		return -ENOMEM;
-	count = usage_table_limit(&top->usage, count);
-	for (const struct process_usage *usage = rows; !result && usage < rows + count; usage++)
-		result = table_add(top->usage.table, (const struct value[]){ COLUMNS(VALUE_OF) });
+	result = add_rows(top, period, rows, usage_table_limit(&top->usage, count));
 	free(rows);
 	process_accounts_reset(&top->accounts);
 	return result ?: table_break(top->usage.table);

@@ -40,7 +40,7 @@ extern const struct view_type top_view;
 /* What is unknown, or is not shared by the threads of such a group, is NULL or NO_PID. */
 struct process_group {
 	int64_t pid;
-	const char *name, *user, *io_priority, *cgroup;
+	const char *name, *user, *io_priority, *cgroup, *command;
 	uint32_t order; /* of first appearance */
 };
 

@@ -17,9 +17,10 @@ scenario_md_linear() {
 	record md0 vda nvme0n1
 }
 
-# zone_appends NULL_BLK_PARAMETER...: btrfs writes its data to a zoned disk by appending.
-zone_appends() {
-	null_blk zoned=1 zone_size=16 memory_backed=1 "$@"
+# btrfs writes to a zoned disk by appending. With this parameter Linux 6.12 emulates appends in the
+# block layer, while 6.1 ignores it and leaves them to the driver.
+scenario_zone_append() {
+	null_blk zoned=1 zone_size=16 memory_backed=1 zone_append_max_sectors=0
 	scheduler nullb0 mq-deadline
 	mkfs.btrfs -qf -d single -m single /dev/nullb0 >/dev/null 2>&1
 	mount /dev/nullb0 /mnt
@@ -31,15 +32,6 @@ zone_appends() {
 		sync
 	}
 	record nullb0
-}
-
-scenario_zone_append() {
-	zone_appends
-}
-
-# Linux 6.12 emulates appends in the block layer. 6.1 ignores the parameter.
-scenario_zone_append_emulated() {
-	zone_appends zone_append_max_sectors=0
 }
 
 scenario_bcache() {
@@ -81,24 +73,22 @@ scenario_loop_on_a_disk() {
 	record loop0 vda
 }
 
-# A controller is reset under load, so what it holds goes down the other path.
+# The first path's controller loses its access to memory. Its reads time out and take the other path.
 scenario_nvme_failover() {
-	local paths=(/sys/block/nvme*c*n1) head path
+	local paths=(/sys/block/nvme*c*n1) head
 	for head in /sys/block/nvme?n1; do
 		[[ ! -e ${head%n1}c${paths[-1]##*c} ]] || break
 	done
-	paths=("${head%n1}"c*)
-	start_iocap iocap -o trace "/dev/${head##*/}"
+	paths=("${head%n1}"c*) head=${head##*/}
+	set_queue "${paths[0]##*/}" io_timeout 1000
+	defer eval "echo numa >/sys/block/$head/device/iopolicy"
+	echo round-robin >"/sys/block/$head/device/iopolicy"
+	start_iocap iocap -o trace "/dev/$head"
 	diskstats "${paths[@]##*/}" >diskstats.before
-	fio --name=reader --filename="/dev/${head##*/}" --ioengine=libaio --direct=1 --thread --output=/dev/null \
-		--rw=randread --iodepth=32 --time_based --runtime=200 &
-	local reader=$!
-	wait_until eval "! is_idle ${paths[*]##*/}"
-	for path in "${paths[@]}" "${paths[@]}"; do
-		echo 1 >"$path/device/reset_controller"
-	done
-	kill -TERM $reader
-	wait $reader || true
+	read_blocks "$head" 10 skip=100
+	printf '\x02' | dd of="${paths[0]}/device/device/config" bs=1 seek=4 conv=notrunc status=none
+	read_blocks "$head" 10 skip=200
 	diskstats "${paths[@]##*/}" >diskstats.after
 	stop_iocap
+	wait_until file_says "${paths[0]}/device/state" live
 }

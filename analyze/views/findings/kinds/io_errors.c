@@ -154,7 +154,7 @@ static int report(struct finding_input *input, const struct failures *failures)
 		finding, "%s on %s failed with %s (%s).",
 		say_count(failed->count, failures->mixed_ops ? "request" : request_noun(first))
 			.text,
-		device_title(input->device), say_errno(first->error).text, meaning->words);
+		device_title(input->device), say_error(first).text, meaning->words);
 	finding_evidence(finding, "%s %s.", failed->count > 1 ? "The first was" : "It was",
 			 say_request(first, failures->owner).text);
 	finding->victim = failures->victim;
@@ -167,7 +167,7 @@ static int report(struct finding_input *input, const struct failures *failures)
 	    meaning->severity > SEVERITY_INFO)
 		finding_more_advice(finding, "A capture by `iocap --files` would name the file.");
 	finding_show_request(finding, input->info, first->id);
-	finding_set(finding, "errno", json_string(say_errno(first->error).text));
+	finding_set(finding, "errno", json_string(say_error(first).text));
 	finding_set(finding, "requests", count_json(failed->count));
 	describe_ranges(finding, failures);
 	return 0;
