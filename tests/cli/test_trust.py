@@ -70,3 +70,11 @@ def test_a_real_overrun_never_looks_like_a_hung_disk():
 def test_top_says_when_it_joins_empty_intervals(tmp_path):
     shown = support.view_json("top", "--interval", "1ms", reads([0, 2000]).save(tmp_path))
     assert support.warning_kinds(shown) == {"intervals-skipped"}
+
+
+def test_a_trace_without_allocations_says_so_and_is_still_trusted(tmp_path):
+    trace = Trace()
+    for time, action in enumerate("QDC"):
+        trace.event(time * MS, action)
+    report = support.report(trace.save(tmp_path))
+    assert "(G)" in report["devices"][0]["limits"] and report["trust"]["level"] == "full"

@@ -45,6 +45,15 @@ static const char *find_limit(const json_t *device)
 	       "device.";
 }
 
+/* Every figure of such a device is still known, so this does not lower trust. */
+static const char *find_slight_limit(const json_t *device)
+{
+	if (tree_integer(tree_at(device, "events"), "Q") <= 0 || report_device_saw(device, "G"))
+		return NULL;
+	return "No allocations (G) were recorded: time spent waiting for a tag, or held by "
+	       "writeback throttling or iocost, cannot be told from time in the scheduler.";
+}
+
 static uint64_t sum_requests(const json_t *counters, bool with_flushes)
 {
 	return MAX(tree_integer(counters, "reads"), 0) + MAX(tree_integer(counters, "writes"), 0) +
@@ -77,7 +86,7 @@ static int add_device(struct loss_totals *sums, json_t *device)
 	sums->orphans += tree_integer(device, "orphans") - tree_integer(device, "orphans_at_start");
 	add_shortfall(sums, device);
 	sums->limited_devices += limit && !tree_is_true(device, "bio_based");
-	return tree_put(device, "limits", name_json(limit));
+	return tree_put(device, "limits", name_json(limit ?: find_slight_limit(device)));
 }
 
 static json_t *trust(const char *level, json_t *summary)
