@@ -53,6 +53,16 @@ def test_a_bio_that_md_splits_ends_with_its_slowest_piece(tmp_path):
     assert (array["counters"]["sectors_read"], array["latency_ns"]["total"]["max"]) == (16, 5 * MS + 2 * US)
 
 
+def test_an_array_that_passes_bios_to_untraced_disks_has_not_hung(tmp_path):
+    trace = Trace(MD)
+    trace.event(0, "Q", "FWS", 0, 0)
+    trace.event(MS, "bio C", "FWS", 0, 0)
+    for step in range(1, 100):
+        trace.event(step * 100 * MS, "Q", "W", 8 * step)
+    report = support.report(trace.save(tmp_path))
+    assert not alarms(report) and support.warning_kinds(report) == {"untraced-completions"}
+
+
 def reads_until(seconds):
     trace = Trace()
     for step in range(int(seconds * 20)):

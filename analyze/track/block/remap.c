@@ -6,7 +6,6 @@
 
 /* A remap to a device that is not traced never gets its Q, so their number is limited. */
 #define MAX_UNCLAIMED 16384
-#define MD_MAJOR 9
 #define EXTENDED_MAJOR 259 /* NVMe, and partitions past their disk's own minors */
 #define MINORS_PER_DISK 16
 

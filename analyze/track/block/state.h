@@ -6,6 +6,7 @@
 #include "base/pool.h"
 #include "base/units.h"
 
+#define MD_MAJOR 9
 #define STAGE_COUNT (STAGE_FLUSHING + 1)
 /* No event takes more than this from a pool, so taking cannot fail. */
 #define POOL_MARGIN 8

@@ -50,6 +50,18 @@ static void weigh(struct evidence *evidence, const struct inflight_io *io, int64
 	submitter->since_ns = request->first_event_ns;
 }
 
+/*
+ * After the last I/O that completed, the whole device may have hung. But an array that has only
+ * ever completed empty flushes is passing its bios down to disks that are not traced.
+ */
+static int64_t known_alive_until(const struct block_device *device)
+{
+	if (device_major(device->shared->number) == MD_MAJOR &&
+	    device->bio_ops_completed == 1u << OP_FLUSH)
+		return INT64_MAX;
+	return device->history.latest_start_ns;
+}
+
 static bool has_gap(const struct block_device *device, enum op kind)
 {
 	struct evidence evidence = { 0 };
@@ -57,8 +69,7 @@ static bool has_gap(const struct block_device *device, enum op kind)
 	list_for_each(link, &device->by_age) {
 		const struct inflight_io *io = io_by_age(link);
 
-		/* After the last I/O that completed, the whole device may have hung. */
-		if (io->request.first_event_ns > device->history.latest_start_ns)
+		if (io->request.first_event_ns > known_alive_until(device))
 			break;
 		if (kind_of_io(io) != kind || !only_lacks_completion(io))
 			continue;
