@@ -13,6 +13,23 @@
 #define RECEIVE_BUFFER_BYTES (4 << 20)
 #define MAX_EXITS_AT_ONCE 4096
 
+/*
+ * These are offsets in struct taskstats. Its version 15, in Linux 6.14, put 48 bytes before the
+ * name and 48 more before the tgid; version 16 moved them to the end. The headers that we are built
+ * with may be of any version, so their structure is not used.
+ */
+enum taskstats_offset {
+	AT_NAME = 80,
+	AT_UID = 120,
+	AT_PID = 128,
+	AT_ELAPSED = 144,
+	AT_MAJOR_FAULTS = 176,
+	AT_COUNTERS = 216, /* in the order of enum io_counter */
+	AT_TGID = 368,
+};
+
+#define VERSION_15_SHIFT 48
+
 struct message {
 	struct nlmsghdr header;
 	struct genlmsghdr generic;
@@ -117,29 +134,37 @@ int exits_listen(int root)
 	return fd;
 }
 
-/* The structure only ever grows at its end, so fields that this kernel lacks read as 0. */
-static struct thread_exit decode(struct span bytes)
+/* Fields that this kernel lacks read as 0. */
+static uint64_t read_field(struct span stats, size_t offset, size_t size)
 {
-	struct taskstats stats = { 0 };
-	struct thread_exit ended;
+	uint64_t wide = 0;
+	uint32_t narrow = 0;
 
-	memcpy(&stats, bytes.bytes, MIN(bytes.length, sizeof(stats)));
-	ended = (struct thread_exit)
-	{
-		.pid = stats.ac_pid,
-#if TASKSTATS_VERSION >= 12
-		.thread_group = stats.ac_tgid,
-#endif
-		.user = stats.ac_uid, .lifetime_ns = stats.ac_etime * NS_PER_US,
-		.major_faults = stats.ac_majflt, .counters = { stats.read_char,
-							       stats.write_char,
-							       stats.read_syscalls,
-							       stats.write_syscalls,
-							       stats.read_bytes,
-							       stats.write_bytes,
-							       stats.cancelled_write_bytes },
-	};
-	memcpy(ended.name, stats.ac_comm, strnlen(stats.ac_comm, sizeof(ended.name) - 1));
+	if (offset + size <= stats.length)
+		memcpy(size == sizeof(wide) ? (void *)&wide : &narrow, stats.bytes + offset, size);
+	return wide | narrow;
+}
+
+struct thread_exit thread_exit_decode(const void *bytes, size_t length)
+{
+	struct span stats = { bytes, length };
+	struct thread_exit ended = { 0 };
+	uint16_t version = 0;
+	size_t shift;
+
+	if (length >= sizeof(version))
+		memcpy(&version, bytes, sizeof(version));
+	shift = version == 15 ? VERSION_15_SHIFT : 0;
+	ended.pid = read_field(stats, AT_PID + shift, sizeof(uint32_t));
+	ended.user = read_field(stats, AT_UID + shift, sizeof(uint32_t));
+	ended.thread_group = read_field(stats, AT_TGID + 2 * shift, sizeof(uint32_t));
+	ended.lifetime_ns = read_field(stats, AT_ELAPSED + shift, sizeof(uint64_t)) * NS_PER_US;
+	ended.major_faults = read_field(stats, AT_MAJOR_FAULTS + shift, sizeof(uint64_t));
+	for (size_t i = 0; i < IO_COUNTERS; i++)
+		ended.counters[i] = read_field(stats, AT_COUNTERS + shift + i * sizeof(uint64_t),
+					       sizeof(uint64_t));
+	if (AT_NAME + shift + sizeof(ended.name) <= length)
+		strncpy(ended.name, stats.bytes + AT_NAME + shift, sizeof(ended.name) - 1);
 	return ended;
 }
 
@@ -160,7 +185,7 @@ bool exits_read(int socket, thread_exit_handler *handle, void *arg)
 		found = find_attribute(found, TASKSTATS_TYPE_STATS);
 		if (!found.length)
 			continue;
-		ended = decode(found);
+		ended = thread_exit_decode(found.bytes, found.length);
 		handle(arg, &ended);
 	}
 	return whole;

@@ -27,6 +27,9 @@ struct thread_exit {
 
 typedef void thread_exit_handler(void *arg, const struct thread_exit *ended);
 
+/* Decodes a struct taskstats of any version. */
+struct thread_exit thread_exit_decode(const void *bytes, size_t length);
+
 /* Returns a socket to poll, or -1 if the kernel lacks taskstats or refuses, as in a container. */
 int exits_listen(int root);
 /* Calls `handle` for each pending exit. Returns false if the kernel had to drop some. */
