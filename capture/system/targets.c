@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/array.h"
+#include "base/map.h"
 #include "capture/system/sysroot.h"
 #include "formats/event.h"
 
@@ -111,30 +112,90 @@ static int insert(struct targets *targets, const struct target *new)
 	return 0;
 }
 
-/* A multipath namespace nvme1n2 only queues: the rest happens on nvme1c0n2, nvme1c1n2 and so on. */
-static int add_nvme_paths(struct targets *targets, const struct target *head)
-{
-	struct target path = { .first_sector = head->first_sector,
-			       .end_sector = head->end_sector,
-			       .is_hidden = true };
-	unsigned subsystem, namespace, major, minor, its_subsystem, its_namespace;
-	char line[512];
-	int result = 0;
-	FILE *stream;
+#define MAX_UNNUMBERED_PATHS 256
 
-	if (sscanf(head->name, "nvme%un%u", &subsystem, &namespace) != 2)
-		return 0;
-	stream = sysroot_open_stream(targets->root, "proc/diskstats");
-	while (!result && stream && fgets(line, sizeof(line), stream)) {
-		if (sscanf(line, "%u %u %31s", &major, &minor, path.name) != 3 || !major ||
-		    sscanf(path.name, "nvme%uc%*un%u", &its_subsystem, &its_namespace) != 2 ||
-		    its_subsystem != subsystem || its_namespace != namespace)
+struct nvme_paths {
+	size_t unnumbered,
+		own_unnumbered; /* those listed as 0:0, of any namespace and of this one */
+	uint32_t highest_minor; /* in use under the namespace's major */
+	struct map minors;      /* all that are in use there */
+};
+
+static int add_nvme_path(struct targets *targets, const struct target *head, uint32_t number,
+			 const char *name)
+{
+	struct target path = { number, number, head->first_sector, head->end_sector,
+			       .is_hidden = true };
+
+	strcpy(path.name, name);
+	return insert(targets, &path);
+}
+
+static int add_numbered_paths(struct targets *targets, const struct target *head,
+			      struct nvme_paths *paths)
+{
+	FILE *stream = sysroot_open_stream(targets->root, "proc/diskstats");
+	unsigned subsystem, namespace, major, minor, its_subsystem, its_namespace;
+	bool is_nvme = sscanf(head->name, "nvme%un%u", &subsystem, &namespace) == 2;
+	char line[512], name[TARGET_NAME_BYTES];
+	int result = 0;
+
+	while (!result && is_nvme && stream && fgets(line, sizeof(line), stream)) {
+		bool is_own;
+
+		if (sscanf(line, "%u %u %31s", &major, &minor, name) != 3)
 			continue;
-		path.number = path.disk = device_number(major, minor);
-		result = insert(targets, &path);
+		if (major == device_major(head->disk)) {
+			paths->highest_minor = MAX(paths->highest_minor, minor);
+			result = map_put(&paths->minors, minor, paths);
+		}
+		if (result || sscanf(name, "nvme%uc%*un%u", &its_subsystem, &its_namespace) != 2)
+			continue;
+		is_own = its_subsystem == subsystem && its_namespace == namespace;
+		paths->unnumbered += !major;
+		paths->own_unnumbered += !major && is_own;
+		if (major && is_own)
+			result = add_nvme_path(targets, head, device_number(major, minor), name);
 	}
 	if (stream)
 		fclose(stream);
+	return result;
+}
+
+/*
+ * Older kernels list a path as 0:0, though its events have a real number. The kernel hands out the
+ * lowest free minor, so the paths have those that are missing from the list, and perhaps the next
+ * ones. Nothing tells which path has which, so all are traced, and named by number.
+ */
+static int add_unnumbered_paths(struct targets *targets, const struct target *head,
+				const struct nvme_paths *paths)
+{
+	char name[TARGET_NAME_BYTES];
+	int result = 0, added = 0;
+
+	for (uint32_t minor = 0; !result && added < MAX_UNNUMBERED_PATHS &&
+				 minor <= paths->highest_minor + paths->unnumbered;
+	     minor++) {
+		if (map_get(&paths->minors, minor))
+			continue;
+		added++;
+		snprintf(name, sizeof(name), "nvme-path%u", minor);
+		result = add_nvme_path(targets, head,
+				       device_number(device_major(head->disk), minor), name);
+	}
+	targets->has_foreign_paths |= paths->own_unnumbered < paths->unnumbered;
+	return result;
+}
+
+/* A multipath namespace nvme1n2 only queues: the rest happens on nvme1c0n2, nvme1c1n2 and so on. */
+static int add_nvme_paths(struct targets *targets, const struct target *head)
+{
+	struct nvme_paths paths = { 0 };
+	int result = add_numbered_paths(targets, head, &paths);
+
+	if (!result && paths.own_unnumbered)
+		result = add_unnumbered_paths(targets, head, &paths);
+	map_free(&paths.minors, NULL);
 	return result;
 }
 

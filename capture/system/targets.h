@@ -23,6 +23,7 @@ struct target {
 struct targets {
 	int root;
 	bool stack_ends_at_partitions; /* or else the disk beneath a partition takes its place */
+	bool has_foreign_paths; /* the NVMe paths of other namespaces could not be told apart */
 	struct target *list;
 	size_t count, capacity;
 };

@@ -43,6 +43,13 @@ def test_a_multipath_namespace_brings_its_paths(result):
     assert captures.letters(captures.events(result))["D"] >= 80
 
 
+@scenario("nvme_multipath")
+def test_paths_that_the_kernel_lists_without_numbers_are_traced(result):
+    issues = [event for event in captures.events(result, "unnumbered") if captures.letter(event) == "D"]
+    assert [event.sector for event in sorted(issues, key=lambda event: event.time)] == list(range(0, 160, 8))
+    assert not support.report(result / "unnumbered")["warnings"]
+
+
 @scenario("partitions")
 def test_a_partition_has_only_its_own_io(result):
     support.assert_agrees_with_kernel(result, result / "trace")

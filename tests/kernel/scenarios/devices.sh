@@ -75,6 +75,11 @@ scenario_nvme_multipath() {
 	write_blocks "$head" 30 conv=notrunc
 	diskstats "${paths[@]##*/}" >diskstats.after
 	stop_iocap
+
+	# Older kernels list the paths with no numbers.
+	sed -E 's/^ *[0-9]+ +[0-9]+ (nvme[0-9]+c)/   0       0 \1/' /proc/diskstats >/tmp/diskstats
+	unshare --mount sh -c 'mount --bind /tmp/diskstats /proc/diskstats; exec "$@"' sh iocap -o unnumbered \
+		"/dev/$head" -- dd if="/dev/$head" of=/dev/null bs=4k count=20 iflag=direct status=none 2>unnumbered.err
 }
 
 scenario_partitions() {
