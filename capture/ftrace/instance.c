@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <tracefs.h>
 #include <unistd.h>
 
@@ -62,9 +63,8 @@ static int set_number(struct instance *instance, const char *file, size_t number
 }
 
 /*
- * Closing free_buffer, as our death does, stops tracing and frees the buffers. Until it is open,
- * another iocap may remove the instance as stale. An iocap in another pid namespace may also have
- * taken the name. In both cases we try again.
+ * Closing free_buffer, as our death does, stops tracing and frees the buffers. We try again if an
+ * iocap in another pid namespace has the name, or an older one removes the instance as stale.
  */
 static int create_instance(struct instance *instance, struct error *error)
 {
@@ -170,14 +170,17 @@ int instance_create(struct instance **created, const struct instance_options *op
 		    struct error *error)
 {
 	struct instance *instance = calloc(1, sizeof(*instance));
-	int result;
+	int result, lock;
 
 	if (!instance)
 		return -ENOMEM;
 	instance->targets = options->is_side ? NULL : options->targets;
 	instance->has_plugs = options->plugs;
 	instance->free_buffer = instance->on_switch = -1;
-	result = create_instance(instance, error) ?: configure(instance, options, error);
+	lock = instances_lock(LOCK_SH);
+	result = create_instance(instance, error);
+	close(lock);
+	result = result ?: configure(instance, options, error);
 	result = result ?: enable_events(instance, options, error);
 	if (result) {
 		instance_free(instance);
@@ -194,12 +197,15 @@ void instance_free(struct instance *instance)
 	if (instance->on_switch >= 0)
 		close(instance->on_switch);
 	if (instance->handle) {
+		int lock = instances_lock(LOCK_SH);
+
 		/* Disable the events first, in case someone holds the instance open. */
 		instance_set(instance, instance->targets ? "events/block/enable" : "events/enable",
 			     "0", NULL);
 		close(instance->free_buffer);
 		tracefs_instance_destroy(instance->handle);
 		tracefs_instance_free(instance->handle);
+		close(lock);
 	}
 	if (instance->has_probes)
 		probes_remove_orphaned();

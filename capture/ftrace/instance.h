@@ -58,6 +58,12 @@ size_t tracefs_cpu_count(void);
 /* The name has the form "iocap-PID-ATTEMPT+sda+sdb". NULL targets give the side stream's name. */
 void instance_name(char name[static INSTANCE_NAME_BYTES], int attempt,
 		   const struct targets *targets);
+/*
+ * An instance that nobody holds open looks stale. So an iocap holds a shared lock while it creates
+ * or removes its own, and an exclusive one while it removes others. `operation` is flock()'s.
+ * Returns a descriptor to close, or -1. After a few seconds it goes on without the lock.
+ */
+int instances_lock(int operation);
 void probe_group_name(char name[static INSTANCE_NAME_BYTES], int attempt);
 /* Removes the probes of any iocap whose side instance has gone. */
 void probes_remove_orphaned(void);

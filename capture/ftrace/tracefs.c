@@ -1,15 +1,22 @@
 #include "capture/ftrace/instance.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <tracefs.h>
 #include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/system/process.h"
 
 #define PREFIX "iocap-"
 #define SIDE_SUFFIX "+waits"
 #define PROBE_PREFIX "iocap_"
+#define LOCK_TIMEOUT_NS (10 * NS_PER_S)
+#define LOCK_RETRY_MS 10
 
 int tracefs_failure(struct error *error, int code, const char *doing)
 {
@@ -156,12 +163,25 @@ static int visit_instance(const char *name, void *arg)
 	return 0;
 }
 
+int instances_lock(int operation)
+{
+	int64_t deadline_ns = deadline_after(LOCK_TIMEOUT_NS);
+	int fd = tracefs_instance_file_open(NULL, "instances", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	while (fd >= 0 && flock(fd, operation | LOCK_NB) && errno == EWOULDBLOCK &&
+	       clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+		poll(NULL, 0, LOCK_RETRY_MS);
+	return fd;
+}
+
 int instances_remove_stale(void)
 {
+	int lock = instances_lock(LOCK_EX);
 	struct visit visit = { NULL };
 
 	tracefs_instances_walk(visit_instance, &visit);
 	probes_remove_orphaned();
+	close(lock);
 	return visit.count;
 }
 

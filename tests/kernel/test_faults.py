@@ -124,3 +124,10 @@ def test_lockdown_stops_blktrace_but_not_iocap(result):
     assert "not permitted" in text(result, "blktrace.err")
     support.assert_agrees_with_kernel(result, result / "trace")
     assert status(result, "confidential") == 1 and "lockdown" in text(result, "confidential.err")
+
+
+@pytest.mark.scenario("started_together")
+def test_iocaps_that_start_and_stop_together_do_not_take_each_other_for_killed(result):
+    messages = (result / "all.err").read_text()
+    assert messages.count("Tracing") == 12 and "Cleaned up" not in messages
+    assert (result / "instances").read_text() == ""

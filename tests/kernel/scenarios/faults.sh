@@ -60,6 +60,16 @@ scenario_sigkill() {
 	stop_iocap "$live"
 }
 
+scenario_started_together() {
+	local pids=() name
+	for name in a b c d; do
+		(for _ in 1 2 3; do iocap -d /dev/vda -o $name -w 1ms -b 64; done) 2>>all.err &
+		pids+=($!)
+	done
+	wait "${pids[@]}"
+	instances >instances
+}
+
 scenario_output_fails() {
 	null_blk
 	mount -t tmpfs -o size=256k small /mnt
