@@ -128,7 +128,12 @@ static bool has_no_end(const struct analysis *analysis)
 /* The first events tell whether the side files are of this capture. */
 static int open_meta(struct analysis *analysis, struct error *error)
 {
-	analysis->info.meta = meta_open(context_base(analysis), &analysis->warnings);
+	const char *base = context_base(analysis);
+
+	if (!analysis->options.context_name)
+		analysis->info.meta = meta_open_attached(analysis->trace, &analysis->warnings);
+	if (!analysis->info.meta)
+		analysis->info.meta = meta_open(base, &analysis->warnings);
 	if (!analysis->info.meta && analysis->options.context_name)
 		return error_set(error, ENOENT,
 				 "cannot use %s%s; give --context the name that iocap's -o had",
@@ -153,6 +158,7 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 		  struct error *error)
 {
 	struct analysis *analysis = calloc(1, sizeof(*analysis));
+	bool is_streaming = options->is_streaming || options->context_name;
 	struct trace_options trace_options;
 	int result;
 
@@ -163,6 +169,8 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 						.name_count = options->name_count,
 						.prefetch = true,
 						.side_events = true,
+						.attachments = is_streaming ? ATTACHMENTS_STREAMED
+									    : ATTACHMENTS_WHOLE,
 						.warnings = &analysis->warnings,
 						.stop = options->stop };
 	result = trace_open(&analysis->trace, &trace_options, error);
@@ -310,6 +318,7 @@ int analysis_step(struct analysis *analysis, struct error *error)
 	}
 	if (is_interrupted(analysis))
 		return error_set(error, EINTR, "interrupted");
+	meta_refresh(analysis->info.meta);
 	add_final_silence(analysis);
 	result = dispatcher_finish(analysis->dispatcher);
 	warn_if_nothing_can_match(analysis);

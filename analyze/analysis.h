@@ -21,6 +21,7 @@ struct analysis_options {
 	/* This names the capture whose .meta.json and side files to read, or is NULL for the
 	 * trace's. */
 	const char *context_name;
+	bool is_streaming; /* results come as a pipe is read, so its side files are not awaited */
 	struct filter filter; /* its time window comes from the two bounds */
 	struct time_bound start, end;
 	const volatile sig_atomic_t *stop; /* may be NULL; once set, the trace ends there */

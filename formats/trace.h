@@ -11,6 +11,14 @@
 
 struct trace;
 
+/* What `iocap -o -` writes has the capture's other files attached. */
+enum attachment_use {
+	ATTACHMENTS_DROPPED,
+	ATTACHMENTS_WHOLE, /* a pipe is read to its end before the first event is handed on */
+	/* From a pipe, events come at once, with the meta file and the side stream only. */
+	ATTACHMENTS_STREAMED,
+};
+
 /* Everything pointed to must outlive the trace. */
 struct trace_options {
 	const char *const *names; /* base names, files of a set, folders, merged files or "-" */
@@ -22,6 +30,7 @@ struct trace_options {
 	bool prefetch;
 	/* Merge in the capture's side stream, if it has one: see formats/events/side_event.h. */
 	bool side_events;
+	enum attachment_use attachments;
 	struct warnings *warnings;
 	/* May be NULL. Once it is set, a read that would wait ends the trace instead. */
 	const volatile sig_atomic_t *stop;
@@ -55,6 +64,11 @@ size_t trace_file_count(const struct trace *trace);
 const struct trace_file *trace_file(const struct trace *trace, size_t index);
 /* Returns the first set's path without a suffix ("dir/trace" for dir/trace.meta.json), or NULL. */
 const char *trace_base_path(const struct trace *trace);
+/*
+ * Returns a path at which the attached file with this suffix can be opened, or NULL, and sets its
+ * name for messages. Both last as long as the trace.
+ */
+const char *trace_attachment(const struct trace *trace, const char *suffix, const char **name);
 /* Returns a name such as "sda" if the input or the name of a file tells it, and otherwise NULL. */
 const char *trace_device_name(const struct trace *trace, uint32_t device);
 

@@ -1,5 +1,8 @@
 #include "parse/command.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 const char *const table_formats[] = { "text", "json", "csv", NULL };
 const char *const page_formats[] = { "text", "json", "csv", "html", NULL };
 
@@ -69,6 +72,7 @@ bool command_parse(const struct command *command, int argc, char **argv,
 
 	*options = (struct command_options){ .formats = command->formats };
 	options->analysis = (struct analysis_options){ .filter = FILTER_EVERYTHING,
+						       .is_streaming = command->is_streaming,
 						       .after_batch = after_batch,
 						       .arg = &options->watch };
 	list_formats(formats, sizeof(formats), command->formats);
@@ -90,6 +94,16 @@ bool command_parse(const struct command *command, int argc, char **argv,
 	return *status == STATUS_DONE;
 }
 
+/* A pipe with attachments may be read to its end before the analysis is even open. */
+static bool names_a_pipe(const struct analysis_options *options)
+{
+	const char *name = options->names[0];
+	struct stat status;
+
+	return !(strcmp(name, "-") ? stat(name, &status) : fstat(STDIN_FILENO, &status)) &&
+	       !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
 int command_open_analysis(struct analysis **analysis, const struct command_options *options,
 			  struct error *error)
 {
@@ -97,6 +111,7 @@ int command_open_analysis(struct analysis **analysis, const struct command_optio
 	int result;
 
 	stoppable.stop = console_catch_interrupt();
+	console_wait_after_ctrl_c(names_a_pipe(&stoppable));
 	result = analysis_open(analysis, &stoppable, error);
 	if (result)
 		return result;

@@ -37,15 +37,13 @@ static bool accept_heading(struct meta *meta, const char *path, const json_t *he
 	return true;
 }
 
-static void find_source(struct meta *meta, const char *base_path, enum context_file kind)
+static void find_source(struct meta *meta, enum context_file kind)
 {
 	struct context_source *source = &meta->sources[kind];
 	json_t *heading;
 
-	if (asprintf(&source->path, "%s%s", base_path, context_suffixes[kind]) < 0) {
-		source->path = NULL;
+	if (!source->path)
 		return;
-	}
 	heading = context_read_heading(meta, kind);
 	source->usable = heading && accept_heading(meta, source->path, heading);
 	if (source->usable && !meta->heading) {
@@ -68,21 +66,59 @@ static void index_devices(struct meta *meta)
 	}
 }
 
-struct meta *meta_open(const char *base_path, struct warnings *warnings)
+static struct meta *load(struct meta *meta, struct warnings *warnings)
 {
-	struct meta *meta = base_path ? calloc(1, sizeof(*meta)) : NULL;
-
-	if (!meta)
-		return NULL;
 	meta->warnings = warnings;
 	for (int kind = 0; kind < CONTEXT_FILE_COUNT; kind++)
-		find_source(meta, base_path, kind);
+		find_source(meta, kind);
 	if (!meta->heading) {
 		meta_free(meta);
 		return NULL;
 	}
 	index_devices(meta);
 	return meta;
+}
+
+struct meta *meta_open(const char *base_path, struct warnings *warnings)
+{
+	struct meta *meta = base_path ? calloc(1, sizeof(*meta)) : NULL;
+
+	for (int kind = 0; meta && kind < CONTEXT_FILE_COUNT; kind++)
+		if (asprintf(&meta->sources[kind].path, "%s%s", base_path, context_suffixes[kind]) <
+		    0)
+			meta->sources[kind].path = NULL;
+	return meta ? load(meta, warnings) : NULL;
+}
+
+struct meta *meta_open_attached(const struct trace *trace, struct warnings *warnings)
+{
+	struct meta *meta = calloc(1, sizeof(*meta));
+
+	for (int kind = 0; meta && kind < CONTEXT_FILE_COUNT; kind++) {
+		const char *name, *path = trace_attachment(trace, context_suffixes[kind], &name);
+
+		if (path)
+			meta->sources[kind] = (struct context_source){ strdup(name), path };
+	}
+	return meta ? load(meta, warnings) : NULL;
+}
+
+void meta_refresh(struct meta *meta)
+{
+	const struct context_source *source = meta ? &meta->sources[CONTEXT_META] : NULL;
+	json_t *heading, *copy = NULL;
+
+	if (!source || !source->usable || !source->attached_path || meta->first_heading)
+		return;
+	heading = context_read_heading(meta, CONTEXT_META);
+	if (heading && accept_heading(meta, source->path, heading))
+		copy = sanitized_copy(heading);
+	json_decref(heading);
+	if (!copy)
+		return;
+	meta->first_heading = meta->heading;
+	meta->heading = copy;
+	index_devices(meta);
 }
 
 void meta_free(struct meta *meta)
@@ -96,6 +132,7 @@ void meta_free(struct meta *meta)
 	map_free(&meta->devices, NULL);
 	string_pool_free(&meta->strings);
 	json_decref(meta->heading);
+	json_decref(meta->first_heading);
 	free(meta);
 }
 

@@ -9,11 +9,17 @@
 
 #include "base/warnings.h"
 #include "formats/event.h"
+#include "formats/trace.h"
 
 struct meta;
 
 /* Returns NULL if nothing is usable. `base_path` may be NULL. The meta keeps `warnings`. */
 struct meta *meta_open(const char *base_path, struct warnings *warnings);
+/* Is like meta_open(), for the files that were attached to a pipe. The trace must outlive the meta.
+ */
+struct meta *meta_open_attached(const struct trace *trace, struct warnings *warnings);
+/* Takes up the final meta file, which a pipe brings only at its end. */
+void meta_refresh(struct meta *meta);
 void meta_free(struct meta *meta);
 
 /*

@@ -7,7 +7,8 @@
 #include "formats/context/resources.h"
 
 struct context_source {
-	char *path;
+	char *path;                /* as messages call it */
+	const char *attached_path; /* what to open in its place, or NULL */
 	bool usable;
 	bool warned; /* several readers may pass over one damaged line */
 };
@@ -17,6 +18,7 @@ struct meta {
 	struct context_source sources[CONTEXT_FILE_COUNT];
 	/* The first usable file's heading, which says what capture this is. */
 	json_t *heading;
+	json_t *first_heading; /* kept for its users, once meta_refresh() has replaced it */
 	const char *heading_path;
 	struct map devices; /* number -> its object in the heading */
 	struct string_pool strings;

@@ -31,7 +31,8 @@ static void warn_unusable(struct meta *meta, enum context_file kind, const char 
 
 static FILE *open_stream(struct meta *meta, enum context_file kind)
 {
-	int fd = open(meta->sources[kind].path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const struct context_source *source = &meta->sources[kind];
+	int fd = open(source->attached_path ?: source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 	FILE *stream;
 

@@ -15,13 +15,16 @@ struct side_lane {
 	struct side_event next;
 	bool has_end; /* its latest event was SIDE_END */
 	bool is_done;
+	bool is_idle; /* its next event has yet to be read, or to come through a pipe */
 };
 
 struct side_reader {
 	struct source source;
 	struct source *blocks;
 	const struct event *next_block, *blocks_end;
-	bool blocks_have_ended, has_begun;
+	bool blocks_have_ended;
+	size_t idle_count;
+	uint64_t latest_ns; /* of the last batch */
 	struct stack_pool pool;
 	struct heap heap;
 	struct warnings *warnings;
@@ -64,7 +67,7 @@ static void give_up(struct side_lane *lane, const struct side_event *latest, int
 	lane->is_done = true;
 }
 
-/* Returns 1 if the lane has a next event, 0 at its end, or an error. */
+/* Returns 1 if the lane has a next event, 0 at its end, -EAGAIN for an empty pipe, or an error. */
 static int advance(struct side_reader *reader, struct side_lane *lane, struct error *error)
 {
 	struct stream *stream = lane->input->stream;
@@ -75,8 +78,7 @@ static int advance(struct side_reader *reader, struct side_lane *lane, struct er
 		return 0;
 	while (!(result = side_decode(lane->decoder, &stream->at, stream->end, &lane->next)) &&
 	       !stream->ended) {
-		result = stream_await(stream, stream_length(stream) + 1, lane->input->pipe_wait,
-				      error);
+		result = stream_need(stream, stream_length(stream) + 1, error);
 		if (result)
 			return result;
 	}
@@ -93,22 +95,6 @@ static int advance(struct side_reader *reader, struct side_lane *lane, struct er
 	}
 	if (!lane->has_end)
 		reader->unfinished_name = lane->input->name;
-	return 0;
-}
-
-static int begin(struct side_reader *reader, struct error *error)
-{
-	reader->has_begun = true;
-	for (size_t i = 0; i < reader->lane_count; i++) {
-		struct side_lane *lane = &reader->lanes[i];
-		int result = advance(reader, lane, error);
-
-		if (result < 0)
-			return result;
-		if (result)
-			heap_push(&reader->heap,
-				  (struct heap_entry){ lane->next.time_ns, i, lane });
-	}
 	return 0;
 }
 
@@ -179,9 +165,43 @@ static int take_side_event(struct side_reader *reader, struct event *target, str
 		return 0;
 	}
 	heap_pop(&reader->heap);
-	if (!reader->heap.count)
+	if (result == -EAGAIN) {
+		lane->is_idle = true;
+		reader->idle_count++;
+		return 0;
+	}
+	if (!reader->heap.count && !reader->idle_count)
 		note_end(reader, &lane->next);
 	return result;
+}
+
+/*
+ * In a pipe, the side stream is sent ahead of the block events of the same time. So block events
+ * never wait for it, and a side event that is late all the same counts as having just happened.
+ */
+static int resume_idle_lanes(struct side_reader *reader, struct error *error)
+{
+	for (size_t i = 0; reader->idle_count && i < reader->lane_count; i++) {
+		struct side_lane *lane = &reader->lanes[i];
+		int result;
+
+		if (!lane->is_idle)
+			continue;
+		lane->next.time_ns = MAX(lane->next.time_ns, reader->latest_ns);
+		result = advance(reader, lane, error);
+		if (result == -EAGAIN && !reader->blocks_have_ended)
+			continue;
+		if (result < 0)
+			return result;
+		lane->is_idle = false;
+		reader->idle_count--;
+		if (result)
+			heap_push(&reader->heap,
+				  (struct heap_entry){ lane->next.time_ns, i, lane });
+		else if (reader->has_start && !reader->heap.count && !reader->idle_count)
+			note_end(reader, &lane->next);
+	}
+	return 0;
 }
 
 static int refill_blocks(struct side_reader *reader, struct error *error)
@@ -198,10 +218,11 @@ static int read_merged(struct source *source, const struct event **events, struc
 {
 	struct side_reader *reader = container_of(source, struct side_reader, source);
 	struct event *target = reader->events;
-	int result = reader->has_begun ? 0 : begin(reader, error);
+	int result = 0;
 
-	if (!result && reader->next_block == reader->blocks_end && !reader->blocks_have_ended)
+	if (reader->next_block == reader->blocks_end && !reader->blocks_have_ended)
 		result = refill_blocks(reader, error);
+	result = result ?: resume_idle_lanes(reader, error);
 	reader->payload_bytes = 0;
 	while (!result && target < reader->events + BATCH_EVENTS &&
 	       reader->payload_bytes <= PAYLOAD_ROOM_BYTES) {
@@ -220,6 +241,8 @@ static int read_merged(struct source *source, const struct event **events, struc
 			break;
 		}
 	}
+	if (target > reader->events)
+		reader->latest_ns = target[-1].time_ns;
 	*events = reader->events;
 	return result ?: (int)(target - reader->events);
 }
@@ -246,12 +269,13 @@ int side_stream_merge(struct source **merged, struct source *blocks, struct inpu
 	reader->source = (struct source){ read_merged, free_reader };
 	reader->blocks = blocks;
 	reader->warnings = inputs[0].warnings;
-	reader->lane_count = count;
+	reader->lane_count = reader->idle_count = count;
 	reader->heap.entries = calloc(count, sizeof(struct heap_entry));
 	has_memory = reader->heap.entries;
 	for (size_t i = 0; i < count; i++) {
 		reader->lanes[i] =
-			(struct side_lane){ &inputs[i], side_decoder_create(&reader->pool) };
+			(struct side_lane){ &inputs[i], side_decoder_create(&reader->pool),
+					    .is_idle = true };
 		has_memory = has_memory && reader->lanes[i].decoder;
 	}
 	if (!has_memory) {

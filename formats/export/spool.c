@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/heap.h"
+#include "formats/stream/stream.h"
 
 #define MEMORY_BYTES (4 << 20)
 #define REREAD_BYTES (256 << 10)
@@ -62,14 +63,6 @@ void spool_free(struct spool *spool)
 	free(spool);
 }
 
-/* The default is not /tmp, which is often held in memory. */
-static const char *temporary_folder(void)
-{
-	const char *folder = getenv("TMPDIR");
-
-	return folder && *folder ? folder : "/var/tmp";
-}
-
 static int file_failed(const struct spool *spool, int code)
 {
 	return error_set(
@@ -80,15 +73,8 @@ static int file_failed(const struct spool *spool, int code)
 
 static int open_file(struct spool *spool)
 {
-	char *path;
-	int result;
-
-	if (asprintf(&path, "%s/ioparse-XXXXXX", temporary_folder()) < 0)
-		return -ENOMEM;
-	spool->fd = mkostemp(path, O_CLOEXEC);
-	result = spool->fd < 0 || unlink(path) ? file_failed(spool, errno) : 0;
-	free(path);
-	return result;
+	spool->fd = temporary_file_open();
+	return spool->fd < 0 ? file_failed(spool, errno) : 0;
 }
 
 static int write_file(struct spool *spool, const uint8_t *bytes, size_t length, uint64_t place)

@@ -24,7 +24,8 @@ bool pipe_wait_is_over(struct pipe_wait *pipe_wait)
 		return false;
 	if (!pipe_wait->stop_by_ns)
 		pipe_wait->stop_by_ns = clock_ns(CLOCK_MONOTONIC) + GRACE_NS;
-	return clock_ns(CLOCK_MONOTONIC) >= pipe_wait->stop_by_ns;
+	return clock_ns(CLOCK_MONOTONIC) >=
+	       pipe_wait->stop_by_ns + (*pipe_wait->stop == SIGINT ? pipe_wait->extra_grace_ns : 0);
 }
 
 int stream_init(struct stream *stream, size_t capacity)

@@ -26,7 +26,8 @@ struct stream {
 struct pipe_wait {
 	const volatile sig_atomic_t *stop; /* may be NULL */
 	int64_t stop_by_ns;                /* 0 until `stop` has been seen */
-	int descriptor;                    /* the pipe that was last found empty */
+	int64_t extra_grace_ns; /* after SIGINT, while the other end is known to have more */
+	int descriptor;         /* the pipe that was last found empty */
 };
 
 static inline bool pipe_wait_is_stopped(const struct pipe_wait *pipe_wait)
@@ -60,6 +61,10 @@ int stream_need(struct stream *stream, size_t length, struct error *error);
 /* Works like stream_need(), but waits for a pipe. */
 int stream_await(struct stream *stream, size_t length, const struct pipe_wait *pipe_wait,
 		 struct error *error);
+
+/* Returns a new file with no name in TMPDIR or /var/tmp, or -1 with errno set. */
+int temporary_file_open(void);
+const char *temporary_folder(void);
 
 #define STANDARD_INPUT_NAME "standard input"
 

@@ -96,7 +96,22 @@ void warn_of_other_traces(const struct found_files *files, struct warnings *warn
 int input_open(struct input *input, const char *path, const struct reader **reader,
 	       struct error *error);
 
-/* Does the same, but only unpacks the content, and looks for no reader. */
+struct attachments;
+
+/*
+ * If the input's records have attachments, hides those from its reader. If `options` asks for them
+ * and `attachments` is not NULL, keeps them there. Whatever the result, they must be freed.
+ */
+int attachments_open(struct attachments **attachments, struct input *input,
+		     const struct trace_options *options, struct error *error);
+void attachments_free(struct attachments *attachments);
+/* Is like trace_attachment(). */
+const char *attachments_find(const struct attachments *attachments, const char *suffix,
+			     const char **name);
+/* Opens the attached side stream, and leaves `input` alone if there is none. It never waits. */
+int attachments_open_side_stream(struct attachments *attachments, struct input *input);
+
+/* Is like input_open(), but only unpacks the content, and looks for no reader. */
 int input_open_stream(struct input *input, const char *path, struct error *error);
 
 /* These are the files NAME.events.CPU. A zeroed side stream has none. */
@@ -107,8 +122,12 @@ struct side_stream {
 	struct source *merged; /* the block events and these; NULL if there are no files */
 };
 
-/* The inputs take their warnings and pipe_wait from `like`. Whatever the result, free `side`. */
-int side_stream_open(struct side_stream *side, const char *base_path, const struct input *like,
+/*
+ * Opens the attached stream if `attachments` is not NULL, and else the files at `base_path`. The
+ * inputs take their warnings and pipe_wait from `like`. Whatever the result, free `side`.
+ */
+int side_stream_open(struct side_stream *side, const char *base_path,
+		     struct attachments *attachments, const struct input *like,
 		     struct source *blocks, struct error *error);
 void side_stream_free(struct side_stream *side);
 

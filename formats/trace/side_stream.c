@@ -42,12 +42,25 @@ static int find(struct side_stream *side, const char *base_path, const struct in
 	return result;
 }
 
-int side_stream_open(struct side_stream *side, const char *base_path, const struct input *like,
+static int open_attached(struct side_stream *side, struct attachments *attachments,
+			 const struct input *like)
+{
+	int result = add_input(side, "", like)
+			     ?: attachments_open_side_stream(attachments, side->inputs);
+
+	if (!result && !side->inputs->stream)
+		side->count = 0;
+	return result;
+}
+
+int side_stream_open(struct side_stream *side, const char *base_path,
+		     struct attachments *attachments, const struct input *like,
 		     struct source *blocks, struct error *error)
 {
-	int result = find(side, base_path, like);
+	int result =
+		attachments ? open_attached(side, attachments, like) : find(side, base_path, like);
 
-	for (size_t i = 0; !result && i < side->count; i++) {
+	for (size_t i = 0; !result && !attachments && i < side->count; i++) {
 		side->inputs[i].buffer_bytes = input_buffer_share(side->count);
 		result = input_open_stream(&side->inputs[i], side->inputs[i].name, error);
 	}

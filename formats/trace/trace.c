@@ -16,7 +16,8 @@ struct trace {
 	struct input *inputs;    /* one for each file */
 	struct source **sources; /* one for each file that has content */
 	size_t source_count;
-	struct source *merge; /* NULL if there is exactly one source */
+	struct source *merge;            /* NULL if there is exactly one source */
+	struct attachments *attachments; /* of the first file; may be NULL */
 	struct side_stream side;
 	uint64_t batches;
 	struct prefetch *prefetch; /* may be NULL */
@@ -45,7 +46,12 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 		reader = &blktrace_reader;
 	else if (result || !reader)
 		return result;
-	result = reader->open(source, input, error);
+	if (reader == &blktrace_reader && !file->set)
+		result = attachments_open(index ? NULL : &trace->attachments, input,
+					  &trace->options, error);
+	else
+		result = 0;
+	result = result ?: reader->open(source, input, error);
 	if (result)
 		return result;
 	trace->source_count++;
@@ -93,9 +99,9 @@ int trace_open(struct trace **opened, const struct trace_options *options, struc
 	trace->options = *options;
 	trace->pipe_wait.stop = options->stop;
 	result = find_files(&trace->files, options, error) ?: open_files(trace, error);
-	if (!result && options->side_events && trace_base_path(trace))
-		result = side_stream_open(&trace->side, trace_base_path(trace), trace->inputs,
-					  block_source(trace), error);
+	if (!result && options->side_events && (trace_base_path(trace) || trace->attachments))
+		result = side_stream_open(&trace->side, trace_base_path(trace), trace->attachments,
+					  trace->inputs, block_source(trace), error);
 	if (result)
 		trace_free(trace);
 	else
@@ -114,6 +120,7 @@ void trace_free(struct trace *trace)
 		source_free(trace->sources[i]);
 	for (size_t i = 0; trace->inputs && i < trace->files.count; i++)
 		input_free(&trace->inputs[i]);
+	attachments_free(trace->attachments);
 	free(trace->sources);
 	free(trace->inputs);
 	found_files_free(&trace->files);
@@ -210,6 +217,11 @@ const struct found_files *trace_found_files(const struct trace *trace)
 const char *trace_base_path(const struct trace *trace)
 {
 	return trace->files.list ? trace->files.list->capture : NULL;
+}
+
+const char *trace_attachment(const struct trace *trace, const char *suffix, const char **name)
+{
+	return trace->attachments ? attachments_find(trace->attachments, suffix, name) : NULL;
 }
 
 const char *trace_device_name(const struct trace *trace, uint32_t device)

@@ -65,6 +65,7 @@ int iostat_main(int argc, char **argv)
 		.formats = table_formats,
 		.options = { specs, apply, &settings },
 		.run = run,
+		.is_streaming = true,
 	};
 
 	return command_main(&command, argc, argv);

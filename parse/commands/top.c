@@ -30,6 +30,15 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 	return ranking_options_apply(&settings->ranking, key, argument, error);
 }
 
+static int check(void *arg, struct command_options *options, struct error *error)
+{
+	const struct top_settings *settings = arg;
+
+	(void)error;
+	options->analysis.is_streaming = settings->ranking.interval_ns;
+	return 0;
+}
+
 static int run(void *arg, const struct command_options *options, struct analysis *analysis,
 	       struct output *output, struct error *error)
 {
@@ -71,6 +80,7 @@ int top_main(int argc, char **argv)
 		},
 		.formats = table_formats,
 		.options = { specs, apply, &settings },
+		.check = check,
 		.run = run,
 	};
 
