@@ -22,7 +22,8 @@ static int kill_captures(const struct targets *targets)
 static int run_listener(const struct settings *settings)
 {
 	return listener_run(&(struct listener_options){ settings->folder, settings->bind,
-							settings->port, settings->duration_ns });
+							settings->port, settings->duration_ns,
+							settings->max_storage_bytes });
 }
 
 static int run_on_devices(const struct settings *settings)

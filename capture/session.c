@@ -16,6 +16,8 @@
 #define MAX_SHARE_OF_MEMORY 64
 /* The side stream's ring is this much smaller than --ring, because its records are. */
 #define SIDE_RING_ONE_IN 2
+/* Block events wait this long in a pipe, so that the side events of their time go first. */
+#define SIDE_STREAM_LEAD_NS NS_PER_S
 #define SPARE_DESCRIPTORS 256
 
 static bool has_side_stream(const struct settings *settings)
@@ -87,23 +89,49 @@ static int open_context(struct session *session, struct error *error)
 	return result;
 }
 
-static int open_sink(struct session *session, struct error *error)
+static int open_server(struct session *session, struct error *error)
 {
 	const struct settings *settings = session->settings;
 	struct client_options server = { settings->host, settings->port, session->targets,
 					 session->cpu_count };
+	int result;
+
+	signals_let_kill(true);
+	result = client_sink_open(&session->sink, &server, error);
+	signals_let_kill(false);
+	if (result || session->sink->outbox)
+		return result;
+	if (settings->files || has_side_stream(settings))
+		return error_set(error, EPROTONOSUPPORT,
+				 "the listener at %s takes only block events; run this version of "
+				 "`iocap -l` there, or leave out %s",
+				 settings->host,
+				 settings->files   ? "--files"
+				 : settings->waits ? "--waits"
+						   : "--call-stacks");
+	console_warn("the listener at %s takes only block events, so the capture will have no "
+		     "context files; this version of `iocap -l` takes them",
+		     settings->host);
+	return 0;
+}
+
+static int open_sink(struct session *session, struct error *error)
+{
+	const struct settings *settings = session->settings;
 	struct file_sink_options files = { settings->folder,   settings->may_create_folder,
 					   settings->name,     session->targets,
 					   session->cpu_count, settings->compress };
 	int result;
 
-	if (settings->destination == TO_PIPE)
-		return pipe_sink_open(&session->sink, STDOUT_FILENO, settings->compress, error);
-	if (settings->destination == TO_SERVER) {
-		signals_let_kill(true);
-		result = client_sink_open(&session->sink, &server, error);
-		signals_let_kill(false);
-		return result;
+	if (settings->destination == TO_PIPE || settings->destination == TO_SERVER) {
+		result = settings->destination == TO_PIPE
+				 ? pipe_sink_open(&session->sink, STDOUT_FILENO, settings->compress,
+						  error)
+				 : open_server(session, error);
+		if (result || !session->sink->outbox)
+			return result;
+		session->output = outbox_context_output(session->sink->outbox);
+		return open_context(session, error);
 	}
 	result = open_context(session, error);
 	if (!result && settings->destination == TO_RING)
@@ -111,17 +139,22 @@ static int open_sink(struct session *session, struct error *error)
 				       session->context, error);
 	else if (!result)
 		result = file_sink_open(&session->files, &files, error);
-	if (!result)
-		session->sink = session->files ? file_sink_base(session->files)
-					       : recorder_sink(session->recorder);
-	return result;
+	if (result)
+		return result;
+	session->sink =
+		session->files ? file_sink_base(session->files) : recorder_sink(session->recorder);
+	if (session->files)
+		session->output = file_sink_context_output(session->files);
+	return 0;
 }
 
 static int open_pipeline(struct session *session, struct error *error)
 {
 	const struct settings *settings = session->settings;
+	bool is_piped_with_waits = settings->destination == TO_PIPE && has_side_stream(settings);
 	struct writer_options writing = { session->sink, session->cpu_count,
-					  session->targets->count, settings->max_bytes };
+					  session->targets->count, settings->max_bytes,
+					  is_piped_with_waits ? SIDE_STREAM_LEAD_NS : 0 };
 	int result = writer_create(&session->writer, &writing) ?: open_instance(session, error);
 	struct readers_options reading = { session->instance,  session->writer, session->targets,
 					   session->cpu_count, settings->mask,  session->recorder };
@@ -137,7 +170,6 @@ static void mark(const struct session *session, enum context_moment moment)
 
 static int start_recording(struct session *session, struct error *error)
 {
-	struct context_output output = file_sink_context_output(session->files);
 	int result;
 
 	mark(session, CONTEXT_BEFORE_ON);
@@ -148,26 +180,34 @@ static int start_recording(struct session *session, struct error *error)
 	mark(session, CONTEXT_BEFORE_OFF);
 	result = result ?: readers_start(session->readers, error);
 	if (!result && session->context)
-		result = context_start(session->context, session->files ? &output : NULL, error);
+		result = context_start(session->context,
+				       session->output.create ? &session->output : NULL, error);
 	return result ?: writer_start(session->writer);
 }
 
-/* Block events are recorded first, since this takes far longer to prepare. */
-static int start_waits(struct session *session, struct error *error)
+static int open_waits(struct session *session, struct error *error)
 {
 	const struct settings *settings = session->settings;
-	struct context_output output = file_sink_context_output(session->files);
+	bool is_sent = session->sink->outbox;
 	struct waits_options options = { .targets = session->targets,
 					 .sleeps = settings->waits,
 					 .stack_sampling = settings->stack_sampling,
 					 .cpu_count = session->cpu_count,
-					 .file_count = session->cpu_count,
+					 .file_count = is_sent ? 1 : session->cpu_count,
 					 .buffer_kib = buffer_kib(settings),
-					 .compress = settings->compress,
+					 .compress = settings->compress && !is_sent,
 					 .max_bytes = settings->max_bytes,
 					 .ring_bytes =
 						 settings->recorder.ring_bytes / SIDE_RING_ONE_IN };
-	int result = waits_create(&session->waits, &options, &output, error);
+
+	if (session->recorder)
+		options.listener = recorder_waits_listener(session->recorder);
+	return waits_create(&session->waits, &options, &session->output, error);
+}
+
+static int start_waits(struct session *session, struct error *error)
+{
+	int result = session->waits ? 0 : open_waits(session, error);
 
 	result = result ?: waits_start(session->waits, error);
 	if (!result && session->recorder)
@@ -217,7 +257,16 @@ int session_start(struct session *session, struct error *error)
 	if (result)
 		return result;
 	warn_of_feedback(session);
-	result = start_recording(session, error);
+	if (session->targets->has_foreign_paths)
+		console_warn("this kernel does not say which NVMe paths are whose, so the trace "
+			     "will also hold the requests of other multipath namespaces");
+	/*
+	 * The side stream takes far longer to prepare, so block events are recorded first. But an
+	 * outbox must announce all of its files before the first event.
+	 */
+	if (has_side_stream(settings) && session->sink->outbox)
+		result = open_waits(session, error);
+	result = result ?: start_recording(session, error);
 	if (!result && has_side_stream(settings))
 		result = start_waits(session, error);
 	/* The command starts first, so that a typo in it does not destroy an old capture. */
@@ -237,16 +286,13 @@ void session_stop(struct session *session)
 {
 	struct error ignored;
 
-	/*
-	 * Only a capture to files is marked, because a flight recorder's dump may be using the
-	 * context.
-	 */
-	if (session->files && writer_state(session->writer) == WRITER_RUNNING &&
+	/* A flight recorder is not marked, because its dump may be using the context. */
+	if (!session->recorder && writer_state(session->writer) == WRITER_RUNNING &&
 	    instance_is_on(session->instance))
 		mark(session, CONTEXT_BEFORE_OFF);
 	instance_switch(session->instance, false, &ignored);
 	session->stopped_ns = clock_ns(CLOCK_MONOTONIC);
-	if (session->files)
+	if (!session->recorder)
 		mark(session, CONTEXT_AFTER_OFF);
 	readers_finish(session->readers);
 	if (session->waits)

@@ -10,7 +10,8 @@ struct session {
 	const struct settings *settings;
 	const struct targets *targets;
 	size_t cpu_count;
-	struct context *context; /* NULL if nothing is written in a folder */
+	struct context *context;      /* NULL if the server takes none */
+	struct context_output output; /* zeroed for a flight recorder, or with no context */
 	struct sink *sink;
 	struct file_sink *files;   /* the sink, if it is files */
 	struct recorder *recorder; /* the sink, if it is a flight recorder */

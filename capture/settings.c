@@ -13,6 +13,7 @@
 
 #define MIN_RING_BYTES (1 << 20)
 #define MIN_SIZE_LIMIT (64 << 10)
+#define MAX_KEPT_DUMPS 10000
 #define MAX_BUFFER_KIB (1 << 20)
 #define LIFECYCLE (CATEGORY_QUEUE | CATEGORY_REQUEUE | CATEGORY_ISSUE | CATEGORY_COMPLETE)
 
@@ -27,9 +28,14 @@ enum {
 	FLAG_RING,
 	FLAG_TRIGGER_LATENCY,
 	FLAG_TRIGGER_ERROR,
+	FLAG_TRIGGER_WAIT,
 	FLAG_AFTER,
 	FLAG_MAX_DUMPS,
+	FLAG_KEEP,
+	FLAG_ON_DUMP,
+	FLAG_METRICS,
 	FLAG_BIND,
+	FLAG_MAX_STORAGE,
 	FLAG_END,
 };
 
@@ -58,12 +64,19 @@ static const struct option_spec specs[] = {
 	{ FLAG_TRIGGER_LATENCY, "trigger-latency", "DURATION",
 	  "trigger when a request takes or hangs this long" },
 	{ FLAG_TRIGGER_ERROR, "trigger-error", NULL, "trigger when a request fails" },
+	{ FLAG_TRIGGER_WAIT, "trigger-wait", "DURATION",
+	  "trigger when an application waits this long; implies --waits" },
 	{ FLAG_AFTER, "after", "DURATION", "record this long after a trigger (default: 5s)" },
 	{ FLAG_MAX_DUMPS, "max-dumps", "COUNT", "stop after this many dumps (default: 10)" },
+	{ FLAG_KEEP, "keep", "COUNT", "never stop, and keep only the newest COUNT dumps" },
+	{ FLAG_ON_DUMP, "on-dump", "COMMAND", "run this with sh for each dump, whose name is $1" },
+	{ FLAG_METRICS, "metrics", "FILE", "keep Prometheus metrics in FILE, for node_exporter" },
 	{ 'h', "host", "HOST", "send the capture to a listener" },
 	{ 'l', "listen", NULL, "receive captures from iocap -h or blktrace -h" },
 	{ 'p', "port", "PORT", "for -h and -l (default: 8462)" },
 	{ FLAG_BIND, "bind", "ADDRESS", "listen only on this address" },
+	{ FLAG_MAX_STORAGE, "max-storage", "SIZE",
+	  "store at most this much for all clients (default: half of the free space)" },
 	{ 's', "no-sendfile", NULL, "accepted for blktrace's sake; does nothing" },
 	{ 'r', "relay", "PATH", "where tracefs or debugfs is mounted" },
 	{ 'k', "kill", NULL, "clean up after killed iocaps, and stop any on the named devices" },
@@ -213,6 +226,10 @@ static int apply(void *arg, int key, const char *value, struct error *error)
 		return set_text(&settings->host, value, error);
 	case FLAG_BIND:
 		return set_text(&settings->bind, value, error);
+	case FLAG_ON_DUMP:
+		return set_text(&settings->recorder.on_dump, value, error);
+	case FLAG_METRICS:
+		return set_text(&settings->recorder.metrics_path, value, error);
 	case 'a':
 		return add_to_mask(&settings->mask, value, error);
 	case 'A':
@@ -227,6 +244,10 @@ static int apply(void *arg, int key, const char *value, struct error *error)
 		return set_sampling(&settings->stack_sampling, value, error);
 	case FLAG_MAX_DUMPS:
 		return set_count(&settings->recorder.max_dumps, value, 1, 1000000, error);
+	case FLAG_KEEP:
+		return set_count(&settings->recorder.keep, value, 1, MAX_KEPT_DUMPS, error);
+	case FLAG_MAX_STORAGE:
+		return set_size(&settings->max_storage_bytes, value, MIN_SIZE_LIMIT, error);
 	case FLAG_MAX_SIZE:
 		return set_size(&settings->max_bytes, value, MIN_SIZE_LIMIT, error);
 	case FLAG_RING:
@@ -235,6 +256,8 @@ static int apply(void *arg, int key, const char *value, struct error *error)
 		return set_duration(&settings->duration_ns, value, 1, error);
 	case FLAG_TRIGGER_LATENCY:
 		return set_duration(&settings->recorder.latency_ns, value, 1, error);
+	case FLAG_TRIGGER_WAIT:
+		return set_duration(&settings->recorder.wait_ns, value, 1, error);
 	case FLAG_AFTER:
 		return set_duration(&settings->recorder.after_ns, value, 0, error);
 	default:
@@ -248,14 +271,14 @@ static const struct {
 	bool needs;
 	int other;
 } rules[] = {
-	{ { FLAG_TRIGGER_LATENCY, FLAG_TRIGGER_ERROR, FLAG_AFTER, FLAG_MAX_DUMPS },
+	{ { FLAG_TRIGGER_LATENCY, FLAG_TRIGGER_ERROR, FLAG_TRIGGER_WAIT, FLAG_AFTER, FLAG_MAX_DUMPS,
+	    FLAG_KEEP, FLAG_ON_DUMP, FLAG_METRICS },
 	  true,
 	  FLAG_RING },
-	{ { FLAG_BIND }, true, 'l' },
+	{ { FLAG_MAX_DUMPS }, false, FLAG_KEEP },
+	{ { FLAG_BIND, FLAG_MAX_STORAGE }, true, 'l' },
 	{ { FLAG_MAX_SIZE }, false, FLAG_RING },
-	{ { 'o', 'D', FLAG_COMPRESS, FLAG_FILES, FLAG_RING, FLAG_WAITS, FLAG_CALL_STACKS },
-	  false,
-	  'h' },
+	{ { 'o', 'D', FLAG_COMPRESS, FLAG_RING }, false, 'h' },
 	{ { 'd', 'I', 'o', 'h', 'k', 'a', 'A', FLAG_STACK, FLAG_PLUGS, FLAG_FILES, FLAG_COMPRESS,
 	    FLAG_MAX_SIZE, FLAG_RING, FLAG_WAITS, FLAG_CALL_STACKS },
 	  false,
@@ -295,13 +318,13 @@ static int check(const struct settings *settings, const bool *given)
 		return usage_error("-l takes no device");
 	if (settings->command && (!*settings->command || settings->mode != MODE_CAPTURE))
 		return usage_error("-- must be followed by a command to trace");
-	if (settings->destination == TO_PIPE && (given[FLAG_FILES] || given[FLAG_RING]))
-		return usage_error("%s writes files, so it does not go with -o -",
-				   flag_name(given[FLAG_FILES] ? FLAG_FILES : FLAG_RING).text);
-	if (settings->destination == TO_PIPE && (given[FLAG_WAITS] || given[FLAG_CALL_STACKS]))
-		return usage_error(
-			"%s writes files, so it does not go with -o -",
-			flag_name(given[FLAG_WAITS] ? FLAG_WAITS : FLAG_CALL_STACKS).text);
+	if (settings->destination == TO_PIPE && given[FLAG_RING])
+		return usage_error("--ring writes files, so it does not go with -o -");
+	if (given[FLAG_METRICS] &&
+	    (settings->mask || !strcmp(settings->recorder.metrics_path, "-")))
+		return usage_error("--metrics needs %s",
+				   settings->mask ? "every event, so it does not go with -a or -A"
+						  : "the name of a file");
 	if (settings->mask && !(settings->mask & ~(CATEGORY_NOTIFY | CATEGORY_DRIVER_DATA)))
 		return usage_error(
 			"ftrace has no notify or drv_data events, so this mask keeps nothing");
@@ -343,7 +366,7 @@ static void apply_switches(struct settings *settings, const struct parsing *pars
 	settings->stack = given[FLAG_STACK];
 	settings->plugs = given[FLAG_PLUGS];
 	settings->files = given[FLAG_FILES];
-	settings->waits = given[FLAG_WAITS];
+	settings->waits = given[FLAG_WAITS] || given[FLAG_TRIGGER_WAIT];
 	settings->compress = given[FLAG_COMPRESS];
 	settings->recorder.on_error = given[FLAG_TRIGGER_ERROR];
 	if (settings->mask == UINT16_MAX)

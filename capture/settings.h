@@ -38,6 +38,7 @@ struct settings {
 	const char *name; /* within the folder; NULL for the device's */
 	const char *host, *bind;
 	uint64_t port;
+	uint64_t max_storage_bytes; /* 0 for the default */
 	struct recorder_settings recorder;
 };
 

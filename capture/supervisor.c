@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -94,7 +95,9 @@ static void show_result(const struct session *session)
 			"no events were recorded: the device was idle, or the page cache served "
 			"all I/O");
 	if (session->recorder && !recorder_dumps(session->recorder))
-		console_print("Nothing triggered, so nothing was written.");
+		console_print(session->settings->recorder.keep
+				      ? "No dump was written."
+				      : "Nothing triggered, so nothing was written.");
 	if (session->files) {
 		file_sink_describe(session->files, text, sizeof(text));
 		console_print("Recorded %s. Next: ioparse report %s",
@@ -189,14 +192,19 @@ static void record(struct supervisor *supervisor)
 	}
 }
 
-/* Returns false if the user gave up waiting. */
-static bool await_output(struct supervisor *supervisor, int done_fd)
+/* Waits for `done_fd`, unless the user gives up. */
+static void await_output(struct supervisor *supervisor, int done_fd)
 {
 	int64_t hint_ns = deadline_after(SLOW_OUTPUT_NS);
 
 	while (done_fd >= 0 && !await(supervisor, done_fd, hint_ns)) {
-		if (supervisor->is_asked_twice)
-			return false;
+		if (supervisor->is_asked_twice) {
+			session_leave_kernel(&supervisor->session);
+			console_print(
+				"iocap: gave up on the output, which lacks the latest events");
+			/* A thread is stuck in a write, and cannot be joined. */
+			_exit(STATUS_FAILED);
+		}
 		if (clock_ns(CLOCK_MONOTONIC) < hint_ns)
 			continue;
 		console_print(
@@ -205,7 +213,39 @@ static bool await_output(struct supervisor *supervisor, int done_fd)
 			supervisor->signalled_ns ?: supervisor->session.stopped_ns;
 		hint_ns = INT64_MAX;
 	}
-	return true;
+}
+
+struct closing {
+	struct sink *sink;
+	struct error *error;
+	int done_fd, result;
+};
+
+static void *run_close(void *arg)
+{
+	struct closing *closing = arg;
+
+	closing->result = closing->sink->type->close(closing->sink, closing->error);
+	eventfd_write(closing->done_fd, 1);
+	return NULL;
+}
+
+/* A thread does the writing, so that the user can give up on a pipe or a server that hangs. */
+static int close_sink(struct supervisor *supervisor, struct error *error)
+{
+	struct closing closing = { supervisor->session.sink, error };
+	struct worker worker = { 0 };
+
+	if (!closing.sink->type->close)
+		return 0;
+	closing.done_fd = eventfd(0, EFD_CLOEXEC);
+	if (closing.done_fd >= 0 && !worker_start(&worker, "iocap-writer", run_close, &closing))
+		await_output(supervisor, closing.done_fd);
+	else
+		run_close(&closing);
+	worker_join(&worker);
+	close(closing.done_fd);
+	return closing.result;
 }
 
 static int finish_capture(struct supervisor *supervisor, struct error *error)
@@ -214,16 +254,13 @@ static int finish_capture(struct supervisor *supervisor, struct error *error)
 	int result;
 
 	session_stop(session);
-	if (!await_output(supervisor, writer_done_fd(session->writer)) ||
-	    (session->waits && !await_output(supervisor, waits_done_fd(session->waits)))) {
-		session_leave_kernel(session);
-		console_print("iocap: gave up on the output, which lacks the latest events");
-		_exit(STATUS_FAILED); /* a thread is stuck in a write, and cannot be joined */
-	}
+	await_output(supervisor, writer_done_fd(session->writer));
+	if (session->waits)
+		await_output(supervisor, waits_done_fd(session->waits));
 	session_leave_kernel(session);
 	if (writer_state(session->writer) == WRITER_AT_LIMIT)
 		console_print("Stopped at %s.", session->recorder ? "--max-dumps" : "--max-size");
-	result = session_finish(session, error);
+	result = session_finish(session, error) ?: close_sink(supervisor, error);
 	/* Ctrl-C also stops the reader of the pipe, so a broken pipe is then no error. */
 	if (result == -EPIPE && supervisor->signalled_ns &&
 	    session->settings->destination == TO_PIPE)

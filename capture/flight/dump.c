@@ -23,10 +23,11 @@ struct progress {
 	struct chunk_totals total;
 	uint64_t first_ns;
 	int64_t wall_offset_ns;
+	struct dropped_name names[RING_NAME_SLOTS];
 	bool is_named[RING_NAME_SLOTS];
 };
 
-/* The name is NAME-YYYYMMDD-HHMMSS, followed by a number if that is taken. */
+/* The name is NAME-YYYYMMDD-HHMMSS, then -end for an end, and a number if that is taken. */
 static void choose_name(const struct flight_dump *dump, time_t moment, char name[static NAME_MAX])
 {
 	const struct file_sink_options *files = &dump->files;
@@ -35,8 +36,8 @@ static void choose_name(const struct flight_dump *dump, time_t moment, char name
 	int length;
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&moment, &local));
-	length = snprintf(name, NAME_MAX, "%.200s-%s", files->name ?: files->targets->list[0].name,
-			  stamp);
+	length = snprintf(name, NAME_MAX, "%.*s-%s%s", MAX_DUMP_STEM_BYTES, files->name, stamp,
+			  dump->kind == DUMP_END ? "-end" : "");
 	for (unsigned number = 2;; number++) {
 		snprintf(meta, sizeof(meta), "%s/%s%s", files->folder, name,
 			 context_suffixes[CONTEXT_META]);
@@ -73,7 +74,7 @@ static int put_dropped_name(struct progress *progress, struct stream *stream,
 			    const struct event *event)
 {
 	size_t slot = event->pid % RING_NAME_SLOTS;
-	const struct dropped_name *dropped = &progress->dump->snapshot.names[slot];
+	const struct dropped_name *dropped = &progress->names[slot];
 
 	if (!dropped->is_known || dropped->pid != event->pid || progress->is_named[slot])
 		return 0;
@@ -94,6 +95,10 @@ static int put_record(void *arg, const uint8_t *record)
 
 	if (event.kind == EVENT_CLOCK)
 		return 0;
+	if (event.time_ns <= progress->dump->since_ns) {
+		dropped_names_add(progress->names, &event);
+		return 0;
+	}
 	stream += targets_find(targets, event.device) - targets->list;
 	if (!event_is_block(&event))
 		return put(progress, stream, &event);
@@ -121,7 +126,7 @@ static int write_all(struct progress *progress, struct file_sink *files, struct 
 	const struct flight_dump *dump = progress->dump;
 	size_t stream_count = dump->files.cpu_count * dump->files.targets->count;
 	struct context_output output = file_sink_context_output(files);
-	struct context_dump span = { dump->incident.reason,
+	struct context_dump span = { dump->trouble.reason,
 				     progress->first_ns,
 				     dump->until_ns,
 				     { progress->lost, dump->files.cpu_count } };
@@ -142,15 +147,34 @@ static int write_all(struct progress *progress, struct file_sink *files, struct 
 	return result ?: context_dump(dump->context, &output, &span, error);
 }
 
+static void hand_over(const struct progress *progress, struct file_sink *files, const char *name)
+{
+	const struct flight_dump *dump = progress->dump;
+	const char *folder = dump->files.folder;
+	char text[PATH_MAX + NAME_MAX];
+
+	if (dump->retention)
+		retention_add(dump->retention, file_sink_folder(files));
+	file_sink_describe(files, text, sizeof(text));
+	console_print("Wrote %s events over %s, %s lost. Next: ioparse report %s",
+		      format_count(progress->total.events).text,
+		      format_duration((int64_t)(dump->until_ns - progress->first_ns)).text,
+		      format_count(progress->total.lost).text, text);
+	snprintf(text, sizeof(text), "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+		 name);
+	if (dump->hook)
+		hook_run(dump->hook, text, dump->kind, &dump->trouble);
+}
+
 static int write_files(struct progress *progress, struct error *error)
 {
 	const struct flight_dump *dump = progress->dump;
 	struct file_sink_options options = dump->files;
-	char name[NAME_MAX], words[PATH_MAX];
+	char name[NAME_MAX];
 	struct file_sink *files;
 	int result;
 
-	choose_name(dump, (time_t)((dump->incident.time_ns + progress->wall_offset_ns) / NS_PER_S),
+	choose_name(dump, (time_t)((dump->trouble.first_ns + progress->wall_offset_ns) / NS_PER_S),
 		    name);
 	options.name = name;
 	result = file_sink_open(&files, &options, error);
@@ -159,13 +183,11 @@ static int write_files(struct progress *progress, struct error *error)
 	progress->sink = file_sink_base(files);
 	/* The files are published first, so that a full disk still leaves part of the incident. */
 	result = file_sink_publish(files, error) ?: write_all(progress, files, error);
-	file_sink_describe(files, words, sizeof(words));
-	sink_free(progress->sink);
 	if (!result)
-		console_print("Wrote %s events over %s, %s lost. Next: ioparse report %s",
-			      format_count(progress->total.events).text,
-			      format_duration((int64_t)(dump->until_ns - progress->first_ns)).text,
-			      format_count(progress->total.lost).text, words);
+		hand_over(progress, files, name);
+	else if (dump->retention) /* Parts would fill the disk, or push out whole dumps. */
+		output_folder_remove_made(file_sink_folder(files));
+	sink_free(progress->sink);
 	return result;
 }
 
@@ -181,8 +203,11 @@ int flight_dump_write(const struct flight_dump *dump, struct error *error)
 						 : dump->until_ns,
 		.wall_offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
 	};
-	int result = progress.streams && progress.lost ? write_files(&progress, error) : -ENOMEM;
+	int result;
 
+	progress.first_ns = MAX(progress.first_ns, dump->since_ns);
+	memcpy(progress.names, dump->snapshot.names, sizeof(progress.names));
+	result = progress.streams && progress.lost ? write_files(&progress, error) : -ENOMEM;
 	free(progress.streams);
 	free(progress.lost);
 	return result;

@@ -8,22 +8,61 @@ static void unref(struct ring_block *block)
 		free(block);
 }
 
+void dropped_names_add(struct dropped_name names[RING_NAME_SLOTS], const struct event *event)
+{
+	struct dropped_name *slot = &names[event->pid % RING_NAME_SLOTS];
+
+	if (event->kind != EVENT_PROCESS)
+		return;
+	*slot = (struct dropped_name){ event->pid, true };
+	memcpy(slot->name, event->payload, PROCESS_NAME_BYTES);
+}
+
+static void add_spare(struct ring *ring, struct ring_block *block)
+{
+	block->next = ring->spare;
+	ring->spare = block;
+}
+
+static struct ring_block *take_block(struct ring *ring)
+{
+	struct ring_block *block = ring->spare;
+
+	if (!block)
+		return malloc(sizeof(*block));
+	ring->spare = block->next;
+	return block;
+}
+
+int ring_reserve(struct ring *ring)
+{
+	for (uint64_t i = 0; i < ring->max_bytes / CHUNK_BYTES; i++) {
+		struct ring_block *block = malloc(sizeof(*block));
+
+		if (!block)
+			return -ENOMEM;
+		/* The kernel provides a page only once it is written to. */
+		explicit_bzero(block, sizeof(*block));
+		add_spare(ring, block);
+	}
+	return 0;
+}
+
 static void drop_oldest(struct ring *ring)
 {
 	struct ring_block *block = ring->oldest;
 
 	for (size_t at = 0; at < block->bytes; at += raw_record_bytes(block->records + at)) {
 		struct event event = raw_record_event(block->records + at);
-		struct dropped_name *slot = &ring->names[event.pid % RING_NAME_SLOTS];
 
-		if (event.kind == EVENT_PROCESS) {
-			*slot = (struct dropped_name){ event.pid, true };
-			memcpy(slot->name, event.payload, PROCESS_NAME_BYTES);
-		}
+		dropped_names_add(ring->names, &event);
 	}
 	ring->oldest = block->next;
 	ring->count--;
-	unref(block);
+	if (block->references == 1)
+		add_spare(ring, block);
+	else
+		unref(block);
 }
 
 static bool needs_block(const struct ring *ring, const uint8_t *record)
@@ -43,7 +82,7 @@ int ring_add(struct ring *ring, const uint8_t *record)
 	if (ring_is_full_for(ring, record))
 		drop_oldest(ring);
 	if (needs_block(ring, record)) {
-		block = malloc(sizeof(*block));
+		block = take_block(ring);
 		if (!block)
 			return -ENOMEM;
 		block->next = NULL;
@@ -69,6 +108,8 @@ static void unref_all(struct ring_block *block, size_t count)
 
 void ring_free(struct ring *ring)
 {
+	while (ring->spare)
+		free(take_block(ring));
 	unref_all(ring->oldest, ring->count);
 	ring->count = 0;
 }

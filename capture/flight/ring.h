@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "capture/flight/trigger.h"
+#include "capture/flight/service.h"
 #include "capture/output/chunk.h"
 #include "capture/output/file_sink.h"
 #include "capture/waits/waits.h"
@@ -29,6 +29,7 @@ struct ring {
 	uint64_t max_bytes;
 	struct ring_block *oldest, *newest;
 	size_t count;
+	struct ring_block *spare;                   /* a list of blocks that hold nothing */
 	struct dropped_name names[RING_NAME_SLOTS]; /* by pid */
 };
 
@@ -40,6 +41,11 @@ struct ring_snapshot {
 	struct dropped_name names[RING_NAME_SLOTS];
 };
 
+/* If the event is a note of a name, stores the name. */
+void dropped_names_add(struct dropped_name names[RING_NAME_SLOTS], const struct event *event);
+
+/* Takes all of the ring's memory now, and not as records arrive. */
+int ring_reserve(struct ring *ring);
 /* Returns whether adding the record would drop older ones. */
 bool ring_is_full_for(const struct ring *ring, const uint8_t *record);
 int ring_add(struct ring *ring, const uint8_t *record);
@@ -53,13 +59,17 @@ void ring_snapshot_free(struct ring_snapshot *snapshot);
 
 /* A dump is a snapshot of the ring, written as a capture of its own. */
 struct flight_dump {
-	struct file_sink_options files; /* the incident's time is added to the name */
+	struct file_sink_options files; /* the trouble's time is added to the name */
 	struct context *context;
 	struct waits *_Atomic waits; /* may be NULL */
-	struct incident incident;
+	struct retention *retention; /* may be NULL */
+	struct hook *hook;           /* may be NULL */
+	enum dump_kind kind;
+	struct trouble trouble;
 	struct ring_snapshot snapshot;
+	uint64_t since_ns; /* records up to this time are left out */
 	uint64_t until_ns; /* every CPU's records are there up to this time */
 };
 
-/* Writes the dump, and tells the user where it is. */
+/* Writes the dump, tells the user where it is, and then passes it to retention and the hook. */
 int flight_dump_write(const struct flight_dump *dump, struct error *error);

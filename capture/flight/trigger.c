@@ -4,86 +4,83 @@
 #include <stdlib.h>
 
 #include "analyze/track/dispatcher.h"
-#include "base/units.h"
 
 #define MAX_IN_FLIGHT (1 << 16)
-/* The dispatcher remembers every pid, and a week of them would add up. */
 #define PID_MASK 0x3fff
 
 struct trigger {
 	struct trigger_options options;
 	struct dispatcher *dispatcher;
 	struct warnings warnings;
-	struct incident incident;
-	uint64_t since_ns;
-	uint64_t advance_ns; /* trigger_advance()'s time, until its snapshot comes; otherwise 0 */
+	struct trouble trouble;
+	uint64_t now_ns; /* of the snapshot that it wants, or 0 */
+	bool sees_hang;
 };
 
-static const char *device_name(const struct trigger *trigger, const struct device *device)
+static uint64_t on_trace_clock(const struct trigger *trigger, int64_t time_ns)
 {
-	const struct target *target = targets_find(trigger->options.targets, device->number);
-
-	return target ? target->name : device->label;
+	return dispatcher_totals(trigger->dispatcher)->zero_ns + time_ns;
 }
 
-static bool is_new_incident(const struct trigger *trigger, int64_t time_ns)
+static void describe(struct trigger *trigger, const struct request *request, const char *verb,
+		     const char *detail)
 {
-	return !trigger->incident.reason &&
-	       dispatcher_totals(trigger->dispatcher)->zero_ns + time_ns > trigger->since_ns;
-}
+	const struct target *target =
+		targets_find(trigger->options.targets, request->device->number);
 
-static void fire(struct trigger *trigger, const char *reason, int64_t time_ns,
-		 const struct request *request, const char *verb, const char *detail)
-{
-	struct incident *incident = &trigger->incident;
-
-	incident->reason = reason;
-	incident->time_ns = dispatcher_totals(trigger->dispatcher)->zero_ns + time_ns;
-	snprintf(incident->description, sizeof(incident->description), "a %s on %s %s %s",
-		 op_names[request->op], device_name(trigger, request->device), verb, detail);
+	snprintf(trigger->trouble.description, sizeof(trigger->trouble.description),
+		 "a %s on %s %s %s", op_names[request->op],
+		 target ? target->name : request->device->label, verb, detail);
 }
 
 /* Passthrough commands are left alone: probes fail routinely, and some rightly take seconds. */
-static void check_latency(struct trigger *trigger, const struct request *request, int64_t now_ns,
-			  const char *verb)
+static void check_latency(struct trigger *trigger, const struct request *request, uint64_t now_ns,
+			  bool has_ended)
 {
+	uint64_t began_ns = on_trace_clock(trigger, request_start_ns(request));
 	int64_t limit_ns = trigger->options.latency_ns;
-	int64_t began_ns = request_start_ns(request);
 
-	if (limit_ns && request->op != OP_PASSTHROUGH && now_ns - began_ns >= limit_ns &&
-	    is_new_incident(trigger, began_ns + limit_ns))
-		fire(trigger, "latency", began_ns + limit_ns, request, verb,
-		     format_duration(now_ns - began_ns).text);
+	if (!limit_ns || request->op == OP_PASSTHROUGH || now_ns < began_ns + limit_ns)
+		return;
+	trigger->sees_hang = !has_ended;
+	if (trouble_add_delay(&trigger->trouble, "latency", began_ns + limit_ns, now_ns, has_ended))
+		describe(trigger, request, has_ended ? "took" : "is still waiting after",
+			 format_duration((int64_t)(now_ns - began_ns)).text);
 }
 
-static int request_ended(void *arg, const struct request *request)
+static int check_ended(void *arg, const struct request *request)
 {
 	struct trigger *trigger = arg;
+	uint64_t ended_ns = on_trace_clock(trigger, request->ended_ns);
 
+	if (trigger->options.metrics)
+		metrics_add_ended(trigger->options.metrics, request);
 	if (request->outcome == OUTCOME_COMPLETED)
-		check_latency(trigger, request, request->ended_ns, "took");
+		check_latency(trigger, request, ended_ns, true);
 	/* EAGAIN only tells a submitter that would not wait to try again. */
 	if (trigger->options.on_error && request->error && request->error != -EAGAIN &&
-	    request->op != OP_PASSTHROUGH && is_new_incident(trigger, request->ended_ns))
-		fire(trigger, "error", request->ended_ns, request,
-		     "failed:", strerror(-request->error));
+	    request->op != OP_PASSTHROUGH &&
+	    trouble_add(&trigger->trouble, "error", ended_ns, ended_ns))
+		describe(trigger, request, "failed:", strerror(-request->error));
 	return 0;
 }
 
 static int check_in_flight(void *arg, const struct snapshot *snapshot)
 {
 	struct trigger *trigger = arg;
-	int64_t now_ns =
-		(int64_t)(trigger->advance_ns - dispatcher_totals(trigger->dispatcher)->zero_ns);
 
-	trigger->advance_ns = 0;
-	for (size_t i = 0; i < snapshot->device_count; i++) {
-		const struct device_snapshot *device = &snapshot->devices[i];
+	for (size_t device = 0; device < snapshot->device_count; device++) {
+		for (size_t i = 0; i < snapshot->devices[device].count; i++) {
+			const struct request *request = &snapshot->devices[device].requests[i];
+			uint64_t began_ns = on_trace_clock(trigger, request_start_ns(request));
 
-		for (size_t j = 0; j < device->count; j++)
-			if (!device->requests[j].seems_lost)
-				check_latency(trigger, &device->requests[j], now_ns,
-					      "is still waiting after");
+			if (request->seems_lost)
+				continue;
+			check_latency(trigger, request, trigger->now_ns, false);
+			if (trigger->options.metrics)
+				metrics_add_in_flight(trigger->options.metrics, request,
+						      (int64_t)(trigger->now_ns - began_ns));
+		}
 	}
 	return 0;
 }
@@ -91,19 +88,18 @@ static int check_in_flight(void *arg, const struct snapshot *snapshot)
 static int consume(void *arg, const struct batch *batch)
 {
 	return batch_visit(batch, arg,
-			   (struct record_handlers){ .request_ended = request_ended,
+			   (struct record_handlers){ .request_ended = check_ended,
 						     .in_flight = check_in_flight });
 }
 
 static int64_t snapshot_due_ns(const void *arg)
 {
-	return ((const struct trigger *)arg)->advance_ns ? 0 : INT64_MAX;
+	return ((const struct trigger *)arg)->now_ns ? 0 : INT64_MAX;
 }
-
-static const struct view_ops trigger_ops = { RECORD_BIT(REQUEST_ENDED), consume, snapshot_due_ns };
 
 struct trigger *trigger_create(const struct trigger_options *options)
 {
+	static const struct view_ops ops = { RECORD_BIT(REQUEST_ENDED), consume, snapshot_due_ns };
 	struct trigger *trigger = calloc(1, sizeof(*trigger));
 
 	if (!trigger)
@@ -111,7 +107,7 @@ struct trigger *trigger_create(const struct trigger_options *options)
 	trigger->options = *options;
 	trigger->dispatcher = dispatcher_create(
 		&(struct dispatcher_options){ &trigger->warnings, MAX_IN_FLIGHT });
-	if (trigger->dispatcher && !dispatcher_add_view(trigger->dispatcher, &trigger_ops, trigger))
+	if (trigger->dispatcher && !dispatcher_add_view(trigger->dispatcher, &ops, trigger))
 		return trigger;
 	trigger_free(trigger);
 	return NULL;
@@ -124,6 +120,7 @@ void trigger_free(struct trigger *trigger)
 	free(trigger);
 }
 
+/* The dispatcher remembers every pid, and months of them would add up, so it sees few. */
 int trigger_feed(struct trigger *trigger, const struct event *event, struct error *error)
 {
 	struct event anonymous = *event;
@@ -134,22 +131,23 @@ int trigger_feed(struct trigger *trigger, const struct event *event, struct erro
 	return dispatcher_feed(trigger->dispatcher, &anonymous, 1, error);
 }
 
-void trigger_advance(struct trigger *trigger, uint64_t now_ns)
+int trigger_advance(struct trigger *trigger, uint64_t now_ns)
 {
-	if (!trigger->options.latency_ns || trigger->incident.reason)
-		return;
-	trigger->advance_ns = now_ns;
-	/* The dispatcher keeps a failure, so the next trigger_feed() reports it. */
-	dispatcher_snapshot(trigger->dispatcher);
+	int result;
+
+	trigger->now_ns = now_ns;
+	trigger->sees_hang = false;
+	result = dispatcher_snapshot(trigger->dispatcher);
+	trigger->now_ns = 0;
+	return result;
 }
 
-const struct incident *trigger_incident(const struct trigger *trigger)
+struct trouble *trigger_trouble(struct trigger *trigger)
 {
-	return &trigger->incident;
+	return &trigger->trouble;
 }
 
-void trigger_arm(struct trigger *trigger, uint64_t since_ns)
+bool trigger_sees_hang(const struct trigger *trigger)
 {
-	trigger->incident.reason = NULL;
-	trigger->since_ns = since_ns;
+	return trigger->sees_hang;
 }

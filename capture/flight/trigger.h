@@ -1,22 +1,17 @@
-/* Watches events as they are recorded for a request that is slow, hanging or failed. */
+/* A trigger watches events as they are recorded, for a request that is slow, hanging or failed. */
 #pragma once
 
-#include "base/error.h"
-#include "capture/system/targets.h"
-#include "formats/event.h"
+#include "capture/flight/service.h"
+#include "capture/waits/waits.h"
 
 struct trigger;
 
+/* Everything pointed to must outlive the trigger. */
 struct trigger_options {
-	const struct targets *targets; /* must outlive the trigger */
-	int64_t latency_ns;            /* 0 for none */
+	const struct targets *targets;
+	int64_t latency_ns; /* 0 for none */
 	bool on_error;
-};
-
-struct incident {
-	const char *reason; /* "signal", "latency" or "error"; NULL if there is no incident */
-	uint64_t time_ns;   /* when it became one */
-	char description[160];
+	struct metrics *metrics; /* counts every request; may be NULL */
 };
 
 struct trigger *trigger_create(const struct trigger_options *options);
@@ -25,9 +20,20 @@ void trigger_free(struct trigger *trigger);
 /* Events must come in time order. */
 int trigger_feed(struct trigger *trigger, const struct event *event, struct error *error);
 /* Looks at what is still in flight, given that all events up to this time have been fed. */
-void trigger_advance(struct trigger *trigger, uint64_t now_ns);
+int trigger_advance(struct trigger *trigger, uint64_t now_ns);
 
-/* Returns the first incident since the trigger was armed. */
-const struct incident *trigger_incident(const struct trigger *trigger);
-/* Forgets the incident. Only one that begins after `since_ns` counts, so a hang fires once. */
-void trigger_arm(struct trigger *trigger, uint64_t since_ns);
+/* Returns the trouble seen so far. The caller takes it by setting its `reason` to NULL. */
+struct trouble *trigger_trouble(struct trigger *trigger);
+/* Returns whether a request that has passed the limit is still in flight. */
+bool trigger_sees_hang(const struct trigger *trigger);
+
+/* A wait trigger watches the side stream for an application that sleeps uninterruptibly for long.
+ */
+struct wait_trigger;
+
+/* Returns NULL if memory runs out. */
+struct wait_trigger *wait_trigger_create(int64_t limit_ns);
+void wait_trigger_free(struct wait_trigger *trigger);
+struct waits_listener wait_trigger_listener(struct wait_trigger *trigger);
+/* Takes the trouble seen so far, and tells whether a long wait goes on. Any thread may call it. */
+struct trouble wait_trigger_take(struct wait_trigger *trigger, bool *sees_hang);

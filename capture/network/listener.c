@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -32,10 +33,12 @@ struct connection {
 	size_t header_bytes;
 	struct network_message message;
 	size_t awaited_bytes; /* of that message's data */
+	uint8_t *part;        /* collects an attachment's data; NULL until there is one */
 };
 
 struct listener {
 	const char *folder;
+	struct storage_quota quota;
 	bool has_failed;
 	bool has_warned_full;
 	size_t count;
@@ -50,6 +53,9 @@ static void close_connection(struct listener *listener, size_t index)
 	struct pollfd *waits = listener->waits + WAIT_CONNECTIONS;
 
 	close(waits[index].fd);
+	free(listener->connections[index].part);
+	/* Data that was announced and never came takes no room. */
+	listener->quota.used_bytes -= listener->connections[index].awaited_bytes;
 	listener->connections[index] = listener->connections[--listener->count];
 	waits[index] = waits[listener->count];
 	listener->waits[WAIT_SOCKET].events = POLLIN;
@@ -73,7 +79,8 @@ static int join_client(struct listener *listener, struct connection *connection,
 		}
 	}
 	console_print("Connection from %s.", connection->address);
-	return client_files_open(&connection->files, listener->folder, connection->address, error);
+	return client_files_open(&connection->files, listener->folder, connection->address,
+				 &listener->quota, error);
 }
 
 static int take_message(struct listener *listener, struct connection *connection, int fd,
@@ -91,13 +98,32 @@ static int take_message(struct listener *listener, struct connection *connection
 		return result;
 	if (message->length > MESSAGE_CLOSE) {
 		connection->awaited_bytes = message->length;
-		return 0;
+		if (message_is_attachment(message) && !connection->part)
+			connection->part = malloc(MAX_PART_BYTES);
+		return message_is_attachment(message) && !connection->part ? -ENOMEM : 0;
 	}
 	message->length = MESSAGE_ANSWER;
+	message->page_bytes = TAKES_ATTACHMENTS;
 	message_encode(connection->header, message);
 	if (write(fd, connection->header, MESSAGE_BYTES) != MESSAGE_BYTES)
 		return error_set(error, EPROTO, "it takes no answer");
 	return 0;
+}
+
+static int take_data(struct connection *connection, const uint8_t *data, size_t length,
+		     struct error *error)
+{
+	const struct network_message *message = &connection->message;
+
+	connection->awaited_bytes -= length;
+	if (!message_is_attachment(message))
+		return client_files_write(connection->files, message, data, length, error);
+	memcpy(connection->part + message->length - connection->awaited_bytes - length, data,
+	       length);
+	return connection->awaited_bytes
+		       ? 0
+		       : client_files_write(connection->files, message, connection->part,
+					    message->length, error);
 }
 
 /* Returns 1 if the connection goes on, 0 at its end, or a negative errno. */
@@ -117,12 +143,8 @@ static int receive(struct listener *listener, struct connection *connection, int
 		return error_set(error, EPROTO, "it hung up in the middle of a message");
 	if (!length)
 		return 0;
-	if (awaited) {
-		connection->awaited_bytes -= length;
-		return client_files_write(connection->files, &connection->message, listener->data,
-					  length, error)
-			       ?: 1;
-	}
+	if (awaited)
+		return take_data(connection, listener->data, length, error) ?: 1;
 	connection->header_bytes += length;
 	if (connection->header_bytes < MESSAGE_BYTES)
 		return 1;
@@ -178,7 +200,7 @@ static void accept_connection(struct listener *listener, int64_t now_ns)
 	listener->connections[listener->count++] = connection;
 }
 
-static void announce(int fd)
+static void announce(int fd, uint64_t max_bytes)
 {
 	char address[ADDRESS_BYTES] = "", port[16] = "";
 	struct sockaddr_storage own;
@@ -189,7 +211,8 @@ static void announce(int fd)
 			    sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
 	console_warn("there is no authentication or encryption: anyone who reaches this port can "
 		     "write files here; --bind chooses the address");
-	console_print("Listening on %s port %s. Press Ctrl-C to stop.", address, port);
+	console_print("Listening on %s port %s, with room for %s. Press Ctrl-C to stop.", address,
+		      port, format_bytes((double)max_bytes).text);
 }
 
 static int open_socket(const struct listener_options *options, struct error *error)
@@ -232,6 +255,16 @@ static void serve_until(struct listener *listener, int64_t deadline_ns)
 		close_connection(listener, 0);
 }
 
+/* Some file systems give no size. */
+static uint64_t free_bytes(const struct output_folder *folder)
+{
+	struct statvfs status;
+
+	if (fstatvfs(output_folder_descriptor(folder), &status) || !status.f_blocks)
+		return UINT64_MAX;
+	return (uint64_t)status.f_bavail * status.f_frsize;
+}
+
 static int run(struct listener *listener, const struct listener_options *options,
 	       struct error *error)
 {
@@ -244,7 +277,8 @@ static int run(struct listener *listener, const struct listener_options *options
 		listener->waits[WAIT_SIGNALS] = (struct pollfd){ signals, POLLIN };
 		listener->waits[WAIT_SOCKET] = (struct pollfd){ fd, POLLIN };
 		allow_descriptors(MAX_DESCRIPTORS);
-		announce(fd);
+		listener->quota.max_bytes = options->max_bytes ?: free_bytes(folder) / 2;
+		announce(fd, listener->quota.max_bytes);
 		serve_until(listener, deadline_after(options->duration_ns));
 	}
 	output_folder_free(folder);

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/output/folder.h"
-
 #define MAX_SHARDS 8
 /* One thread keeps up with this many busy CPUs. */
 #define CPUS_PER_WRITER 16
@@ -153,6 +151,11 @@ int file_sink_open(struct file_sink **opened, const struct file_sink_options *op
 struct sink *file_sink_base(struct file_sink *files)
 {
 	return &files->sink;
+}
+
+struct output_folder *file_sink_folder(struct file_sink *files)
+{
+	return files->folder;
 }
 
 static const char *side_name(const struct file_sink *files, const char *suffix,

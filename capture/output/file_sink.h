@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/context/context.h"
+#include "capture/output/folder.h"
 #include "capture/output/sink.h"
 #include "capture/system/targets.h"
 
@@ -21,6 +22,7 @@ struct file_sink_options {
 int file_sink_open(struct file_sink **files, const struct file_sink_options *options,
 		   struct error *error);
 struct sink *file_sink_base(struct file_sink *files);
+struct output_folder *file_sink_folder(struct file_sink *files);
 struct context_output file_sink_context_output(struct file_sink *files);
 
 /* Gives the files their names, and removes any old capture of this name. */

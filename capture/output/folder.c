@@ -209,3 +209,15 @@ bool output_folder_has_made(const struct output_folder *folder, const char *name
 			return true;
 	return false;
 }
+
+const char *output_folder_made_file(const struct output_folder *folder, size_t index)
+{
+	return index < folder->count ? folder->files[index].name : NULL;
+}
+
+void output_folder_remove_made(struct output_folder *folder)
+{
+	for (size_t i = 0; i < folder->count; i++)
+		if (!folder->files[i].hidden_name.text[0])
+			unlinkat(folder->fd, folder->files[i].name, 0);
+}

@@ -31,6 +31,11 @@ int output_folder_publish(struct output_folder *folder, struct error *error);
 /* Returns whether a file of this name was created through `folder`. */
 bool output_folder_has_made(const struct output_folder *folder, const char *name);
 
+/* Returns the name of the file that was created after `index` others, or NULL. */
+const char *output_folder_made_file(const struct output_folder *folder, size_t index);
+/* Removes the files that were created through `folder`, even published ones. */
+void output_folder_remove_made(struct output_folder *folder);
+
 /* Says that `doing` ("write") the file failed with errno `code`, and returns -code. */
 int output_folder_failure(const struct output_folder *folder, int code, const char *doing,
 			  const char *name, struct error *error);

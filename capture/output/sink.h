@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "capture/output/chunk.h"
+#include "capture/output/outbox.h"
 #include "capture/system/process.h"
 
 /* A sink's function returns this to end the capture without an error. */
@@ -26,12 +27,15 @@ struct sink_type {
 	/* This is called after the last chunk, unless something failed. */
 	int (*finish)(struct sink *sink, uint64_t lost_events, struct error *error);
 	void (*free)(struct sink *sink);
+	/* This is called after `finish`, on the main thread, once the outbox has had everything. */
+	int (*close)(struct sink *sink, struct error *error);
 };
 
 struct sink {
 	const struct sink_type *type;
 	/* Chunks may be written side by side if their CPU numbers differ modulo this. */
 	size_t shards;
+	struct outbox *outbox; /* NULL unless the sink sends the context along */
 };
 
 static inline void sink_free(struct sink *sink)

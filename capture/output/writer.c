@@ -244,7 +244,7 @@ void writer_advance(struct writer *writer, uint64_t until_ns)
 	if (!writer->merger && !writer->options.sink->type->advance)
 		return;
 	pthread_mutex_lock(&writer->lock);
-	writer->until_ns = until_ns;
+	writer->until_ns = until_ns - MIN(until_ns, writer->options.delay_ns);
 	wake_everyone(writer);
 	pthread_mutex_unlock(&writer->lock);
 }

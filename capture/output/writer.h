@@ -13,6 +13,7 @@ struct writer_options {
 	struct sink *sink; /* must outlive the writer */
 	size_t cpu_count, target_count;
 	uint64_t max_bytes; /* all CPUs are cut at the moment that fills this; 0 for no limit */
+	uint64_t delay_ns;  /* records are ordered and passed on only once they are this old */
 };
 
 enum writer_state {

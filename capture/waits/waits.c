@@ -70,6 +70,8 @@ static void deliver(void *arg, const struct side_event *event)
 
 	if (unlikely(waits->has_ended))
 		return;
+	if (waits->options.listener.event)
+		waits->options.listener.event(waits->options.listener.arg, event);
 	if (unlikely(event->kind == SIDE_LOST)) {
 		waits->totals.lost += event->lost.count;
 		waits->totals.gaps++;
@@ -156,6 +158,8 @@ static void read_until_stopped(struct waits *waits)
 		drain(waits, until_ns);
 		translator_advance(waits->setup.translator, until_ns);
 		waits->read_until_ns = until_ns;
+		if (waits->options.listener.advance)
+			waits->options.listener.advance(waits->options.listener.arg, until_ns);
 		if (waits->files && now_ns - flushed_ns >= FLUSH_NS) {
 			side_files_flush(waits->files);
 			flushed_ns = now_ns;

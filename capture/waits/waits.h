@@ -6,10 +6,18 @@
 
 #include "capture/context/context.h"
 #include "capture/system/targets.h"
+#include "formats/events/side_event.h"
 
 #define MAX_STACK_SAMPLING 4096
 
 struct waits;
+
+/* These are called on the side stream's own thread. A zeroed listener hears nothing. */
+struct waits_listener {
+	void *arg;
+	void (*event)(void *arg, const struct side_event *event); /* in time order */
+	void (*advance)(void *arg, uint64_t until_ns); /* it has had every event up to this time */
+};
 
 /* Everything pointed to must outlive the recording. */
 struct waits_options {
@@ -22,6 +30,7 @@ struct waits_options {
 	bool compress;
 	uint64_t max_bytes;  /* the stream ends once it is this long; 0 for no limit */
 	uint64_t ring_bytes; /* keep this much for waits_dump(), and write nothing; or 0 */
+	struct waits_listener listener;
 };
 
 struct waits_totals {

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 import support
+from support import attachments
 from support.records import byte_order
 
 OPEN, CLOSE, ANSWER = range(3)
@@ -27,8 +28,11 @@ def test_help_and_version(flag, start):
     ("-w soon", "not a duration"), ("-w 0", "above zero"), ("-b 0", "not a number from 1"), ("-p 65536", "65,535"),
     ("--ring 4k", "at least 1 MiB"), ("--trigger-error", "needs --ring"), ("--ring 1M -o -", "does not go with -o -"),
     ("--ring 1M --max-size 1M", "does not go with --ring"), ("--ring 1M --trigger-error -a issue", "-a complete"),
-    ("--plugs -a issue", "-a queue"), ("--bind 127.0.0.1", "needs -l"), ("-h 127.0.0.1 --files", "does not go with -h"),
+    ("--plugs -a issue", "-a queue"), ("--bind 127.0.0.1", "needs -l"), ("-h 127.0.0.1 --compress", "go with -h"),
     ("--call-stacks=0", "from 1 to 4,096"), ("--call-stacks=some", "not a number"),
+    ("--keep 3", "needs --ring"), ("--ring 1M --keep 0", "from 1"), ("--ring 1M --keep 3 --max-dumps 5", "with --keep"),
+    ("--on-dump true", "needs --ring"), ("--ring 1M --metrics m -a read", "every event"),
+    ("--max-storage 1G", "needs -l"), ("--trigger-wait 1s", "needs --ring"),
     ("--", "followed by a command"), ("-I /no/such/list", "cannot read /no/such/list"), ("--stak", "'--stack'")])
 def test_wrong_usage(flags, message):
     assert message in support.run(support.IOCAP, "-d", ABSENT, *flags.split(), status=2).stderr
@@ -39,9 +43,9 @@ def test_a_device_is_needed():
 
 
 class Listener:
-    def __init__(self, folder):
+    def __init__(self, folder, *flags):
         self.process = subprocess.Popen(
-            [support.IOCAP, "-l", "--bind", "127.0.0.1", "-p", "0", "-w", "100", "-D", folder],
+            [support.IOCAP, "-l", "--bind", "127.0.0.1", "-p", "0", "-w", "100", "-D", folder, *flags],
             stderr=subprocess.PIPE, text=True)
         self.folder = folder
         self.warning = self.process.stderr.readline()
@@ -50,10 +54,10 @@ class Listener:
     def connect(self):
         return socket.create_connection(("127.0.0.1", self.port), timeout=60)
 
-    def stop(self):
+    def stop(self, status=0):
         self.process.send_signal(signal.SIGTERM)
         messages = self.process.communicate()[1]
-        assert self.process.returncode == 0, messages
+        assert self.process.returncode == status, messages
         return messages
 
     def files(self):
@@ -61,8 +65,8 @@ class Listener:
 
 
 @pytest.fixture
-def listener(tmp_path):
-    started = Listener(tmp_path / "received")
+def listener(request, tmp_path):
+    started = Listener(tmp_path / "received", *getattr(request, "param", ()))
     yield started
     started.process.kill()
     started.process.wait()
@@ -133,6 +137,54 @@ def test_a_bad_message_costs_only_its_connection(listener, message, cause):
         ask(good, header(OPEN, b"good", cpus=1, client=2))
     assert cause in listener.stop()
     assert list(listener.files()) == ["good.blktrace.0"]
+
+
+def attached(part):
+    return header(len(part), b"/attachment") + part
+
+
+def test_attachments_are_stored_beside_the_set_that_sorts_first(listener):
+    samples, meta = bytes(range(256)) * 200, b"the second version"
+    with listener.connect() as connection:
+        for name in b"vda", b"sda":
+            ask(connection, header(OPEN, name, cpus=1))
+        for part in (attachments.part(".meta.json", 0, b"first", True), attachments.part(".files.jsonl", 0, b""),
+                     *attachments.parts(".samples.jsonl", samples, 30000), *attachments.parts(".meta.json", meta, 5),
+                     attachments.part(".events.0", 0, b"waits"), attachments.part(".of-a-newer-iocap", 0, b"x")):
+            connection.sendall(attached(part))
+        ask(connection, header(CLOSE, b"vda", cpus=1))
+    assert "dropped" not in listener.stop()
+    assert listener.files() == {"sda.blktrace.0": b"", "vda.blktrace.0": b"", "sda.meta.json": meta,
+                                "sda.samples.jsonl": samples, "sda.files.jsonl": b"", "sda.events.0": b"waits"}
+
+
+@pytest.mark.parametrize("message, cause", [
+    (attached(b"no signature"), "not understood"), (header(10**6, b"/attachment"), "too long"),
+    (attached(attachments.part(".samples.jsonl", 7, b"x")), "out of order"),
+    (attached(attachments.part(".meta.json", 0, b"{}", True)) * 17, "too often")], ids=range(4))
+def test_a_bad_attachment_ends_its_connection(listener, message, cause):
+    with listener.connect() as connection:
+        ask(connection, header(OPEN))
+        connection.sendall(message)
+        assert is_dropped(connection)
+    assert cause in listener.stop()
+
+
+@pytest.mark.parametrize("listener", [("--max-storage", "1M")], indirect=True)
+def test_clients_share_a_limit_on_storage(listener):
+    with listener.connect() as silent:
+        silent.sendall(header(10**6, b"vda", client=3))
+        silent.shutdown(socket.SHUT_WR)
+        assert is_dropped(silent)
+    for client, name in enumerate((b"sda", b"sdb")):
+        with listener.connect() as connection:
+            connection.sendall(header(400_000, name, client=client) + bytes(400_000))
+            ask(connection, header(CLOSE, name, client=client))
+    with listener.connect() as connection:
+        connection.sendall(header(400_000, b"sdc", client=2))
+        assert is_dropped(connection)
+    assert "--max-storage" in listener.stop(status=1)
+    assert sum(map(len, listener.files().values())) == 800_000
 
 
 def test_connections_are_limited(listener):

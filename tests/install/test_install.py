@@ -50,6 +50,13 @@ def test_compiler_and_flags_are_honoured(release, name, tmp_path):
     assert "linker_mark" in marks
 
 
+def test_the_installed_unit_passes_systemds_checks(release, tmp_path):
+    release.make("install", f"PREFIX={tmp_path}")
+    unit = tmp_path / "lib/systemd/system/iocap@.service"
+    assert "iocap@" not in support.run(support.need("systemd-analyze"), "verify", "--man=no", unit).stderr
+    assert f"ExecStart={tmp_path}/bin/iocap " in unit.read_text()
+
+
 def test_tarball_holds_all_that_git_does(clone, release):
     tracked = support.run("git", "ls-files", cwd=clone.folder).stdout.splitlines()
     assert {name for name in tracked if (support.ROOT / name).exists()} <= files_under(release.folder)
@@ -66,7 +73,8 @@ def test_deb_depends_on_the_libraries_that_it_loads(project, tmp_path):
     project.make("deb")
     (package,) = project.folder.glob("build/iocap_*.deb")
     support.run("dpkg-deb", "--extract", package, tmp_path)
-    assert files_under(tmp_path / "usr") >= {"share/man/man8/iocap.8.gz", "share/zsh/vendor-completions/_iocap"}
+    assert files_under(tmp_path / "usr") >= {"share/man/man8/iocap.8.gz", "share/zsh/vendor-completions/_iocap",
+                                             "lib/systemd/system/iocap@.service"}
     assert_reports(tmp_path / "usr/bin/ioparse")
     libraries = {f"*/{name}" for program in tmp_path.glob("usr/bin/*") for name in needed_libraries(program)}
     owners = {line.split(":")[0] for line in support.run("dpkg-query", "-S", *libraries).stdout.splitlines()}

@@ -40,6 +40,7 @@ class Guest:
     def stage(self, scenarios):
         shutil.rmtree(self.folder, ignore_errors=True)
         shutil.copytree(HERE / "scenarios", self.folder / "scenarios")
+        shutil.copy(support.ROOT / "packaging/systemd/iocap@.service.in", self.folder / "scenarios")
         (self.folder / "bin").mkdir()
         for program in filter(pathlib.Path.exists, (support.IOCAP, support.IOPARSE)):
             shutil.copy(program, self.folder / "bin")

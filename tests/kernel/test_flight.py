@@ -33,10 +33,11 @@ def test_a_dump_names_processes_whose_notes_were_dropped(result):
 
 
 @scenario("ring_hang")
-def test_a_hanging_request_triggers_once(result):
+def test_a_hanging_request_gives_one_dump_as_it_hangs_and_one_of_its_end(result):
     assert "a write on dm-0 is still waiting after" in captures.text(result, "iocap.err")
-    (dump,) = dumps(result)
-    assert support.only_device(dump)["bios"] == dict(queued=11, completed=10, unfinished=1, lost=0)
+    start, end = dumps(result)
+    assert support.only_device(start)["bios"] == dict(queued=11, completed=10, unfinished=1, lost=0)
+    assert support.only_device(end)["bios"] == dict(queued=11, completed=11, unfinished=0, lost=0)
 
 
 @scenario("ring_error")

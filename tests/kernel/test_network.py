@@ -3,6 +3,7 @@ import pytest
 
 import captures
 import support
+from support import attachments
 
 scenario = pytest.mark.scenario
 
@@ -12,6 +13,9 @@ def test_iocap_delivers_to_blktrace(result):
     (folder,) = (result / "received").iterdir()
     support.assert_agrees_with_kernel(result, folder)
     assert captures.summary(result) == (len(captures.events(folder, "*")), 0)
+    assert "takes only block events" in captures.text(result, "iocap.err")
+    assert {path.name.split(".")[0] for path in folder.iterdir()} == {"vda", "sda"}
+    assert attachments.PID not in {record.pid for record in captures.records(folder, "*")}
 
 
 @scenario("from_blktrace")

@@ -6,6 +6,7 @@ import os
 import pathlib
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 
@@ -85,3 +86,17 @@ def unavailable(reason):
 
 def need(program):
     return shutil.which(program) or unavailable(f"{program} is not installed: run `make deps`")
+
+
+def promtool():
+    """Debian 12 has it only in the server's package, which starts the server. So that is unpacked, not installed."""
+    cache = pathlib.Path(os.environ.get("XDG_CACHE_HOME", pathlib.Path.home() / ".cache")) / "iocap-promtool"
+    found = shutil.which("promtool") or shutil.which(cache / "promtool")
+    if found:
+        return found
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        if run(need("apt-get"), "-qq", "download", "prometheus", cwd=scratch, status=None).returncode:
+            unavailable("promtool is not installed, and the package prometheus could not be downloaded")
+        run("dpkg", "-x", *pathlib.Path(scratch).glob("*.deb"), scratch)
+        return pathlib.Path(scratch, "usr/bin/promtool").rename(cache / "promtool")

@@ -55,7 +55,7 @@ scenario_command() {
 	attempt pipe iocap -d /dev/vda -d /dev/sda -o - -- sh -c "echo chatter; ${reader[*]}"
 	start_iocap silent -d /dev/vda -o - >silent.out
 	read_blocks vda 1
-	has_grown() { (($(wc -c <silent.out) >= 10 * 56)); }
+	has_grown() { (($(grep -ac '"type":"sample"' silent.out) >= 4)); }
 	wait_until has_grown
 	read_blocks vda 1
 	stop_iocap

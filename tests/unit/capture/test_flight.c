@@ -78,36 +78,82 @@ static void test_a_slow_request_triggers_when_it_passed_the_limit(void **state)
 {
 	struct trigger *trigger =
 		trigger_create(&(struct trigger_options){ &targets, 100 * NS_PER_MS });
-	const struct incident *incident = trigger_incident(trigger);
+	struct trouble *trouble = trigger_trouble(trigger);
 
 	(void)state;
 	issue(trigger, 0, 8);
 	feed(trigger, 99, EVENT_COMPLETE, 8, EIO);
-	assert_null(incident->reason);
+	assert_null(trouble->reason);
 	issue(trigger, 200, 16);
 	feed(trigger, 350, EVENT_COMPLETE, 16, 0);
-	assert_string_equal(incident->description, "a read on sda took 150 ms");
-	assert_int_equal(incident->time_ns, AT_MS(300));
+	assert_string_equal(trouble->description, "a read on sda took 150 ms");
+	assert_int_equal(trouble->first_ns, AT_MS(300));
 	trigger_free(trigger);
 }
 
-static void test_a_hang_triggers_once(void **state)
+static void test_a_hang_is_trouble_until_it_ends_or_is_too_old(void **state)
 {
 	struct trigger *trigger =
 		trigger_create(&(struct trigger_options){ &targets, 100 * NS_PER_MS });
-	const struct incident *incident = trigger_incident(trigger);
+	struct trouble *trouble = trigger_trouble(trigger);
 
 	(void)state;
 	issue(trigger, 0, 8);
 	trigger_advance(trigger, AT_MS(99));
-	assert_null(incident->reason);
+	assert_null(trouble->reason);
 	trigger_advance(trigger, AT_MS(120));
-	assert_string_equal(incident->reason, "latency");
-	trigger_arm(trigger, AT_MS(500));
+	assert_string_equal(trouble->reason, "latency");
+	assert_true(trigger_sees_hang(trigger));
 	trigger_advance(trigger, AT_MS(900));
-	feed(trigger, 1000, EVENT_COMPLETE, 8, 0);
-	assert_null(incident->reason);
+	assert_int_equal(trouble->first_ns, AT_MS(100));
+	assert_int_equal(trouble->last_ns, AT_MS(900));
+	trouble->reason = NULL;
+	trigger_advance(trigger, AT_MS(700000));
+	assert_true(!trouble->reason && trigger_sees_hang(trigger));
+	feed(trigger, 800000, EVENT_COMPLETE, 8, 0);
+	assert_int_equal(trouble->first_ns, AT_MS(800000));
+	assert_false(trigger_sees_hang(trigger));
 	trigger_free(trigger);
+}
+
+/*
+ * Steps through the seconds as the recorder does, with --after 5s and a limit of 1 s. In `seconds`,
+ * 't' is trouble and 'h' a hang that is too old to count. Returns what happened in each.
+ */
+static const char *play(const char *seconds)
+{
+	static char outcome[64];
+	struct incident incident = { 5 * NS_PER_S, NS_PER_S };
+	size_t i;
+
+	for (i = 0; seconds[i]; i++) {
+		uint64_t now_ns = (100 + i) * NS_PER_S, due_ns;
+		enum dump_kind kind;
+
+		outcome[i] = '.';
+		if (seconds[i] == 't')
+			incident_add(&incident, &(struct trouble){ "latency", now_ns, now_ns });
+		kind = incident_next_dump(&incident, &due_ns);
+		if (kind && now_ns >= due_ns && !(kind == DUMP_END && seconds[i] == 'h')) {
+			outcome[i] = kind == DUMP_START ? 'S' : 'E';
+			incident_count_dump(&incident, now_ns);
+		}
+		if (incident_close(&incident, now_ns, seconds[i] == 'h') && outcome[i] == '.')
+			outcome[i] = 'a';
+	}
+	outcome[i] = '\0';
+	return outcome;
+}
+
+static void test_an_incident_gives_at_most_two_dumps_and_then_rearms(void **state)
+{
+	(void)state;
+	assert_string_equal(play("tt......t......."), ".....S.a.....Sa.");
+	assert_string_equal(play("tttttttttttttttt.......t......"),
+			    ".....S...............E......Sa");
+	assert_string_equal(play("t....t......."), ".....S.....E.");
+	assert_string_equal(play("t..t..t..t..t..t......."), ".....S...............E.");
+	assert_string_equal(play("tttttttthhhhhhhht......"), ".....S.......a.......Sa");
 }
 
 static void test_a_lost_completion_is_no_hang(void **state)
@@ -121,22 +167,22 @@ static void test_a_lost_completion_is_no_hang(void **state)
 	issue(trigger, 2, 16);
 	feed(trigger, 50, EVENT_LOST, 10, 0);
 	trigger_advance(trigger, AT_MS(5000));
-	assert_null(trigger_incident(trigger)->reason);
+	assert_null(trigger_trouble(trigger)->reason);
 	trigger_free(trigger);
 }
 
 static void test_an_error_triggers_unless_it_says_try_again(void **state)
 {
 	struct trigger *trigger = trigger_create(&(struct trigger_options){ &targets, 0, true });
-	const struct incident *incident = trigger_incident(trigger);
+	struct trouble *trouble = trigger_trouble(trigger);
 
 	(void)state;
 	issue(trigger, 0, 8);
 	feed(trigger, 9000, EVENT_COMPLETE, 8, EAGAIN);
-	assert_null(incident->reason);
+	assert_null(trouble->reason);
 	issue(trigger, 9001, 8);
 	feed(trigger, 9002, EVENT_COMPLETE, 8, EIO);
-	assert_string_equal(incident->reason, "error");
+	assert_string_equal(trouble->reason, "error");
 	trigger_free(trigger);
 }
 
@@ -145,7 +191,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_snapshot_outlasts_later_records),
 		cmocka_unit_test(test_a_slow_request_triggers_when_it_passed_the_limit),
-		cmocka_unit_test(test_a_hang_triggers_once),
+		cmocka_unit_test(test_a_hang_is_trouble_until_it_ends_or_is_too_old),
+		cmocka_unit_test(test_an_incident_gives_at_most_two_dumps_and_then_rearms),
 		cmocka_unit_test(test_a_lost_completion_is_no_hang),
 		cmocka_unit_test(test_an_error_triggers_unless_it_says_try_again),
 	};
