@@ -250,7 +250,7 @@ def test_spike_of_flushes(findings):
 
 
 def test_a_short_spike_keeps_its_edges_in_a_long_trace(findings):
-    disk = Disk(slow_between(200 * S, 200 * S + 500 * MS, 50 * MS), jitter=0.2)
+    disk = Disk(slow_between(200 * S, 200 * S + 500 * MS, 30 * MS), jitter=0.2)
     finding = only(findings(disk.program("db", end=400 * S, think=20 * MS).run()), "latency-spike")
     assert_window(finding, 200 * S, 200 * S + 500 * MS, 200 * MS)
 

@@ -56,11 +56,11 @@ static inline bool slowdown_hurts(double latency_ns, double usual_ns, double sec
 			      sectors);
 }
 
-/* A slowdown that is neither hurtful in itself nor lasts about a second is over before it is felt.
- */
+/* A mild slowdown that lasts less than about a second is over before anyone feels it. */
 static inline bool is_fleeting(double latency_ns, double sectors, int64_t length_ns)
 {
-	return length_ns < 900 * NS_PER_MS && !is_slower_than(HURTFUL_NS, latency_ns, sectors);
+	return length_ns < 900 * NS_PER_MS &&
+	       !is_slower_than(3 * NOTICEABLE_NS, latency_ns, sectors);
 }
 
 /*
