@@ -16,6 +16,12 @@ static const struct {
 	  "avoid a CHECKPOINT command at busy times. A separate device for the WAL also helps." },
 	{ "autovacuum", "Slow the vacuum down: raise autovacuum_vacuum_cost_delay, or lower "
 			"autovacuum_vacuum_cost_limit." },
+	{ "ext4lazyinit",
+	  "ext4 is zeroing the inode tables of a new file system, which it does once. "
+	  "Mount with a larger init_itable to slow it down." },
+	{ "btrfs-cleaner",
+	  "btrfs is freeing deleted snapshots or files. Delete them at a quiet time, "
+	  "and fewer at once." },
 };
 
 static struct phrase say_limit(const struct finding *finding, const char *limit)
@@ -49,8 +55,8 @@ static void advise_on_process(struct finding *finding, const struct activity_cel
 	bool large = all.sectors >= all.count * SMALL_IO_SECTORS / 2;
 	const struct party *culprit = finding->culprit;
 
-	for (size_t i = 0; culprit->command && i < ARRAY_SIZE(role_advice); i++) {
-		if (strstr(culprit->command, role_advice[i].role)) {
+	for (size_t i = 0; i < ARRAY_SIZE(role_advice); i++) {
+		if (strstr(culprit->command ?: culprit->name, role_advice[i].role)) {
 			finding_advice(finding, role_advice[i].advice);
 			return;
 		}

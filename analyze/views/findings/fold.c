@@ -103,6 +103,9 @@ static bool explains(const struct finding *cause, const struct finding *symptom)
 
 static bool is_near_in_latency(const struct finding *member, const struct finding *symptom)
 {
+	if (symptom->kind == &stall_kind &&
+	    symptom->latency_ns >= MAX(STALL_CRITICAL_NS, STALL_FACTOR * member->latency_ns))
+		return false;
 	return (explains(member, symptom) ||
 		(!symptom->kind->comes_in_episodes && covers_it(symptom, member))) &&
 	       (symptom->kind != &noisy_neighbour_kind ||

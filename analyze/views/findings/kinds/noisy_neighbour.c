@@ -78,8 +78,9 @@ static bool hurts(const struct finding_input *input, const struct crowding *crow
 		return false;
 	if (crowding->is_bulk)
 		return victim->kind == PARTY_PROCESS && culprit->kind == PARTY_PROCESS &&
-		       !share_a_cgroup(victim, culprit) && has_uncontended(crowding) &&
-		       factor >= 5 && slowdown_hurts(latency_ns, crowding->baseline_ns, sectors);
+		       has_uncontended(crowding) &&
+		       factor >= (share_a_cgroup(victim, culprit) ? 10 : 5) &&
+		       slowdown_hurts(latency_ns, crowding->baseline_ns, sectors);
 	if (!crowding->has_contrast ||
 	    (!strcmp(victim->name, culprit->name) && share_a_cgroup(victim, culprit)))
 		return factor >= MIN_CROWDED_FACTOR &&

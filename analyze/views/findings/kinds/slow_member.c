@@ -253,6 +253,25 @@ static void gather_counters(const struct meta *meta, const struct members *membe
 	}
 }
 
+/* LVM builds a mirror from one dm device on each disk, and it is the disk that can be replaced. */
+static uint32_t find_slow_disk(const struct finding_input *input, uint32_t member,
+			       const struct comparison *comparison)
+{
+	const struct members *beneath = layers_members(input->layers, member);
+	struct activity_cell sum;
+	struct traffic_sums all;
+
+	if (!beneath || beneath->count != 1)
+		return member;
+	sum = device_sum(input->activity, beneath->numbers[0],
+			 activity_cells(input->activity, comparison->start_ns, comparison->end_ns));
+	all = cell_traffic(&sum);
+	return all.count && all.latency_ns / all.count >=
+				       comparison->latency_ns / comparison->count / 2
+		       ? beneath->numbers[0]
+		       : member;
+}
+
 static int examine_array(struct finding_input *input, uint32_t array, const struct members *members)
 {
 	const struct trace_info *info = input->info;
@@ -273,7 +292,9 @@ static int examine_array(struct finding_input *input, uint32_t array, const stru
 			add_cell(&comparison, cells, members->count, i, MAX_CELLS);
 		if (comparison.slow_cells >= MIN_SLOW_CELLS && is_significant(&comparison) &&
 		    has_like_load(&comparison, is_md(info, array)))
-			result = report(input, array, members->numbers[i], &comparison);
+			result = report(input, array,
+					find_slow_disk(input, members->numbers[i], &comparison),
+					&comparison);
 	}
 	free(cells);
 	return result;
