@@ -116,10 +116,11 @@ static json_t *judge_loss(const struct loss_totals *sums, const struct trace_tot
 		return trust("partial", json_string("events are missing or were filtered out, so "
 						    "counts may be too low."));
 	/* A request that lost all its events leaves no sign, so the share lost is unknown. */
-	return trust(level,
-		     json_sprintf("events are missing, so counts are too low (at least %s requests "
-				  "lost and %s orphans).",
-				  format_count(sums->lost).text, format_count(sums->orphans).text));
+	return trust(
+		level,
+		json_sprintf("events are missing, so counts are too low (at least %s requests "
+			     "lost and %s orphans; whole requests can go missing without a sign).",
+			     format_count(sums->lost).text, format_count(sums->orphans).text));
 }
 
 /* A faulty side file, or a filter that matches nothing, loses no I/O. */
