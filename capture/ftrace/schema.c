@@ -75,7 +75,11 @@ static int add_layout(struct schema *schema, struct tep_event *event, struct err
 	result = place_fields(&layout, event, error);
 	if (result)
 		return result;
-	layout.is_plain = fields[FIELD_DEV].size && fields[FIELD_NR_SECTOR].size &&
+	layout.id = event->id;
+	layout.is_plain = fields[FIELD_PID].offset == PLAIN_AT_PID &&
+			  fields[FIELD_DEV].offset == PLAIN_AT_DEV &&
+			  fields[FIELD_SECTOR].offset == PLAIN_AT_SECTOR &&
+			  fields[FIELD_NR_SECTOR].offset == PLAIN_AT_NR_SECTOR &&
 			  fields[FIELD_SECTOR].size == sizeof(uint64_t) &&
 			  fields[FIELD_RWBS].size >= sizeof(uint64_t) &&
 			  !fields[FIELD_OLD_DEV].size && !fields[FIELD_NEW_SECTOR].size;

@@ -28,11 +28,20 @@ struct field_location {
 	uint16_t size; /* 0 if the event has no such field */
 };
 
+/* Kernels have long had these fields here. Where they are not, events take the slower path. */
+enum plain_offset {
+	PLAIN_AT_PID = 4,
+	PLAIN_AT_DEV = 8,
+	PLAIN_AT_SECTOR = 16,
+	PLAIN_AT_NR_SECTOR = 24,
+};
+
 struct event_layout {
 	const struct tracepoint *tracepoint;
 	struct field_location fields[FIELD_COUNT];
+	uint16_t id;
 	uint32_t min_bytes; /* an event this long holds every field */
-	bool is_plain; /* it has a device, a 64-bit sector and a length, and needs no payload */
+	bool is_plain; /* it has the plain fields, with a 64-bit sector, and needs no payload */
 };
 
 /* A zeroed schema is empty. */

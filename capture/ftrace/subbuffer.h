@@ -22,12 +22,19 @@ enum entry_type {
 	ENTRY_TIME_STAMP = 31,
 };
 
+#define MAX_SHORT_EVENT_BYTES (4 * (ENTRY_PADDING - 1))
+
 struct subbuffer {
 	const uint8_t *next, *end;
 	uint64_t time_ns; /* of the latest entry; at first, of the sub-buffer */
 	bool follows_loss;
 	bool is_damaged;
 };
+
+static inline uint16_t load_host16(const void *source)
+{
+	return *(uint16_t *)memcpy(&(uint16_t){ 0 }, source, sizeof(uint16_t));
+}
 
 static inline uint32_t load_host32(const void *source)
 {

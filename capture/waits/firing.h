@@ -64,7 +64,7 @@ static inline uint64_t firing_number(const struct firing *firing, size_t index)
 	case sizeof(uint32_t):
 		return load_host32(value);
 	case sizeof(uint16_t):
-		return *(uint16_t *)memcpy(&(uint16_t){ 0 }, value, sizeof(uint16_t));
+		return load_host16(value);
 	default:
 		return field.size ? *value : 0;
 	}
