@@ -59,9 +59,14 @@ static int check_memory(const struct settings *settings, struct error *error)
 static int open_instance(struct session *session, struct error *error)
 {
 	const struct settings *settings = session->settings;
-	struct instance_options options = { session->targets, settings->mask, settings->plugs,
-					    buffer_kib(settings),
-					    MAX(100 / MAX(settings->buffer_count, 2), 1) };
+	struct instance_options options = {
+		.targets = session->targets,
+		.mask = settings->mask,
+		.plugs = settings->plugs,
+		.is_light = settings->light,
+		.buffer_kib = buffer_kib(settings),
+		.wake_percent = MAX(100 / MAX(settings->buffer_count, 2), 1),
+	};
 	int removed = instances_remove_stale();
 
 	if (removed)

@@ -20,6 +20,7 @@
 enum {
 	FLAG_STACK = OPTION_LONG_ONLY,
 	FLAG_PLUGS,
+	FLAG_LIGHT,
 	FLAG_FILES,
 	FLAG_WAITS,
 	FLAG_CALL_STACKS,
@@ -53,6 +54,7 @@ static const struct option_spec specs[] = {
 	{ FLAG_WAITS, "waits", NULL, "record what threads wait for too, for `ioparse waits`" },
 	{ FLAG_CALL_STACKS, "call-stacks", "[=N]",
 	  "record submissions' kernel stacks too, or one in about N" },
+	{ FLAG_LIGHT, "light", NULL, "cost less, by leaving out the G events" },
 	{ FLAG_PLUGS, "plugs", NULL, "record plugs and unplugs too" },
 	{ 'a', "act-mask", "KIND",
 	  "keep only this kind: read, write, issue, complete...; repeatable" },
@@ -277,6 +279,8 @@ static const struct {
 	  FLAG_RING },
 	{ { FLAG_MAX_DUMPS }, false, FLAG_KEEP },
 	{ { FLAG_BIND, FLAG_MAX_STORAGE }, true, 'l' },
+	{ { FLAG_LIGHT }, false, 'l' },
+	{ { FLAG_PLUGS }, false, FLAG_LIGHT },
 	{ { FLAG_MAX_SIZE }, false, FLAG_RING },
 	{ { 'o', 'D', FLAG_COMPRESS, FLAG_RING }, false, 'h' },
 	{ { 'd', 'I', 'o', 'h', 'k', 'a', 'A', FLAG_STACK, FLAG_PLUGS, FLAG_FILES, FLAG_COMPRESS,
@@ -364,6 +368,7 @@ static void apply_switches(struct settings *settings, const struct parsing *pars
 	else if (given[FLAG_RING])
 		settings->destination = TO_RING;
 	settings->stack = given[FLAG_STACK];
+	settings->light = given[FLAG_LIGHT];
 	settings->plugs = given[FLAG_PLUGS];
 	settings->files = given[FLAG_FILES];
 	settings->waits = given[FLAG_WAITS] || given[FLAG_TRIGGER_WAIT];

@@ -25,7 +25,7 @@ struct settings {
 	char *const *command; /* NULL, or NULL-terminated */
 	char **devices;
 	size_t device_count, device_capacity;
-	bool stack, plugs, files, compress, waits;
+	bool stack, plugs, light, files, compress, waits;
 	uint32_t stack_sampling; /* a power of two; 0 without --call-stacks */
 	uint32_t mask;           /* of categories; 0 for everything */
 	const char *tracefs;

@@ -7,8 +7,14 @@
 #include <tracefs.h>
 #include <unistd.h>
 
+#include "capture/system/sysroot.h"
+
 #define MAX_ATTEMPTS 16
 #define PATH_BYTES 96
+#define LARGE_SUBBUFFER_KIB 32
+#define MIN_LARGE_SUBBUFFERS 32
+#define CONTIGUOUS_MARGIN 4
+#define INITIAL_BUFFER_KIB 1408 /* what a new instance has until we resize it */
 /* These categories come from an event's flags, so any tracepoint may have them. */
 #define FLAG_CATEGORIES                                                                            \
 	(CATEGORY_READ | CATEGORY_WRITE | CATEGORY_FLUSH | CATEGORY_SYNC | CATEGORY_AHEAD |        \
@@ -93,6 +99,37 @@ static int create_instance(struct instance *instance, struct error *error)
 	return tracefs_failure(error, code, "create an instance");
 }
 
+/* Counts the free memory that is in blocks of at least this size. */
+static uint64_t contiguous_kib(size_t block_kib)
+{
+	FILE *stream = fopen("/proc/buddyinfo", "re");
+	uint64_t total = 0, counts[32];
+	char line[512];
+
+	while (stream && fgets(line, sizeof(line), stream)) {
+		uint64_t kib = sysconf(_SC_PAGESIZE) / 1024;
+		int at = 0;
+
+		sscanf(line, "Node %*d, zone %*s%n", &at);
+		for (size_t i = 0, count = parse_numbers(line + at, counts, ARRAY_SIZE(counts));
+		     i < count; i++, kib *= 2)
+			total += kib >= block_kib ? counts[i] * kib : 0;
+	}
+	if (stream)
+		fclose(stream);
+	return total;
+}
+
+/* Large sub-buffers take fewer reads, but the kernel must not have to reclaim memory for them. */
+static bool wants_large_subbuffers(const struct instance_options *options)
+{
+	return !options->is_side &&
+	       options->buffer_kib >= MIN_LARGE_SUBBUFFERS * LARGE_SUBBUFFER_KIB &&
+	       contiguous_kib(LARGE_SUBBUFFER_KIB) >=
+		       (uint64_t)CONTIGUOUS_MARGIN * MAX(options->buffer_kib, INITIAL_BUFFER_KIB) *
+			       tracefs_cpu_count();
+}
+
 static int configure(struct instance *instance, const struct instance_options *options,
 		     struct error *error)
 {
@@ -111,6 +148,8 @@ static int configure(struct instance *instance, const struct instance_options *o
 		return tracefs_failure(error, errno, "open tracing_on");
 	/* Older kernels have neither file. */
 	set_number(instance, "buffer_percent", options->wake_percent, NULL);
+	if (wants_large_subbuffers(options))
+		set_number(instance, "buffer_subbuf_size_kb", LARGE_SUBBUFFER_KIB, NULL);
 	if (tracefs_instance_file_read_number(instance->handle, "buffer_subbuf_size_kb", &kib))
 		kib = sysconf(_SC_PAGESIZE) / 1024;
 	instance->subbuffer_bytes = kib * 1024;
@@ -123,6 +162,8 @@ static bool is_wanted(const struct tracepoint *tracepoint, const struct instance
 
 	if (!options->plugs &&
 	    (tracepoint->action == EVENT_PLUG || tracepoint->action == EVENT_UNPLUG))
+		return false;
+	if (options->is_light && tracepoint->action == EVENT_GET_REQUEST)
 		return false;
 	if (possible & CATEGORY_FS)
 		possible |= CATEGORY_PC;

@@ -10,6 +10,7 @@ struct instance_options {
 	const struct targets *targets; /* must outlive the instance */
 	uint32_t mask;                 /* of categories; tracepoints that can't match stay off */
 	bool plugs;
+	bool is_light;         /* G stays off */
 	size_t buffer_kib;     /* for each CPU */
 	unsigned wake_percent; /* how full a buffer is when its reader wakes */
 	bool is_side;          /* it is for the side stream, whose user enables the events */

@@ -29,6 +29,7 @@ def test_help_and_version(flag, start):
     ("--ring 4k", "at least 1 MiB"), ("--trigger-error", "needs --ring"), ("--ring 1M -o -", "does not go with -o -"),
     ("--ring 1M --max-size 1M", "does not go with --ring"), ("--ring 1M --trigger-error -a issue", "-a complete"),
     ("--plugs -a issue", "-a queue"), ("--bind 127.0.0.1", "needs -l"), ("-h 127.0.0.1 --compress", "go with -h"),
+    ("--light --plugs", "--plugs does not go with --light"),
     ("--call-stacks=0", "from 1 to 4,096"), ("--call-stacks=some", "not a number"),
     ("--keep 3", "needs --ring"), ("--ring 1M --keep 0", "from 1"), ("--ring 1M --keep 3 --max-dumps 5", "with --keep"),
     ("--on-dump true", "needs --ring"), ("--ring 1M --metrics m -a read", "every event"),

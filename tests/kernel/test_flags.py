@@ -134,3 +134,14 @@ def test_fio_at_full_speed_loses_nothing(result):
     events, lost = captures.summary(result)
     assert lost == captures.kernel_losses(result) == 0
     assert events >= 4 * reads > 0
+
+
+@scenario("light")
+def test_a_light_capture_lacks_only_g(result):
+    counts = captures.letters(captures.records(result))
+    assert not counts["G"] and counts["M"] and counts["D"] >= 50
+    support.assert_agrees_with_kernel(result, result / "trace")
+    assert "No allocations (G)" in support.only_device(result / "trace")["limits"]
+    for name, reads in ("trace", 50), ("killed", 19):
+        listing = support.run(support.need("blkparse"), "-q", "-i", name, cwd=result).stdout
+        assert len(re.findall(r" C +R", listing)) >= reads

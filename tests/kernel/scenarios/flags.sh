@@ -119,3 +119,19 @@ scenario_full_speed() {
 	cat /sys/kernel/tracing/instances/iocap-*/per_cpu/cpu*/stats >kernel.stats
 	stop_iocap
 }
+
+# Buffered writes of single sectors are merged, which the report must follow without G.
+scenario_light() {
+	scheduler vda mq-deadline
+	workload() {
+		dd if=/dev/zero of=/dev/vda bs=512 count=2000 conv=fsync status=none
+		read_blocks vda 50
+	}
+	record vda -- --light
+	start_iocap killed -d /dev/vda -o killed --light
+	read_blocks vda 20
+	wait_until has_records killed 60
+	kill -KILL "$iocap"
+	wait "$iocap" || true
+	iocap -k
+}
