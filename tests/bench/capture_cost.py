@@ -1,8 +1,7 @@
-"""Counts the instructions that iocap and blktrace add to an I/O, their readers included.
+"""Counts the instructions that iocap and blktrace add to an I/O, with all that their readers do.
 
     PYTHONPATH=tests python3 -m bench.capture_cost [KERNEL...]
 """
-import json
 import pathlib
 import shutil
 import subprocess
@@ -11,40 +10,60 @@ import tempfile
 
 import support
 
-MAX_TIMES_BLKTRACE = 1.35
-ROWS = {"blktrace": "blktrace", "iocap": "iocap", "filtered": "iocap, once a busy neighbour has switched the filter on"}
-
-
-def instructions_per_io(folder, name):
-    """Under instruction counting a nanosecond is an instruction."""
-    return 1e9 / json.loads((folder / f"{name}.json").read_text())["jobs"][0]["read"]["iops"]
+# These limits hold on 6.12. On 6.1, blktrace records fewer events and is that much cheaper.
+MAX_TIMES_BLKTRACE = {"iocap": 1.35, "light": 1.05}
+TITLES = {"blktrace": "blktrace", "iocap": "iocap", "light": "`iocap --light`", "waits": "`iocap --waits`",
+          "stacks": "`iocap --call-stacks`", "filtered": "iocap, once a busy neighbour has switched the filter on"}
 
 
 def measure(kernel):
+    """Gives {(what, load or buffer size): {tracer: figure}}. The guest fails if a costed run loses events."""
     with tempfile.TemporaryDirectory() as name:
         folder = pathlib.Path(name)
         (folder / "bin").mkdir()
         shutil.copy(support.IOCAP, folder / "bin")
-        subprocess.run([support.ROOT / "tests/kernel/guest/boot", "-i", "-k", kernel, "-t", "1200", folder,
+        subprocess.run([support.ROOT / "tests/kernel/guest/boot", "-i", "-k", kernel, "-t", "1800", folder,
                         pathlib.Path(__file__).with_suffix(".sh")], stdout=sys.stderr, check=True)
-        for run in "iocap", "filtered":
-            if "were lost" in (folder / f"{run}.err").read_text():
-                sys.exit("iocap lost events, so its cost is not that of a whole capture")
-        untraced = instructions_per_io(folder, "untraced")
-        return untraced, {name: instructions_per_io(folder, name) - untraced for name in ROWS}
+        results = {}
+        for what, case, tracer, figure in map(str.split, (folder / "results").read_text().splitlines()):
+            results.setdefault((what, case), {})[tracer] = float(figure)
+        return results
+
+
+def added(costs):
+    return {tracer: cost - costs["untraced"] for tracer, cost in costs.items() if tracer != "untraced"}
+
+
+def print_costs(results, load, operation, comparison, compare):
+    print(f"| Kernel | Tracer | Instructions added to {operation} | {comparison} |\n|---|---|---:|---:|")
+    for kernel, found in results.items():
+        costs = found["cost", load]
+        print(f"| {kernel} | none: it takes {costs['untraced']:,.0f} by itself | 0 | |")
+        for tracer, cost in added(costs).items():
+            print(f"| {kernel} | {TITLES[tracer]} | {cost:,.0f} | {compare(cost, costs)} |")
+    print()
+
+
+def print_rates(results):
+    print("| Kernel | Buffers | blktrace | iocap | `iocap --light` |\n|---|---|---:|---:|---:|")
+    for kernel, found in results.items():
+        for (what, kib), rates in found.items():
+            if what == "rate":
+                print(f"| {kernel} | `-b {kib} -n 4` |", " | ".join(f"{rate:,.0f}" for rate in rates.values()), "|")
 
 
 def main():
-    print("| Kernel | Tracer | Instructions added to an I/O | Times blktrace's |\n|---|---|---|---|")
-    is_too_dear = False
-    for kernel in sys.argv[1:] or ["6.12"]:
-        untraced, added = measure(kernel)
-        print(f"| {kernel} | none: the I/O itself takes {untraced:,.0f} | 0 | |")
-        for name, title in ROWS.items():
-            print(f"| {kernel} | {title} | {added[name]:,.0f} | {added[name] / added['blktrace']:.2f} |")
-        is_too_dear |= added["iocap"] > MAX_TIMES_BLKTRACE * added["blktrace"]
-    if is_too_dear:
-        sys.exit(f"iocap costs more than {MAX_TIMES_BLKTRACE} times what blktrace does")
+    results = {kernel: measure(kernel) for kernel in sys.argv[1:] or ["6.12", "6.1"]}
+    print_costs(results, "read", "a read", "Times blktrace's",
+                lambda cost, costs: f"{cost / added(costs)['blktrace']:.2f}")
+    print_costs(results, "fsync", "a 4 KiB append and fsync", "Share added",
+                lambda cost, costs: f"{cost / costs['untraced']:.0%}")
+    print_rates(results)
+    if "6.12" in results:
+        costs = added(results["6.12"]["cost", "read"])
+        for tracer, limit in MAX_TIMES_BLKTRACE.items():
+            if costs[tracer] > limit * costs["blktrace"]:
+                sys.exit(f"{TITLES[tracer]} costs more than {limit} times what blktrace does")
 
 
 if __name__ == "__main__":
