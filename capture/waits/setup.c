@@ -43,18 +43,18 @@ static void PRINTF_LIKE(3, 4)
 	do_without(struct side_setup *setup, enum side_feature feature, const char *format, ...)
 {
 	size_t used = strlen(setup->missing);
-	char cause[256];
+	char cause[256] = "because ";
 	va_list arguments;
 
 	if (setup->start.missing & feature)
 		return;
 	setup->start.missing |= feature;
 	va_start(arguments, format);
-	vsnprintf(cause, sizeof(cause), format, arguments);
+	vsnprintf(cause + strlen(cause), sizeof(cause) - strlen(cause), format, arguments);
 	va_end(arguments);
-	snprintf(setup->missing + used, sizeof(setup->missing) - used, "%s%s, because %s",
+	snprintf(setup->missing + used, sizeof(setup->missing) - used, "%s%s, %s",
 		 used ? "; and " : "the capture lacks ", feature_names[__builtin_ctz(feature)],
-		 cause);
+		 strstr(setup->missing, cause) ? "for the same reason" : cause);
 }
 
 /*

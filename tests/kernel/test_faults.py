@@ -7,6 +7,7 @@ import pytest
 import captures
 import support
 from captures import letters, status, text
+from support import side_stream
 
 scenario = pytest.mark.scenario
 
@@ -123,6 +124,8 @@ def test_a_running_capture_keeps_its_name(result):
 def test_lockdown_stops_blktrace_but_not_iocap(result):
     assert "not permitted" in text(result, "blktrace.err")
     support.assert_agrees_with_kernel(result, result / "trace")
+    assert "lacks" not in text(result, "iocap.err")
+    assert sum(event.kind == "bio" for event in side_stream.read(result / "trace")) >= 10
     assert status(result, "confidential") == 1 and "lockdown" in text(result, "confidential.err")
 
 

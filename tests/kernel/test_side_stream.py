@@ -25,8 +25,8 @@ def queued(folder, name="trace"):
     return [record for record in captures.events(folder, name) if captures.letter(record) == "Q"]
 
 
-def disk(folder):
-    major, minor = map(int, text(folder, "disk").split(":"))
+def disk(folder, name="disk"):
+    major, minor = map(int, text(folder, name).split(":"))
     return major << 20 | minor
 
 
@@ -45,7 +45,7 @@ def test_every_queued_bio_has_its_owner_and_its_stack(result, file_system):
     assert sum("iomap_dio_bio_iter" in stack for stack in stacks) == 5
     assert all(stack[0].startswith("submit_bio") for stack in stacks)
     assert events[0].text == "" and text(result, "left") == ""
-    support.assert_agrees_with_kernel(result, result / "trace")
+    assert support.report(result / "trace")["trust"]["level"] == "full"
 
 
 @EACH_FILE_SYSTEM
@@ -85,10 +85,11 @@ def test_sampling_keeps_its_share_of_small_and_of_aligned_io(result):
 
 
 @scenario("side_drivers")
-def test_scsi_errors_and_timeouts_name_their_sectors(result):
+def test_drivers_tell_of_errors_and_timeouts(result):
     events = side_stream.read(result / "trace")
     assert of_kind(events, "scsi_result", disk=disk(result), sector=0x1234 // 8 * 8, bytes=4096)
     assert of_kind(events, "scsi_timeout", disk=disk(result), sector=800, bytes=4096)
+    assert [event.status & 0xff for event in of_kind(events, "nvme_status", disk=disk(result, "nvme"))] == [1]
     assert any("medium error" in message.text for message in of_kind(events, "message"))
 
 

@@ -147,7 +147,7 @@ scenario_lockdown() {
 	echo integrity >/sys/kernel/security/lockdown
 	attempt blktrace blktrace -d /dev/vda -D peer -w 1
 	workload() { read_blocks vda 10; }
-	record vda
+	record vda -- --waits
 	echo confidentiality >/sys/kernel/security/lockdown
 	attempt confidential iocap -d /dev/vda -o secret -w 1ms
 }

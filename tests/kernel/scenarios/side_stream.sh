@@ -77,9 +77,12 @@ scenario_side_drivers() {
 		pause 0.2
 		echo 0 >$options/opts
 		wait $! || true
+		# This is NVME_IOCTL_IO_CMD, with an opcode that does not exist.
+		perl -e 'open my $disk, "<", "/dev/nvme0n1"; ioctl $disk, 0xc0484e43, my $command = pack "C x3 L x64", 0x7c, 1'
 	}
 	record sdb -- --waits
 	cat /sys/block/sdb/dev >disk
+	cat /sys/block/nvme0n1/dev >nvme
 }
 
 # side_without NAME MOUNT_ARGUMENT...: captures with something of the kernel's hidden.
@@ -114,12 +117,12 @@ scenario_side_sigkill() {
 	{ instances; cat $tracing/kprobe_events; } >left
 }
 
-# Each read of vda is a sleep, and the buffers are too small for them. Those of sda are traced.
+# Each look at a shared folder is a sleep, and the buffers are too small for them all.
 scenario_side_flood() {
-	start_iocap iocap -d /dev/sda -o trace --waits -b 64
+	start_iocap iocap -d /dev/sda -o trace --waits -b 16
 	kill -STOP "$iocap"
 	read_blocks_on 1 sda 50
-	read_blocks_on 1 vda 700
+	for _ in {1..600}; do [[ -e /w/selected ]]; done
 	cat $tracing/instances/iocap-*+waits/per_cpu/cpu*/stats >kernel.stats
 	kill -CONT "$iocap"
 	stop_iocap
