@@ -11,6 +11,7 @@ import support
 
 HERE = pathlib.Path(__file__).resolve().parent
 CASES = sorted(path.parent for path in HERE.glob("cases/*/truth.json"))
+KNOWN_MISSES = set()
 STORED = "capture.tar.xz"
 BOOT_LIMIT_S = 1200
 # A client is harmed if its operations fail, or take both this many times as long and this much more.
@@ -65,6 +66,11 @@ def harm(result):
         return True, f"{failed} of {len(during)} operations failed"
     return (during_ms >= max(MIN_SLOWDOWN * before_ms, before_ms + MIN_DELAY_MS),
             f"from {before_ms:.1f} to {during_ms:.1f} ms")
+
+
+def assert_harm_is_as_planned(case, result):
+    harmed, how = harm(result)
+    assert harmed == bool(truth(case)["expect"]), f"the recipe did not stage its cause: {how}"
 
 
 def miss(case, result):
