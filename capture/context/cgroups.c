@@ -45,6 +45,7 @@ struct candidate {
 struct walk {
 	DIR *folders[MAX_DEPTH];
 	int depth;
+	bool at_leaf; /* the deepest open folder is not to be listed */
 	char path[PATH_MAX]; /* of the deepest open folder */
 };
 
@@ -217,7 +218,16 @@ static void forget_least_busy(struct cgroup_sampler *sampler)
 static void leave_folder(struct walk *walk)
 {
 	closedir(walk->folders[--walk->depth]);
+	walk->at_leaf = false;
 	*(strrchr(walk->path, '/') ?: walk->path) = '\0';
+}
+
+/* Most cgroups have no children, and this spares listing their dozens of files. */
+static bool has_no_subfolders(DIR *folder)
+{
+	struct stat status;
+
+	return !fstat(dirfd(folder), &status) && status.st_nlink == 2;
 }
 
 /* Enters the next cgroup, whose path the walk then holds. Returns false after the last. */
@@ -225,7 +235,7 @@ static bool walk_next(struct walk *walk)
 {
 	while (walk->depth) {
 		DIR *parent = walk->folders[walk->depth - 1], *child;
-		const struct dirent *entry = walk->depth < MAX_DEPTH ? readdir(parent) : NULL;
+		const struct dirent *entry = walk->at_leaf ? NULL : readdir(parent);
 		size_t length = strlen(walk->path);
 
 		if (!entry) {
@@ -238,6 +248,7 @@ static bool walk_next(struct walk *walk)
 		    !(child = sysroot_open_folder(dirfd(parent), "%s", entry->d_name)))
 			continue;
 		walk->folders[walk->depth++] = child;
+		walk->at_leaf = walk->depth == MAX_DEPTH || has_no_subfolders(child);
 		walk->path[length] = '/';
 		memcpy(walk->path + length + 1, entry->d_name, strlen(entry->d_name) + 1);
 		return true;

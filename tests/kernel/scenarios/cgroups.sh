@@ -7,13 +7,15 @@ has_samples() {
 }
 
 scenario_cgroup_limits() {
-	local top=/sys/fs/cgroup parent=/sys/fs/cgroup/tenant worker
+	local top=/sys/fs/cgroup parent=/sys/fs/cgroup/tenant folder worker
 	mount -t cgroup2 none $top
 	defer umount $top
 	mkdir -p $parent/db
 	defer wait_until rmdir $parent/db $parent
-	echo '+io +memory' | tee $top/cgroup.subtree_control >$parent/cgroup.subtree_control
-	defer eval "echo '-io -memory' | tee $parent/cgroup.subtree_control >$top/cgroup.subtree_control"
+	for folder in $top $parent; do
+		echo '+io +memory' >"$folder/cgroup.subtree_control"
+		defer eval "echo '-io -memory' >$folder/cgroup.subtree_control"
+	done
 	echo "$(</sys/block/vda/dev) riops=100" >$parent/io.max
 	echo 200M >$parent/db/memory.high
 	partition sda
