@@ -2,6 +2,7 @@
 DEPS_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 deps_group = $(patsubst format,lint,$(firstword $(subst -, ,$(1))))
 DEPS_GROUPS := $(if $(DEPS_GOALS),$(foreach goal,$(DEPS_GOALS),$(call deps_group,$(goal))),test lint bench fuzz deb)
+DEPS_GROUPS += $(patsubst test-%,%,$(filter test-incidents,$(DEPS_GOALS)))
 DRY_RUN := $(findstring n,$(firstword -$(MAKEFLAGS)))
 
 .PHONY: deps

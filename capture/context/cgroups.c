@@ -45,7 +45,7 @@ struct candidate {
 struct walk {
 	DIR *folders[MAX_DEPTH];
 	int depth;
-	bool at_leaf; /* the deepest open folder is not to be listed */
+	bool at_leaf;        /* the deepest open folder is not to be listed */
 	char path[PATH_MAX]; /* of the deepest open folder */
 };
 
