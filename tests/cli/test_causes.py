@@ -381,9 +381,10 @@ def limited(path, stall_ms=0, **io):
     (lambda _: {"wios": 10, "wiops": 10, "wbps": 1 << 30, "wbytes": 40960}, 800, "wiops"),
     (lambda _: {"rbytes": MIB, "rios": 256, "rbps": MIB}, 0, "rbps"),
     (lambda _: {"wios": 30, "wiops": 50}, 500, "wiops"),
+    (lambda _: {"wios": 15, "wiops": 20}, 120, "wiops"),
     (lambda second: {"wbytes": 3 * MIB * (second % 3 == 0), "wios": 1, "wbps": MIB}, 900, "wbps"),
     (lambda second: {"wios": 10, "wiops": 10} if second == 5 else {"wios": 90}, 900, "wiops")],
-    ids=["pinned", "no pressure", "bursts", "large bios", "one sample"])
+    ids=["pinned", "no pressure", "bursts", "near the limit", "large bios", "one sample"])
 def test_throttled(analyze, io, stall_ms, limit):
     context = with_cgroups(lambda second: [limited("/db.service", stall_ms, **io(second))],
                            ("db", {"cgroup": "/db.service"}), io={100: {"write_bytes": 40960, "read_bytes": MIB}})

@@ -9,7 +9,11 @@
 #define PINNED_SHARE 0.9 /* a rate this near its limit is no chance */
 /* The kernel enforces a limit in slices of 100 ms or less, so bursts are held at a lower mean. */
 #define BURSTY_SHARE 0.4
-#define MIN_STALL_SHARE 0.2 /* of the time, beyond what the device accounts for */
+/*
+ * At that share, the cgroup must stall for this part of the time beyond its requests' own latency.
+ * The part shrinks to nothing as the rate nears its limit.
+ */
+#define MIN_STALL_SHARE 0.25
 #define MAX_CARRIED_SAMPLES 5
 #define MIN_HELD_NS (1500 * NS_PER_MS)
 #define MIN_HIDDEN_STALL_NS (400 * NS_PER_MS)
@@ -19,7 +23,7 @@
 struct held {
 	uint64_t limit;
 	double length_ns, used, allowed;
-	double stall_ns, hidden_stall_ns, busy_ns;
+	double stall_ns, hidden_stall_ns, traced_ns;
 	double bytes, ios;
 	int64_t start_ns, end_ns;
 	double carried;          /* what a large bio took beyond its own sample's allowance */
@@ -82,21 +86,37 @@ static struct limited *find_limited(struct throttled_state *state, const char *c
 	return spare;
 }
 
-/* Returns how long the traced devices of that stack served requests within the span. */
-static double busy_time(const struct finding_input *input, uint32_t device, struct time_span span)
+static bool is_within(const char *path, const char *cgroup)
+{
+	size_t length = strlen(cgroup);
+
+	return path && !strncmp(path, cgroup, length) && (!path[length] || path[length] == '/');
+}
+
+/*
+ * Returns how long the cgroup waited within the span for requests that the trace shows. Those of
+ * kworkers count too, since a kworker submits what the limit has held back.
+ */
+static double traced_wait(const struct finding_input *input, const char *cgroup, uint32_t device,
+			  struct time_span span)
 {
 	const struct activity_table *activity = input->activity;
 	struct cell_range range = activity_cells(activity, span.start_ns, span.end_ns);
-	double length_ns = activity_length_ns(activity, range.end - range.first), most_ns = 0;
+	double length_ns = activity_length_ns(activity, range.end - range.first), wait_ns = 0;
 
-	for (size_t i = 0; length_ns && i < info_device_count(input->info); i++) {
-		uint32_t number = info_device(input->info, i)->number;
+	for (size_t i = 0; length_ns && i < activity->count; i++) {
+		const struct activity_row *row = activity->rows[i];
+		struct activity_cell sum;
 
-		if (number == device || layers_is_above(input->layers, device, number) ||
-		    layers_is_above(input->layers, number, device))
-			most_ns = MAX(most_ns, (double)device_sum(activity, number, range).busy_ns);
+		if ((row->party->kind != PARTY_WORKER && !is_within(row->party->cgroup, cgroup)) ||
+		    !layers_are_related(input->layers, row->device->number, device) ||
+		    input_has_traced_members(input, row->device))
+			continue;
+		sum = row_sum(row, range);
+		wait_ns += sum.traffic[TRAFFIC_READS].latency_ns +
+			   sum.traffic[TRAFFIC_SYNC_WRITES].latency_ns;
 	}
-	return length_ns ? MIN(most_ns / length_ns, 1) * (double)(span.end_ns - span.start_ns) : 0;
+	return length_ns ? MIN(wait_ns / length_ns, 1) * (double)(span.end_ns - span.start_ns) : 0;
 }
 
 static void observe_limit(struct held *held, enum cgroup_io_limit limit,
@@ -110,16 +130,17 @@ static void observe_limit(struct held *held, enum cgroup_io_limit limit,
 		MIN((double)cgroup->usage.counters[USAGE_IO_SOME_US] * NS_PER_US, length_ns);
 	struct time_span span = input_sample_span(input, sample);
 	bool is_same = held->previous_limit == io->limits[limit], is_read = op_of(limit) == OP_READ;
-	double busy_ns;
+	double traced_ns, slack;
 
 	held->was_changed |= held->previous_limit && !is_same;
 	held->previous_limit = io->limits[limit];
 	held->carried = is_same ? MIN(MAX(used - allowed, 0), MAX_CARRIED_SAMPLES * allowed) : 0;
 	if (io->limits[limit] == NO_LIMIT || !allowed || used < BURSTY_SHARE * allowed)
 		return;
-	busy_ns = busy_time(input, io->device, span);
-	if (used < PINNED_SHARE * allowed &&
-	    stall_ns < MAX(2 * busy_ns, busy_ns + MIN_STALL_SHARE * length_ns))
+	traced_ns = traced_wait(input, cgroup->path, io->device, span);
+	slack = (PINNED_SHARE - used / allowed) / (PINNED_SHARE - BURSTY_SHARE);
+	if (slack > 0 &&
+	    stall_ns < MAX(1.5 * traced_ns, traced_ns + slack * MIN_STALL_SHARE * length_ns))
 		return;
 	held->start_ns = held->length_ns ? held->start_ns : span.start_ns;
 	held->end_ns = span.end_ns;
@@ -128,17 +149,10 @@ static void observe_limit(struct held *held, enum cgroup_io_limit limit,
 	held->used += MIN(used, allowed);
 	held->allowed += allowed;
 	held->stall_ns += stall_ns;
-	held->busy_ns += busy_ns;
-	held->hidden_stall_ns += MAX(stall_ns - busy_ns, 0);
+	held->traced_ns += traced_ns;
+	held->hidden_stall_ns += MAX(stall_ns - traced_ns, 0);
 	held->bytes += (double)io->counters[is_read ? CGROUP_RBYTES : CGROUP_WBYTES];
 	held->ios += (double)io->counters[is_read ? CGROUP_RIOS : CGROUP_WIOS];
-}
-
-static bool is_within(const char *path, const char *cgroup)
-{
-	size_t length = strlen(cgroup);
-
-	return path && !strncmp(path, cgroup, length) && (!path[length] || path[length] == '/');
 }
 
 static void add_user(struct limited *limited, const struct party *party, const uint64_t *counters)
@@ -274,10 +288,10 @@ static void describe(struct finding *finding, const struct limited *limited,
 			 say_share(held->used, held->allowed).text);
 	if (held->stall_ns)
 		finding_evidence(finding,
-				 "It was stalled on I/O for %s of that time (io.pressure), and the "
-				 "device was busy for %s.",
+				 "It was stalled on I/O for %s of that time (io.pressure), and its "
+				 "requests were in the block layer for %s.",
 				 say_share(held->stall_ns, held->length_ns).text,
-				 say_share(held->busy_ns, held->length_ns).text);
+				 say_share(held->traced_ns, held->length_ns).text);
 	if (held->was_changed)
 		finding_evidence(finding, "The limit was set or changed during the capture.");
 	if (finding->culprit)
