@@ -125,6 +125,14 @@ static bool has_no_end(const struct analysis *analysis)
 	return document && !json_object_get(document, "end") && !analysis->options.context_name;
 }
 
+static void warn_if_cut_short(struct analysis *analysis)
+{
+	if (has_no_end(analysis))
+		warnings_add(&analysis->warnings, "cut-short",
+			     "the capture has no end: iocap was killed, or is still running, so "
+			     "its last events are missing");
+}
+
 /* The first events tell whether the side files are of this capture. */
 static int open_meta(struct analysis *analysis, struct error *error)
 {
@@ -147,10 +155,8 @@ static int open_meta(struct analysis *analysis, struct error *error)
 		meta_free(analysis->info.meta);
 		analysis->info.meta = NULL;
 	}
-	if (has_no_end(analysis))
-		warnings_add(&analysis->warnings, "cut-short",
-			     "the capture has no end: iocap was killed, or is still running, so "
-			     "its last events are missing");
+	if (!trace_is_live(analysis->trace))
+		warn_if_cut_short(analysis);
 	return 0;
 }
 
@@ -318,7 +324,10 @@ int analysis_step(struct analysis *analysis, struct error *error)
 	}
 	if (is_interrupted(analysis))
 		return error_set(error, EINTR, "interrupted");
+	/* A pipe brings its final meta file only now. */
 	meta_refresh(analysis->info.meta);
+	if (trace_is_live(analysis->trace))
+		warn_if_cut_short(analysis);
 	add_final_silence(analysis);
 	result = dispatcher_finish(analysis->dispatcher);
 	warn_if_nothing_can_match(analysis);

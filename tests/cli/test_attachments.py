@@ -114,6 +114,7 @@ def test_after_ctrl_c_the_final_meta_is_awaited():
 
 def test_a_pipe_that_was_cut_is_not_finished():
     assert not json.loads(run("report", "--format", "json", "-", input=sections()[0])[0])["capture"]["finished"]
+    assert "cut-short" in run("iostat", "-", input=sections()[0])[1]
 
 
 def test_a_missing_part_is_a_warning():

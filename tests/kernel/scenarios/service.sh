@@ -129,10 +129,12 @@ scenario_systemd_unit() {
 	END
 	chmod +x /tmp/etc/iocap/on-dump
 	defer rm -rf $units /tmp/etc /var/lib/iocap /opt/bin
-	SYSTEMD_UNIT_PATH=$units container=test unshare --mount --pid --fork --kill-child --mount-proc sh -c \
+	SYSTEMD_UNIT_PATH=$units SYSTEMD_GENERATOR_PATH=/none SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/none container=test \
+		unshare --mount --pid --fork --kill-child --mount-proc sh -c \
 		'mount --bind /tmp/etc /etc; mount -t tmpfs run /run; mount -t cgroup2 none /sys/fs/cgroup
 		exec /usr/lib/systemd/systemd --unit=iocap@mnt.service --log-target=console' >systemd.log 2>&1 &
 	local unshare=$! systemd
+	wait_until test -e iocap.err
 	wait_until grep -qs '^Tracing\|^iocap: [^w]' iocap.err
 	file_says iocap.err Tracing
 	systemd=$(<"/proc/$unshare/task/$unshare/children")
