@@ -16,6 +16,9 @@ int export_main(int argc, char **argv);
 /* Reads the whole trace into a report, for `report` and `diff`. The caller owns `root`. */
 int command_build_report(json_t **root, struct analysis *analysis, bool with_charts,
 			 struct error *error);
+/* Does the same for the HTML report, and adds the explanations that its page holds. */
+int command_build_page(json_t **root, const struct command_options *options,
+		       struct analysis *analysis, struct error *error);
 
 /* For `ioparse --help`. */
 #define SUBCOMMANDS_HELP                                                                           \

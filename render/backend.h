@@ -44,6 +44,13 @@ struct backend {
 	void (*headings)(struct document *doc);
 	void (*row)(struct document *doc, const char *label, const json_t *row);
 	void (*print)(struct document *doc, const char *format, va_list *arguments);
+
+	/* Only formats that show what prose_*() writes have these. The text is sanitized. */
+	void (*title)(struct document *doc, const char *text, bool is_ruled);
+	void (*prose)(struct document *doc, enum emphasis emphasis, const char *lead,
+		      const char *text);
+	void (*line)(struct document *doc, const char *lead, const char *text);
+	void (*cells)(struct document *doc, const char *const *cells);
 };
 
 extern const struct backend backend_text, backend_json, backend_csv, backend_html;
@@ -60,6 +67,13 @@ char *put_plain_number(char *target, enum value_type type, const struct value *v
 	for (const struct column *(column) = (doc)->columns; (column)->heading || (column)->title; \
 	     (column)++)
 
+/* The formats that show prose share these four. */
+void prose_section(struct document *doc, const char *id, const char *title);
+void prose_end_section(struct document *doc, const char *footnote);
+void prose_text(struct document *doc, const char *text, bool is_note);
+void prose_print(struct document *doc, const char *format, va_list *arguments) PRINTF_LIKE(2, 0);
+
+const char *column_path(const struct column *column);
 /* Writes the content of one cell through the back end's `print`. */
 void document_cell(struct document *doc, const struct column *column, const char *label,
 		   const json_t *row);

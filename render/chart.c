@@ -175,6 +175,7 @@ static void draw_bars(const struct histogram_chart *chart, const struct histogra
 {
 	struct octave_counts octaves = count_octaves(bars->rows, chart->range);
 
+	markup(chart->doc, "<g class=\"fill %s\" data-path=\"%s\">", bars->colour, bars->path);
 	for (int i = 0; i < chart->range.high - chart->range.low; i++) {
 		double share = octaves.counts[i] / octaves.all, from = exp2(chart->range.low + i);
 		double height = fmax(100 * axis_position(&chart->axis, share), MIN_BAR_PERCENT);
@@ -182,16 +183,15 @@ static void draw_bars(const struct histogram_chart *chart, const struct histogra
 		if (!octaves.counts[i])
 			continue;
 		markup(chart->doc,
-		       "<rect class=\"fill %s\" x=\"%.2f\" y=\"%.1f\" width=\"%.2f\" "
-		       "height=\"%.1f\">"
+		       "<rect x=\"%.2f\" y=\"%.1f\" width=\"%.2f\" height=\"%.1f\">"
 		       "<title>%s to %s: %s (%s)</title></rect>",
-		       bars->colour, i + BAR_GAP + place * chart->bar_width, 100 - height,
-		       chart->bar_width, height,
-		       format_figure(chart->type, !i && octaves.has_less ? 0 : from).text,
+		       i + BAR_GAP + place * chart->bar_width, 100 - height, chart->bar_width,
+		       height, format_figure(chart->type, !i && octaves.has_less ? 0 : from).text,
 		       format_figure(chart->type, 2 * from).text,
 		       format_figure(TYPE_COUNT, octaves.counts[i]).text,
 		       format_figure(TYPE_SHARE, share).text);
 	}
+	markup(chart->doc, "</g>");
 }
 
 /* Times are labelled at powers of ten. A size stands under its bar, as most are powers of two. */
@@ -227,7 +227,10 @@ void markup_histogram(struct document *doc, const char *title, enum value_type t
 	if (tallest <= 0)
 		return;
 	chart.axis = axis_linear(tallest, TYPE_SHARE);
-	markup(doc, "<figure class=\"chart histogram\"><figcaption><b>%s</b><i></i>", title);
+	markup(doc,
+	       "<figure class=\"chart histogram\" data-low=\"%d\" data-unit=\"%s\">"
+	       "<figcaption><b>%s</b><i></i>",
+	       chart.range.low, type_unit(type), title);
 	for (size_t i = 0; i < count; i++)
 		if (bars[i].label)
 			markup(doc, "<span class=\"key %s\">%s</span>", bars[i].colour,

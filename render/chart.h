@@ -35,6 +35,7 @@ struct histogram_bars {
 	const json_t *rows; /* Each is { from, count }, and may come from a saved report. */
 	const char *colour; /* This is a class in page.css. */
 	const char *label;  /* This may be NULL. */
+	const char *path; /* If set, the script redraws the bars from this figure of the device. */
 };
 
 void octave_range_cover(struct octave_range *range, const json_t *rows);

@@ -1,15 +1,14 @@
 /* The parts of a document that do not depend on its format. */
 #include <stdio.h>
+#include <string.h>
 
+#include "base/text.h"
 #include "render/backend.h"
-
-/* This keeps a page small, whatever the trace holds. */
-#define MAX_HTML_ROWS 200
 
 int document_write(struct output *output, enum format format, const struct layout *layout,
 		   const json_t *root)
 {
-	struct document doc = { output, format, root };
+	struct document doc = { output, format, root, backends[format] };
 
 	return backends[format]->write_document(&doc, layout) ?: output->failure;
 }
@@ -26,7 +25,7 @@ int document_write_rows(struct document *doc, const struct layout *layout)
 	return result;
 }
 
-static const char *column_path(const struct column *column)
+const char *column_path(const struct column *column)
 {
 	return column->path ?: column->key;
 }
@@ -42,12 +41,12 @@ struct value column_value(const struct column *column, const json_t *row)
 
 void document_section(struct document *doc, const char *id, const char *title)
 {
-	backends[doc->format]->section(doc, id, title);
+	doc->backend->section(doc, id, title);
 }
 
 void document_end_section(struct document *doc, const char *footnote)
 {
-	backends[doc->format]->end_section(doc, footnote);
+	doc->backend->end_section(doc, footnote);
 }
 
 void document_text(struct document *doc, bool is_note, const char *format, ...)
@@ -58,7 +57,84 @@ void document_text(struct document *doc, bool is_note, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	backends[doc->format]->paragraph(doc, text, is_note);
+	doc->backend->paragraph(doc, text, is_note);
+}
+
+struct line {
+	char text[MAX_PARAGRAPH_BYTES];
+};
+
+static void PRINTF_LIKE(2, 0) format_line(struct line *line, const char *format, va_list arguments)
+{
+	vsnprintf(line->text, sizeof(line->text), format, arguments);
+	text_sanitize(line->text, sizeof(line->text), line->text, strlen(line->text));
+}
+
+void prose_title(struct document *doc, bool is_ruled, const char *format, ...)
+{
+	va_list arguments;
+	struct line line;
+
+	if (!doc->backend->title)
+		return;
+	va_start(arguments, format);
+	format_line(&line, format, arguments);
+	va_end(arguments);
+	doc->backend->title(doc, line.text, is_ruled);
+}
+
+void prose_paragraph(struct document *doc, enum emphasis lead_emphasis, const char *lead,
+		     const char *format, ...)
+{
+	va_list arguments;
+	struct line line;
+
+	if (!doc->backend->prose)
+		return;
+	va_start(arguments, format);
+	format_line(&line, format, arguments);
+	va_end(arguments);
+	doc->backend->prose(doc, lead_emphasis, lead, line.text);
+}
+
+void prose_line(struct document *doc, const char *lead, const char *text)
+{
+	if (doc->backend->line)
+		doc->backend->line(doc, lead, text);
+}
+
+void prose_row(struct document *doc, const char *const *cells)
+{
+	if (!doc->backend->cells)
+		return;
+	if (!doc->row_count++)
+		doc->backend->headings(doc);
+	doc->backend->cells(doc, cells);
+}
+
+void prose_section(struct document *doc, const char *id, const char *title)
+{
+	(void)id;
+	prose_heading(doc, "%s", title);
+}
+
+void prose_end_section(struct document *doc, const char *footnote)
+{
+	if (footnote)
+		prose_note(doc, "%s", footnote);
+}
+
+void prose_text(struct document *doc, const char *text, bool is_note)
+{
+	(void)is_note;
+	prose_note(doc, "%s", text);
+}
+
+void prose_print(struct document *doc, const char *format, va_list *arguments)
+{
+	size_t used = strlen(doc->cell);
+
+	vsnprintf(doc->cell + used, sizeof(doc->cell) - used, format, *arguments);
 }
 
 void document_print(struct document *doc, const char *format, ...)
@@ -66,7 +142,7 @@ void document_print(struct document *doc, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	backends[doc->format]->print(doc, format, &arguments);
+	doc->backend->print(doc, format, &arguments);
 	va_end(arguments);
 }
 
@@ -103,13 +179,22 @@ void document_row(struct document *doc, const char *label, const json_t *row)
 		if (column_path(column))
 			tree_at(row, column_path(column));
 	if (!doc->row_count)
-		backends[doc->format]->headings(doc);
-	backends[doc->format]->row(doc, label, row);
+		doc->backend->headings(doc);
+	doc->backend->row(doc, label, row);
+	doc->row = (struct row_marks){ 0 };
 	doc->row_count++;
+}
+
+void document_row_at(struct document *doc, const char *label, const json_t *device,
+		     const char *path)
+{
+	doc->row.path = path;
+	document_row(doc, label, tree_at(device, path));
 }
 
 void document_end_table(struct document *doc)
 {
+	doc->source = NULL;
 	if (doc->row_count)
 		markup(doc, "</table></div>\n");
 }

@@ -12,6 +12,8 @@
 
 #define PROSE_COLUMNS 100
 #define PROSE_INDENT "  "
+/* This keeps a page small, whatever the trace holds. */
+#define MAX_HTML_ROWS 200
 
 struct layout {
 	void (*page)(struct document *doc);
@@ -25,10 +27,20 @@ struct document {
 	struct output *output;
 	enum format format;
 	const json_t *root;
+	const struct backend *backend;
+	struct document *page; /* This is set only in the document that markup_prose() makes. */
+	bool is_in_table;      /* That document ends its tables itself. */
 	/* These describe the table that is being written. */
 	const struct column *columns;
 	uint64_t hidden_columns;
 	size_t row_count;
+	const char *source; /* See markup_source(). */
+	/* HTML puts these on the next row. Each may be NULL. */
+	struct row_marks {
+		const char *path;   /* The row shows what is here in its device's object. */
+		const char *op;     /* This comes before the row's label, as a filter. */
+		const char *colour; /* This is a class in page.css. */
+	} row;
 	char cell[4 * PROSE_COLUMNS]; /* Text collects a cell here, to measure it. */
 };
 
@@ -62,6 +74,9 @@ void document_text(struct document *doc, bool is_note, const char *format, ...) 
  */
 void document_begin_table(struct document *doc, const struct column *columns);
 void document_row(struct document *doc, const char *label, const json_t *row);
+/* Adds what is at `path` in the device's object, and tells the page's script so. */
+void document_row_at(struct document *doc, const char *label, const json_t *device,
+		     const char *path);
 void document_end_table(struct document *doc);
 /* Writes a table of an array's objects, and returns how many of them it showed. */
 size_t document_table(struct document *doc, const struct column *columns, const json_t *rows,
@@ -110,5 +125,17 @@ void markup_head(struct document *doc, const char *title, const char *subject);
 void markup_sentence(struct document *doc, const char *text);
 /* `items` holds sentences, or objects with a "message". */
 void markup_list(struct document *doc, const json_t *items);
+/* Has the script fill the next table from this source in render/html/script/tables.js. */
+static inline void markup_source(struct document *doc, const char *source)
+{
+	doc->source = source;
+}
+
+/* Writes a name that the script makes into a filter: a "device", a "party" or an "op". */
+void markup_filter(struct document *doc, const char *filter, const char *choice, const char *text);
+/* Embeds JSON for the script. */
+void markup_data(struct document *doc, const char *id, const json_t *data);
+/* Shows within the page what `show` would write as text of `root`, tables and bars included. */
+void markup_prose(struct document *doc, void (*show)(struct document *doc), const json_t *root);
 /* Says that a list was cut short, if it was. */
 void markup_more(struct document *doc, size_t count, size_t shown);

@@ -1,4 +1,5 @@
 /* The HTML format: one page that fetches nothing, on which no text from a trace becomes markup. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +17,7 @@
 extern const char page_style[], page_script[];
 
 EMBED(page_style, "render/html/page.css");
-EMBED(page_script, "render/html/page.js");
+EMBED(page_script, "page.js"); /* make joins this from render/html/script. */
 
 static void put_escaped(struct output *output, const char *text, size_t length)
 {
@@ -142,8 +143,38 @@ void markup_list(struct document *doc, const json_t *items)
 void markup_more(struct document *doc, size_t count, size_t shown)
 {
 	if (count > shown)
-		markup(doc, "<p class=\"note\">And %zu more, in <code>--format json</code>.</p>\n",
+		markup(doc,
+		       "<p class=\"note whole-only\">And %zu more, in <code>--format "
+		       "json</code>.</p>\n",
 		       count - shown);
+}
+
+void markup_filter(struct document *doc, const char *filter, const char *choice, const char *text)
+{
+	markup(doc, "<span data-filter=\"%s\" data-choice=\"%s\">%s</span>", filter, choice, text);
+}
+
+/* JSON has "<" only in strings, and without it nothing can end the element. */
+static int put_json(const char *bytes, size_t length, void *output)
+{
+	for (const char *end = bytes + length, *angle; bytes < end; bytes = angle + 1) {
+		angle = memchr(bytes, '<', end - bytes);
+		output_write(output, bytes, (angle ?: end) - bytes);
+		if (!angle)
+			break;
+		output_string(output, "\\u003c");
+	}
+	return 0;
+}
+
+void markup_data(struct document *doc, const char *id, const json_t *data)
+{
+	if (!document_is_html(doc))
+		return;
+	markup(doc, "<script type=\"application/json\" id=\"%s\">", id);
+	if (json_dump_callback(data, put_json, doc->output, JSON_COMPACT) && !doc->output->failure)
+		doc->output->failure = -ENOMEM;
+	markup(doc, "</script>\n");
 }
 
 static void put_section(struct document *doc, const char *id, const char *title)
@@ -172,31 +203,82 @@ static void put_paragraph(struct document *doc, const char *text, bool is_note)
 	}
 }
 
-static bool is_shown(const struct document *doc, const struct column *column)
+static bool is_empty(const struct document *doc, const struct column *column)
 {
-	return column->title && !(doc->hidden_columns >> (column - doc->columns) & 1);
+	return doc->hidden_columns >> (column - doc->columns) & 1;
+}
+
+/* A selection may have values for an empty column, so the script's tables only hide it. */
+static bool is_written(const struct document *doc, const struct column *column)
+{
+	return column->title && (doc->source || !is_empty(doc, column));
+}
+
+static void put_attribute(struct document *doc, const char *name, const char *value)
+{
+	if (value)
+		markup(doc, " %s=\"%s\"", name, value);
+}
+
+/* The script draws the rows of a table that has a source from what its headings say. */
+static void put_heading(struct document *doc, const struct column *column)
+{
+	markup(doc, column->title[0] ? "<th" : "<td");
+	put_attribute(doc, "class", column->type == TYPE_TEXT ? "text" : NULL);
+	put_attribute(doc, "title", column->help);
+	if (doc->source) {
+		put_attribute(doc, "data-key", column_path(column));
+		put_attribute(doc, "data-unit", type_unit(column->type));
+		put_attribute(doc, "data-cell", column->cell);
+		put_attribute(doc, "data-optional", column->is_optional ? "" : NULL);
+		put_attribute(doc, "hidden", is_empty(doc, column) ? "" : NULL);
+	}
+	markup(doc, ">%s", column->title);
 }
 
 static void put_headings(struct document *doc)
 {
-	markup(doc, "<div class=\"scroll\"><table><thead><tr>");
+	markup(doc, "<div class=\"scroll\"><table");
+	put_attribute(doc, "data-source", doc->source);
+	markup(doc, "><thead><tr>");
 	for_each_column(column, doc)
-		if (is_shown(doc, column))
-			markup(doc, column->type == TYPE_TEXT ? "<th class=\"text\">%s" : "<th>%s",
-			       column->title);
+		if (is_written(doc, column))
+			put_heading(doc, column);
 	markup(doc, "<tbody>\n");
+}
+
+/* A cell that shows a number also holds it unrounded, for sorting. */
+static void begin_cell(struct document *doc, const struct column *column, const json_t *row)
+{
+	const json_t *value = column_path(column) ? tree_at(row, column_path(column)) : NULL;
+
+	markup(doc, column->is_label ? "<th scope=\"row\"" : "<td");
+	put_attribute(doc, "class", column->type == TYPE_TEXT ? "text" : NULL);
+	if (json_is_integer(value))
+		markup(doc, " data-value=\"%lld\"", (long long)json_integer_value(value));
+	else if (json_is_real(value))
+		markup(doc, " data-value=\"%.9g\"", json_real_value(value));
+	markup(doc, ">");
 }
 
 static void put_row(struct document *doc, const char *label, const json_t *row)
 {
-	markup(doc, "<tr>");
+	markup(doc, "<tr");
+	put_attribute(doc, "data-path", doc->row.path);
+	put_attribute(doc, "class", doc->row.colour);
+	markup(doc, ">");
 	for_each_column(column, doc) {
-		if (!is_shown(doc, column))
+		if (!is_written(doc, column))
 			continue;
-		if (column->is_label)
-			markup(doc, "<th class=\"text\" scope=\"row\">");
-		else
-			markup(doc, column->type == TYPE_TEXT ? "<td class=\"text\">" : "<td>");
+		if (is_empty(doc, column)) {
+			markup(doc, "<td hidden>");
+			continue;
+		}
+		begin_cell(doc, column, row);
+		if (column->is_label && doc->row.op) {
+			markup_filter(doc, "op", doc->row.op, doc->row.op);
+			markup(doc, ": ");
+		}
 		document_cell(doc, column, label, row);
 	}
 	markup(doc, "\n");
@@ -207,7 +289,7 @@ static int write_page(struct document *doc, const struct layout *layout)
 	layout->page(doc);
 	output_printf(doc->output,
 		      "</main>\n<footer>Made by ioparse " IOCAP_VERSION "</footer>\n"
-		      "<script>\n%s</script>\n</body>\n</html>\n",
+		      "<script type=\"module\">\n%s</script>\n</body>\n</html>\n",
 		      page_script);
 	return 0;
 }

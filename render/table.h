@@ -30,6 +30,8 @@ struct column {
 	const char *path;  /* The value is here, if that is not at `key`. */
 	/* This writes the cell with document_print(), in place of a value that is not null. */
 	void (*show)(struct document *doc, const json_t *row);
+	/* The page's script draws the cell with this function of render/html/script/cells.js. */
+	const char *cell;
 	bool is_label;     /* The cell shows the label that was given with the row. */
 	bool is_optional;  /* HTML leaves the column out if every row has null or 0. */
 	bool aligns_right; /* Text aligns the column as it would a number. */

@@ -184,12 +184,6 @@ struct line {
 	char text[MAX_LINE_BYTES];
 };
 
-static void PRINTF_LIKE(2, 0) format_line(struct line *line, const char *format, va_list arguments)
-{
-	vsnprintf(line->text, sizeof(line->text), format, arguments);
-	text_sanitize(line->text, sizeof(line->text), line->text, strlen(line->text));
-}
-
 static void emphasize(struct output *output, enum emphasis emphasis, const char *text)
 {
 	static const char *const codes[] = {
@@ -205,19 +199,14 @@ static void emphasize(struct output *output, enum emphasis emphasis, const char 
 		output_string(output, text);
 }
 
-void prose_title(struct document *doc, bool is_ruled, const char *format, ...)
+static void put_title(struct document *doc, const char *text, bool is_ruled)
 {
 	char rule[PROSE_COLUMNS + 1] = "";
-	va_list arguments;
 	struct line line;
 	int room;
 
-	if (doc->format != FORMAT_TEXT)
-		return;
-	va_start(arguments, format);
-	format_line(&line, format, arguments);
-	va_end(arguments);
-	line.text[length_within(line.text, PROSE_COLUMNS)] = '\0';
+	snprintf(line.text, sizeof(line.text), "%.*s", (int)length_within(text, PROSE_COLUMNS),
+		 text);
 	output_string(doc->output, "\n");
 	emphasize(doc->output, EMPHASIS_STRONG, line.text);
 	room = PROSE_COLUMNS - width_of(line.text, strlen(line.text));
@@ -249,19 +238,11 @@ static size_t line_length(const char *text, int room)
 	return fitting + strcspn(text + fitting, " ");
 }
 
-void prose_paragraph(struct document *doc, enum emphasis lead_emphasis, const char *lead,
-		     const char *format, ...)
+static void put_prose(struct document *doc, enum emphasis lead_emphasis, const char *lead,
+		      const char *rest)
 {
 	int indent = width_of(lead, strlen(lead));
-	struct line line;
-	const char *rest = line.text;
-	va_list arguments;
 
-	if (doc->format != FORMAT_TEXT)
-		return;
-	va_start(arguments, format);
-	format_line(&line, format, arguments);
-	va_end(arguments);
 	emphasize(doc->output, lead_emphasis, lead);
 	for (;;) {
 		size_t length = line_length(rest, MAX(PROSE_COLUMNS - indent, 1));
@@ -274,10 +255,9 @@ void prose_paragraph(struct document *doc, enum emphasis lead_emphasis, const ch
 	}
 }
 
-void prose_line(struct document *doc, const char *lead, const char *text)
+static void put_verbatim(struct document *doc, const char *lead, const char *text)
 {
-	if (doc->format == FORMAT_TEXT)
-		output_printf(doc->output, "%s%s\n", lead, text);
+	output_printf(doc->output, "%s%s\n", lead, text);
 }
 
 struct bar prose_bar(double share, int max_marks)
@@ -326,14 +306,6 @@ static void put_headings(struct document *doc)
 	put_line(doc, EMPHASIS_FAINT, &line);
 }
 
-static void PRINTF_LIKE(2, 0)
-	print_cell(struct document *doc, const char *format, va_list *arguments)
-{
-	size_t used = strlen(doc->cell);
-
-	vsnprintf(doc->cell + used, sizeof(doc->cell) - used, format, *arguments);
-}
-
 static void put_object_row(struct document *doc, const char *label, const json_t *row)
 {
 	struct line line = { "" };
@@ -348,36 +320,14 @@ static void put_object_row(struct document *doc, const char *label, const json_t
 	put_line(doc, EMPHASIS_NONE, &line);
 }
 
-void prose_row(struct document *doc, const char *const *cells)
+static void put_cells(struct document *doc, const char *const *cells)
 {
 	struct line line = { "" };
 
-	if (doc->format != FORMAT_TEXT)
-		return;
-	if (!doc->row_count++)
-		put_headings(doc);
 	for_each_column(column, doc)
 		if (column->heading)
 			append_cell(&line, column, *cells++);
 	put_line(doc, EMPHASIS_NONE, &line);
-}
-
-static void put_section(struct document *doc, const char *id, const char *title)
-{
-	(void)id;
-	prose_heading(doc, "%s", title);
-}
-
-static void end_section(struct document *doc, const char *footnote)
-{
-	if (footnote)
-		prose_note(doc, "%s", footnote);
-}
-
-static void put_paragraph(struct document *doc, const char *text, bool is_note)
-{
-	(void)is_note;
-	prose_note(doc, "%s", text);
 }
 
 static int write_page(struct document *doc, const struct layout *layout)
@@ -393,10 +343,14 @@ const struct backend backend_text = {
 	.finish = finish,
 	.free = free_fitted,
 	.write_document = write_page,
-	.section = put_section,
-	.end_section = end_section,
-	.paragraph = put_paragraph,
+	.section = prose_section,
+	.end_section = prose_end_section,
+	.paragraph = prose_text,
 	.headings = put_headings,
 	.row = put_object_row,
-	.print = print_cell,
+	.print = prose_print,
+	.title = put_title,
+	.prose = put_prose,
+	.line = put_verbatim,
+	.cells = put_cells,
 };

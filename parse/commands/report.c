@@ -21,7 +21,9 @@ static int run(void *settings, const struct command_options *options, struct ana
 	       struct output *output, struct error *error)
 {
 	json_t *root;
-	int result = command_build_report(&root, analysis, options->format == FORMAT_HTML, error);
+	int result = options->format == FORMAT_HTML
+			     ? command_build_page(&root, options, analysis, error)
+			     : command_build_report(&root, analysis, false, error);
 
 	(void)settings;
 	result = result ?: document_write(output, options->format, &report_layout, root);

@@ -1,4 +1,4 @@
-"""The HTML pages as text. tests/browser shows them in Chromium."""
+"""The HTML pages as text. tests/browser shows them in browsers."""
 import html.parser
 import json
 import random
@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import CASES, CORPUS, diskstats_change, ioparse, report, view_json, warning_kinds
+from support import CASES, CORPUS, ROOT, diskstats_change, ioparse, report, view_json, warning_kinds
 from support.contexts import Context, diskstats
 from support.pages import HOSTILE_NAMES, hostile, page_of, two_phases
 from support.traces import MS, S, US, Trace
@@ -39,7 +39,7 @@ class Page(html.parser.HTMLParser):
         """For each device and level, a list of (the column's length in seconds, its value)."""
         found = []
         for element in self.elements:
-            if "data-start" in element:
+            if element.get("id") == "timeline":
                 span = int(element["data-end"]) - int(element["data-start"])
             elif "data-width" in element:
                 width, count = int(element["data-width"]), int(element["data-columns"])
@@ -55,9 +55,14 @@ class Page(html.parser.HTMLParser):
     def integrals(self, chart, colour):
         return [sum(length * value for length, value in series) for series in self.series(chart, colour)]
 
+    def slices(self):
+        return json.loads(re.search(r'id="slices">(.*)</script>', self.source)[1])
+
     def assert_is_inert(self):
         tags = [element["tag"] for element in self.elements]
-        assert tags.count("script") == 1 and not {"img", "iframe", "object"} & set(tags)
+        assert [element["type"] for element in self.elements if element["tag"] == "script"] in (
+            ["module"], ["application/json", "module"])
+        assert not {"img", "iframe", "object"} & set(tags)
         assert not [name for element in self.elements for name in element if name.startswith(("on", "src"))]
         assert set(self.having("href")) <= {"data:,"} | {f"#{name}" for name in self.having("id")}
 
@@ -67,7 +72,7 @@ def test_every_recording_makes_a_sound_page(tmp_path, trace):
     page, document = Page(page_of(tmp_path, trace)), report(trace)
     page.assert_is_inert()
     assert not re.search(r"url\(|@import|https?:", page.source)
-    assert not re.search(r"\b(nan|inf|null)\b", page.source.split("<body>")[1].split("<script>")[0])
+    assert not re.search(r"\b(nan|inf|null)\b", page.source.split("<body>")[1].split("<script")[0])
     assert len(set(page.having("id"))) == len(page.having("id"))
     assert document["trust"]["summary"] in page.text
     for finding in document["findings"]:
@@ -80,7 +85,7 @@ def test_the_parts_come_in_order(tmp_path):
     page = Page(page_of(tmp_path, CORPUS / "noisy-neighbour"))
     assert [element["id"] for element in page.elements if element["tag"] == "section"] == [
         "findings", "overview", "timeline", "stages", "histograms", "merges", "seeks", "processes", "delays",
-        "slowest", "accounting"]
+        "slowest", "accounting", "explanations"]
     assert [chart["class"].split()[1] for chart in page.of_class("chart")[:7]] == [
         "iops", "throughput", "heat", "times", "depth", "places", "seeks"]
 
@@ -112,17 +117,17 @@ def test_a_retry_is_in_the_device_for_as_long_as_it_took(tmp_path):
 def test_filters_narrow_the_charts(tmp_path):
     trace = two_phases(tmp_path)
     page = Page(page_of(tmp_path, trace, "--start", "5s", "--end", "6s"))
-    assert page.having("data-start") == [str(5 * S)] and "Filtered" in page.text
+    assert page.having("data-start")[0] == str(5 * S) and "Filtered" in page.text
     assert page.integrals("iops", "write")[0] == pytest.approx(500, abs=1.5)
     page = Page(page_of(tmp_path, trace, "--process", "db"))
-    assert "db reads" in page.text and "log writes" not in page.text
+    assert page.having("data-party") == ["db"] * 2
 
 
 def test_names_stay_text(tmp_path):
     trace = hostile(tmp_path)
     page = Page(page_of(tmp_path, trace))
     page.assert_is_inert()
-    assert all(f"{name} reads" in page.text for name in HOSTILE_NAMES) and trace.name in page.text
+    assert set(page.having("data-party")) == set(HOSTILE_NAMES) and trace.name in page.text
 
 
 def test_extreme_sectors_and_times(tmp_path):
@@ -130,7 +135,7 @@ def test_extreme_sectors_and_times(tmp_path):
     for time, sector in (0, 0), (S, 2**64 - 1), (2**40, 2**64 - 9), (2**61, 2**63):
         trace.request(time, 0, 0 if sector else 2**39, sector=sector, pid=0)
     page = Page(page_of(tmp_path, trace.save(tmp_path)))
-    assert page.integrals("iops", "read")[0] == pytest.approx(4, rel=0.01) and "unknown reads" in page.text
+    assert page.integrals("iops", "read")[0] == pytest.approx(4, rel=0.01) and "(unknown)" in page.having("data-party")
 
 
 def test_diff(tmp_path):
@@ -231,3 +236,40 @@ def test_a_stack_that_splits_explains_its_times(tmp_path):
         trace.event(end + US, "bio C", sector=sector, device=volume)
     path = trace.save(tmp_path)
     assert "over their pieces" in text_of(path) and "over their pieces" in ioparse("report", path).stdout
+
+
+def test_a_stack_is_listed_from_the_top_and_its_counts_are_explained(tmp_path):
+    text = Page(page_of(tmp_path, CORPUS / "stacked")).text
+    names = re.findall(r"(\S+) \(\d+,\d+\)", text[text.index("Where the time went"):])
+    assert names[:8] == ["dm-0", "md0", "vda", "nvme0n1"] * 2
+    assert '"Added here" is a layer' in text and "vda also had 2 requests sent to it directly" in text
+
+
+def test_the_heat_map_leaves_out_a_request_that_began_before_the_trace(tmp_path):
+    trace = Trace()
+    trace.event(0, "D", sector=800)
+    trace.event(MS, "C", sector=800)
+    for i in range(5):
+        trace.request(i * MS, MS, MS, sector=i * 8)
+    levels = Page(page_of(tmp_path, trace.save(tmp_path))).having("data-counts")
+    assert {sum(map(int, re.findall(r"\d+", counts))) for counts in levels} == {5}
+
+
+def test_a_warning_shows_although_trust_is_full(tmp_path):
+    assert "--device matches nothing" in Page(page_of(tmp_path, CORPUS / "merges", "--device", "sdz")).text
+
+
+def test_explanations_are_those_of_explain_and_come_from_a_pipe_too(tmp_path):
+    path = two_phases(tmp_path)
+    (slowest,) = view_json("explain", path, "--slowest", "1")["requests"]
+    ioparse("report", "-", "--format", "html", "-o", tmp_path / "piped.html", input=path.read_bytes(), text=False)
+    for page in Page(page_of(tmp_path, path)), Page(tmp_path / "piped.html"):
+        assert f"request={slowest['id']}" in page.having("id") and slowest["verdict"] in page.text
+
+
+def test_slices_are_finer_around_a_finding(tmp_path):
+    (finding,) = report(ROOT / "samples/incident")["findings"]
+    edges = Page(page_of(tmp_path, ROOT / "samples/incident")).slices()["edges_ns"]
+    within, outside = (max(b - a for a, b in zip(edges, edges[1:]) if start < a < end)
+                       for start, end in ((finding["start_ns"], finding["end_ns"]), (0, finding["start_ns"])))
+    assert 2 * within <= outside

@@ -1,75 +1,32 @@
-"""Drives headless Chromium through the DevTools protocol, over a pair of pipes."""
-import base64
+"""What a test does with a page, in whichever browser. chromium.py and firefox.py speak to each."""
 import json
-import os
-import select
-import subprocess
 
-from support import need
+from support import BUILD, unavailable
 
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--hide-scrollbars", "--remote-debugging-pipe"]
 PATIENCE_S = 120
+AXE = BUILD / "node/node_modules/axe-core/axe.min.js"
 
 
 class Browser:
-    """One tab. `events` holds what the browser has announced since the page was opened."""
+    """One tab. A subclass has load(), evaluate(), mouse(), touch(), press(), screenshot(), pdf() and complaints()."""
 
-    def __init__(self, profile):
-        flags = FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)
-        # Chromium reads commands from descriptor 3 and answers on 4.
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", need("chromium"), *flags,
-             f"--user-data-dir={profile}", "about:blank"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0)
-        self.unread, self.calls, self.events, self.session = b"", 0, [], {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in "Page", "Runtime", "Network", "Log":
-            self.call(f"{domain}.enable")
+    def open(self, path, fragment="", width=1280, height=1000, scheme="light", media="", scripts=True):
+        self.load(path.as_uri() + (fragment and f"#{fragment}"), width, height, scheme, media, scripts)
 
-    def close(self):
-        self.session = {}
-        self.call("Browser.close")
-        self.process.communicate(timeout=PATIENCE_S)
+    def settle(self):
+        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done())))")
 
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], PATIENCE_S)[0], "Chromium does not answer"
-            more = self.process.stdout.read(1 << 20)
-            assert more, "Chromium has exited"
-            self.unread += more
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message:
-            self.events.append(message)
-        return message
+    def until_hash_changes(self, action):
+        self.evaluate("new Promise(done => { addEventListener('hashchange', () => done(), {once: true}); "
+                      f"{action} }})")
 
-    def call(self, method, **params):
-        self.calls += 1
-        self.process.stdin.write(json.dumps(dict(id=self.calls, method=method, params=params, **self.session))
-                                 .encode() + b"\0")
-        while (message := self.receive()).get("id") != self.calls:
-            pass
-        assert "result" in message, message
-        return message["result"]
+    def go(self, fragment):
+        """Does what a reader does who edits the address."""
+        if self.fragment() != fragment:
+            self.until_hash_changes(f"location.hash = {json.dumps(fragment)}")
 
-    def heard(self, method):
-        return [event["params"] for event in self.events if event["method"] == method]
-
-    def open(self, path, width=1280, height=1000, scheme="light", media="", scripts=True):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
-        self.call("Emulation.setEmulatedMedia", media=media, features=[dict(name="prefers-color-scheme", value=scheme)])
-        self.call("Emulation.setScriptExecutionDisabled", value=not scripts)
-        self.events = []
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.heard("Page.loadEventFired"):
-            self.receive()
-
-    def evaluate(self, expression):
-        answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
-        assert "exceptionDetails" not in answer, answer
-        return answer["result"].get("value")
+    def fragment(self):
+        return self.evaluate("location.hash.slice(1)")
 
     def each(self, selector, expression):
         """The value of `expression` for each element `e` that matches and is displayed."""
@@ -77,41 +34,55 @@ class Browser:
                              f".filter(e => e.checkVisibility()).map(e => {expression})")
 
     def texts(self, selector):
-        return self.each(selector, "e.innerText")
+        return self.each(selector, "e.innerText.trim()")
 
     def boxes(self, selector):
         return self.each(selector, "e.getBoundingClientRect().toJSON()")
 
-    def point(self, selector, across=0.5, up=0.5):
-        """Scrolls to the first such element, and returns a place within it."""
-        self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].find(e => e.checkVisibility())"
-                      ".scrollIntoView({block: 'center'});"
-                      "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        box = self.boxes(selector)[0]
-        return dict(x=box["left"] + across * box["width"], y=box["bottom"] - up * box["height"])
+    def rows(self, selector):
+        """Each displayed row of the tables, as the text of its cells by their headings."""
+        return self.each(f"{selector} tbody tr", "Object.fromEntries([...e.cells].filter(c => !c.hidden).map(c => "
+                         "[e.closest('table').rows[0].cells[c.cellIndex].textContent, c.textContent.trim()]))")
 
-    def mouse(self, kind, point, **params):
-        self.call("Input.dispatchMouseEvent", type=kind, **point, **params)
+    def point(self, selector, across=0.5, up=0.5, text=None):
+        """Scrolls to the first such element, or the first with that text, and returns a place within it."""
+        found = (f"[...document.querySelectorAll({json.dumps(selector)})].find(e => e.checkVisibility() && "
+                 f"{json.dumps(text is None)} || e.checkVisibility() && e.textContent === {json.dumps(text)})")
+        self.evaluate(f"{found}.scrollIntoView({{block: 'center', inline: 'nearest'}})")
+        self.settle()
+        box = self.evaluate(f"{found}.getBoundingClientRect().toJSON()")
+        return dict(x=round(box["left"] + across * box["width"]), y=round(box["bottom"] - up * box["height"]))
 
     def hover(self, point):
-        self.mouse("mouseMoved", point)
+        self.mouse([("move", point)])
 
-    def drag(self, start, end, clicks=1):
-        self.hover(start)
-        self.mouse("mousePressed", start, button="left", clickCount=clicks)
-        self.mouse("mouseMoved", end, button="left")
-        self.mouse("mouseReleased", end, button="left", clickCount=clicks)
+    def drag(self, start, end):
+        self.mouse([("move", start), ("down", start), ("move", end), ("up", end)])
 
     def click(self, point, clicks=1):
-        self.drag(point, point, clicks)
+        self.mouse([("move", point)] + [("down", point), ("up", point)] * clicks)
 
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+    def click_on(self, selector, text=None):
+        self.click(self.point(selector, text=text))
 
-    def pdf(self):
-        return base64.b64decode(self.call("Page.printToPDF")["data"])
+    def tap(self, point):
+        self.touch([("down", point), ("up", point)])
 
-    def complaints(self):
-        """Exceptions, console errors such as a refusal by the page's own policy, and dialogs."""
-        return (self.heard("Runtime.exceptionThrown") + self.heard("Log.entryAdded")
-                + self.heard("Page.javascriptDialogOpening"))
+    def swipe(self, start, end):
+        middle = {axis: (start[axis] + end[axis]) // 2 for axis in "xy"}
+        self.touch([("down", start), ("move", middle), ("move", end), ("up", end)])
+
+    def focus(self, selector):
+        """Reaches the element by the Tab key, from whatever comes before it."""
+        self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].find(e => e.checkVisibility()).focus()")
+        self.press("Shift+Tab", "Tab")
+
+    def accessibility_faults(self):
+        """What axe-core finds that is serious or critical."""
+        if not AXE.exists():
+            unavailable("axe-core is not installed: run `make test-browser`")
+        self.evaluate("window.axe ? 0 : document.head.append(Object.assign(document.createElement('script'), "
+                      f"{{textContent: {json.dumps(AXE.read_text())}}}))")
+        return self.evaluate("window.axe.run({resultTypes: ['violations']}).then(result => result.violations"
+                             ".filter(v => ['serious', 'critical'].includes(v.impact))"
+                             ".map(v => [v.id, v.nodes[0].html, v.nodes[0].failureSummary]))")

@@ -70,7 +70,8 @@ static int heat_shade(const struct grid *grid, const json_t *column, size_t row)
 	return (int)lround((HEAT_SHADES - 1) * log(count) / log(fmax(grid->max, 2)));
 }
 
-/* page.js reads these. A column ends with a semicolon, a count with a comma, and 0 is omitted. */
+/* The script reads these. A column ends with a semicolon, a count with a comma, and 0 is omitted.
+ */
 static void put_counts(struct document *doc, const struct grid *grid)
 {
 	const json_t *column, *count;
@@ -135,11 +136,11 @@ static bool grid_has(const struct grid *grid, char owner)
 	return false;
 }
 
-/* The busiest reader and writer have the colours of reads and writes in the other charts. */
+/* The busiest owner of each operation has that operation's colour, and no other owner has. */
 static struct label owner_colour(const json_t *owners, size_t index)
 {
 	const char *op = tree_string(json_array_get(owners, index), "op");
-	bool takes_op = strcmp(op, "discard") != 0;
+	bool takes_op = true;
 	struct label colour;
 
 	for (size_t i = 0; i < index; i++)
@@ -157,12 +158,15 @@ static void draw_owner_keys(struct document *doc, const struct grid *grid, const
 	size_t index;
 
 	json_array_foreach(owners, index, owner) {
-		const char *process = tree_string(owner, "process");
+		const char *party = tree_string(owner, "process") ?: "(unknown)";
+		const char *op = tree_string(owner, "op");
 
-		if (grid_has(grid, (char)('0' + index)))
-			markup(doc, "<span class=\"key %s\">%s %ss</span>",
-			       owner_colour(owners, index).text, process ? process : "unknown",
-			       tree_string(owner, "op"));
+		if (!grid_has(grid, (char)('0' + index)))
+			continue;
+		markup(doc, "<span class=\"key %s\" data-party=\"%s\" data-op=\"%s\">",
+		       owner_colour(owners, index).text, party, op);
+		markup_filter(doc, "party", party, party);
+		markup(doc, " %ss</span>", op);
 	}
 	if (grid_has(grid, '+'))
 		markup(doc, "<span class=\"key others\">others</span>");

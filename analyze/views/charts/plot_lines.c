@@ -11,6 +11,7 @@ struct series {
 	const char *key;
 	const char *label;
 	const char *colour; /* This is a class in page.css. */
+	bool is_op;         /* The colour is also the name of the operation that it counts. */
 	bool apart;         /* The series is a line of its own, even in a stacked chart. */
 };
 
@@ -26,11 +27,11 @@ struct line_chart {
 /* clang-format off */
 static const struct line_chart line_charts[] = {
 	[CHART_IOPS] = { "iops", "IOPS", "requests completed per second", TYPE_NUMBER,
-		{ { "reads", "reads", "read" }, { "writes", "writes", "write" },
-		  { "discards", "discards", "discard" }, { "flushes", "flushes", "flush" },
+		{ { "reads", "reads", "read", true }, { "writes", "writes", "write", true },
+		  { "discards", "discards", "discard", true }, { "flushes", "flushes", "flush", true },
 		  { "errors", "failed", "error", .apart = true } } },
 	[CHART_THROUGHPUT] = { "throughput", "Throughput", "", TYPE_BYTES_PER_SECOND,
-		{ { "read_bytes", "read", "read" }, { "written_bytes", "written", "write" } } },
+		{ { "read_bytes", "read", "read", true }, { "written_bytes", "written", "write", true } } },
 	[CHART_TIMES] = { "times", "Queue against service time", "mean, log scale", TYPE_DURATION,
 		{ { "service_ns", "service", "service" }, { "queue_ns", "queue", "queue" },
 		  { "flush_ns", "flush", "flush" } } },
@@ -132,15 +133,18 @@ static void draw_series(struct document *doc, const struct drawing *drawing, siz
 	markup(doc, "\"/>");
 }
 
-/* The key carries the values that page.js shows under the pointer. */
+/* The key carries the values that the script shows under the pointer. */
 static void draw_key(struct document *doc, const struct drawing *drawing, size_t series,
 		     enum value_type type)
 {
+	const char *colour = drawing->series[series]->colour,
+		   *label = drawing->series[series]->label;
+	bool is_op = drawing->series[series]->is_op;
 	const json_t *value;
 	size_t column;
 
-	markup(doc, "<span class=\"key %s\" data-unit=\"%s\" data-values=\"",
-	       drawing->series[series]->colour, type_unit(type));
+	markup(doc, "<span class=\"key %s\" data-op=\"%s\" data-unit=\"%s\" data-values=\"", colour,
+	       is_op ? colour : "", type_unit(type));
 	json_array_foreach(drawing->values[series], column, value) {
 		double number = json_number_value(value);
 
@@ -149,7 +153,10 @@ static void draw_key(struct document *doc, const struct drawing *drawing, size_t
 			       number >= 1000 ? round(number) : number);
 		markup(doc, ",");
 	}
-	markup(doc, "\">%s</span>", drawing->series[series]->label);
+	markup(doc, "\">%s", is_op ? "" : label);
+	if (is_op)
+		markup_filter(doc, "op", colour, label);
+	markup(doc, "</span>");
 }
 
 void plot_lines(const struct plot *plot, enum line_chart_id id)

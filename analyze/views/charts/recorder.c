@@ -140,7 +140,9 @@ void chart_record_completion(struct chart_recorder *recorder, const struct reque
 			     uint16_t owner)
 {
 	struct chart_column *column = timeline_at(&recorder->timeline, request->ended_ns);
-	int64_t latency_ns = request_latency(request);
+	/* A request that began before the trace has only a service time, unlike the rest. */
+	int64_t latency_ns =
+		device_saw(request->device, EVENT_QUEUE) ? request->total_ns : request->service_ns;
 
 	recorder->requests++;
 	column->requests[request->op]++;

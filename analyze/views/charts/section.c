@@ -13,10 +13,10 @@
 #define MIN_COLUMNS 16
 #define MAX_RECORDERS 512
 
-/* The devices' charts and tables share what the rest of the page leaves of 3 MB. */
+/* The devices' charts and tables share this part of the page's 3 MB. */
 #define MAX_CHARTED 12
-#define PAGE_BYTES 2700000
-#define TABLE_BYTES_PER_DEVICE 60000
+#define PAGE_BYTES 1500000
+#define TABLE_BYTES_PER_DEVICE 30000
 
 struct charts {
 	const struct trace_info *info;

@@ -12,7 +12,11 @@
 /* A band over more than this share of the trace would shade everything, and point at nothing. */
 #define MAX_BAND_SHARE 0.8
 
-/* Labels are times of day if `clock` is a report, or else seconds. page.js redraws them. */
+/* With more devices than this, only the first and those of the first findings are unfolded. */
+#define MAX_UNFOLDED_DEVICES 4
+#define MAX_UNFOLDING_FINDINGS 2
+
+/* Labels are times of day if `clock` is a report, or else seconds. The script redraws them. */
 static void draw_time_axis(struct document *doc, double start_ns, double end_ns,
 			   const json_t *clock)
 {
@@ -157,6 +161,36 @@ static void draw_markers(const struct plot *plot)
 	}
 }
 
+static bool is_unfolded(const json_t *report, const json_t *device)
+{
+	const json_t *findings = tree_at(report, "findings");
+	struct device_order order = report_device_order(report);
+
+	for (size_t i = 0; i < MIN(json_array_size(findings), MAX_UNFOLDING_FINDINGS); i++)
+		if (is_own_finding(device, json_array_get(findings, i)))
+			return true;
+	return json_array_size(order.devices) <= MAX_UNFOLDED_DEVICES ||
+	       device == device_order_at(&order, 0);
+}
+
+void markup_begin_device(struct document *doc, const json_t *device, const char *name,
+			 bool has_title)
+{
+	markup(doc, "<%s class=\"%s\" data-device=\"%s\"%s>", has_title ? "details" : "div", name,
+	       tree_string(device, "device"),
+	       has_title && is_unfolded(doc->root, device) ? " open" : "");
+	if (!has_title)
+		return;
+	markup(doc, "<summary><h3>");
+	markup_device(doc, device);
+	markup(doc, "</h3></summary>\n");
+}
+
+void markup_end_device(struct document *doc, bool has_title)
+{
+	markup(doc, has_title ? "</details>\n" : "</div>\n");
+}
+
 static void draw_device(struct document *doc, const json_t *report, const json_t *device)
 {
 	const json_t *levels = tree_at(device, "charts.levels");
@@ -169,10 +203,7 @@ static void draw_device(struct document *doc, const json_t *report, const json_t
 	};
 	size_t index;
 
-	markup(doc, "<div class=\"device\" data-start=\"%.0f\" data-end=\"%.0f\"><h3>",
-	       plot.start_ns, plot.end_ns);
-	markup_device(doc, device);
-	markup(doc, "</h3>\n");
+	markup_begin_device(doc, device, "device", true);
 	if (format_date(report, 0).text[0])
 		draw_time_axis(doc, plot.start_ns, plot.end_ns, report);
 	draw_markers(&plot);
@@ -190,7 +221,7 @@ static void draw_device(struct document *doc, const json_t *report, const json_t
 		plot_lines(&plot, CHART_SEEKS);
 		markup(doc, "</div>\n");
 	}
-	markup(doc, "</div>\n");
+	markup_end_device(doc, true);
 }
 
 static bool lost_events(const json_t *report)
@@ -204,6 +235,21 @@ static bool lost_events(const json_t *report)
 	return false;
 }
 
+/* The script tells the time of day from time zero's, on the clock that the header shows. */
+static void begin_timeline(struct document *doc, const json_t *report)
+{
+	int64_t wall_ns = tree_integer(report, "trace.wall_zero_ns");
+
+	markup(doc, "<section id=\"timeline\" data-start=\"%.0f\" data-end=\"%.0f\"",
+	       tree_number(report, "trace.start_ns"), tree_number(report, "trace.end_ns"));
+	if (wall_ns >= 0)
+		markup(doc, " data-since-midnight=\"%lld\"",
+		       (long long)((wall_ns % NS_PER_DAY + NS_PER_DAY +
+				    tree_integer(report, "trace.utc_offset_s") * NS_PER_S) %
+				   NS_PER_DAY));
+	markup(doc, "><h2>Timeline</h2>\n");
+}
+
 void show_timeline(struct document *doc)
 {
 	const json_t *report = doc->root;
@@ -215,8 +261,7 @@ void show_timeline(struct document *doc)
 		charted += device_has_charts(device);
 	if (!charted)
 		return;
-	markup(doc, "<section id=\"timeline\" data-clock=\"%s\"><h2>Timeline</h2>\n",
-	       format_moment(report, 0).text);
+	begin_timeline(doc, report);
 	if (charted < json_array_size(devices))
 		markup(doc,
 		       "<p class=\"note\">From here on, %zu of the %zu devices are shown: those "
@@ -226,10 +271,9 @@ void show_timeline(struct document *doc)
 	if (lost_events(report))
 		markup(doc, "<p class=\"note\">Events were lost, so a gap or a dip may be in the "
 			    "trace and not in the I/O.</p>\n");
-	markup(doc, "<div class=\"zoom\" hidden><span>Drag across a chart to zoom.</span>"
-		    "<code></code><button type=\"button\">Show all</button></div>\n");
 	for (index = 0; (device = device_order_at(&order, index)); index++)
 		if (device_has_charts(device))
 			draw_device(doc, report, device);
-	markup(doc, "</section>\n");
+	markup(doc, "<p class=\"note without-device\">The page has no charts of this device. "
+		    "<code>--device</code> makes a page that has.</p></section>\n");
 }

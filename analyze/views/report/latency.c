@@ -16,69 +16,18 @@ struct latency {
 
 static int time_bio(void *state, const struct bio *bio)
 {
-	struct latency *latency = state;
-
-	if (bio->outcome != OUTCOME_COMPLETED)
-		return 0;
-	return histogram_add(&latency->spans[bio->op][SPAN_Q2C],
-			     time_between(bio->queued_ns, bio->ended_ns));
-}
-
-static int time_merges(struct histogram *spans, const struct request *request)
-{
-	int result = 0;
-
-	for (const struct part *part = request->parts; part; part = part->next) {
-		if (part->merged_ns == TIME_ABSENT)
-			continue;
-		result |= histogram_add(&spans[SPAN_Q2M],
-					time_between(part->bio->queued_ns, part->merged_ns));
-		result |= histogram_add(&spans[SPAN_M2D],
-					time_between(part->merged_ns, request->issued_ns));
-	}
-	return result;
-}
-
-static int time_stages(struct histogram *spans, const struct request *request)
-{
-	int64_t allocated_ns = request->allocated_ns, inserted_ns = request->inserted_ns;
-	int64_t issued_ns = request->issued_ns;
-	int result =
-		histogram_add(&spans[SPAN_Q2G], time_between(request->queued_ns, allocated_ns));
-
-	/* An I after the first D belongs to a requeue. */
-	if (inserted_ns == TIME_ABSENT || (issued_ns != TIME_ABSENT && issued_ns < inserted_ns)) {
-		result |= histogram_add(&spans[SPAN_G2D], time_between(allocated_ns, issued_ns));
-	} else {
-		result |= histogram_add(&spans[SPAN_G2I], time_between(allocated_ns, inserted_ns));
-		result |= histogram_add(&spans[SPAN_I2D], time_between(inserted_ns, issued_ns));
-	}
-	result |= histogram_add(&spans[SPAN_D2C],
-				time_between(request->last_issued_ns, request->data_done_ns));
-	if (request->back_merges || request->front_merges)
-		result |= time_merges(spans, request);
-	return result;
+	return spans_add_bio(((struct latency *)state)->spans[bio->op], bio);
 }
 
 static int time_request(void *state, const struct request *request)
 {
 	struct latency *latency = state;
-	struct histogram *spans = latency->spans[request->op];
-	int result;
 
-	if (request->outcome == OUTCOME_LOST)
-		return 0;
-	result = histogram_add(&spans[SPAN_SERVICE], request->service_ns);
-	if (!op_has_bios(request->op))
-		return result;
-	if (request->queue_ns == TIME_ABSENT) {
+	if (op_has_bios(request->op) && request->queue_ns == TIME_ABSENT) {
 		latency->unsplit_service_ns += MAX(request->service_ns, 0);
 		latency->unsplit_flush_ns += MAX(request->flush_ns, 0);
 	}
-	result |= histogram_add(&spans[SPAN_TOTAL], request->total_ns);
-	result |= histogram_add(&spans[SPAN_QUEUE], request->queue_ns);
-	result |= histogram_add(&spans[SPAN_FLUSH], request->flush_ns);
-	return result | time_stages(spans, request);
+	return spans_add_request(latency->spans[request->op], request);
 }
 
 /* Most summaries are empty or repeat another, and sharing those in `known` saves memory. */

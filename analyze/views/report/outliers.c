@@ -1,6 +1,7 @@
 /* Lists the slowest requests, and the oldest of those that never finished. */
 #include <inttypes.h>
 
+#include "analyze/party.h"
 #include "analyze/views/findings/wording.h"
 #include "analyze/views/report/sections.h"
 #include "base/ranking.h"
@@ -72,6 +73,7 @@ static json_t *describe_times(const struct request *request)
 
 static json_t *describe_request(const struct request *request)
 {
+	struct party party = party_from_process(request->process);
 	const struct tree_member members[] = {
 		{ "id", count_json(request->id) },
 		{ "op", json_string(op_names[request->op]) },
@@ -79,6 +81,7 @@ static json_t *describe_request(const struct request *request)
 		{ "sectors", count_json(request->sectors) },
 		{ "pid", count_json(request->process->pid) },
 		{ "process", name_json(request->process->name) },
+		{ "party", json_string(party_title(&party).text) },
 		{ "requeues", count_json(request->requeues) },
 		{ "start_ns", measure_json(request_start_ns(request)) },
 	};

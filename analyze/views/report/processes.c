@@ -1,8 +1,9 @@
-/* Ranks the processes that used a device most. Threads of one name count as one process. */
+/* Ranks the processes that used a device most. It lists them by name, and again by party. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/party.h"
 #include "analyze/views/report/sections.h"
 #include "base/map.h"
 #include "base/util.h"
@@ -12,6 +13,7 @@
 
 struct usage {
 	const struct process *process; /* In a group, this is the busiest thread. */
+	uint64_t group;                /* Threads with the same value are listed as one. */
 	uint64_t threads;
 	uint64_t requests;
 	uint64_t sectors[OP_DISCARD + 1];
@@ -71,12 +73,18 @@ static int compare_requests(const void *left, const void *right)
 					  : COMPARE(a->process->index, b->process->index);
 }
 
+static int compare_groups(const void *left, const void *right)
+{
+	const struct usage *a = left, *b = right;
+
+	return COMPARE(a->group, b->group) ?: compare_requests(a, b);
+}
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct usage *a = left, *b = right;
-	int order = strcmp(a->process->name, b->process->name);
 
-	return order ? order : compare_requests(a, b);
+	return strcmp(a->process->name, b->process->name) ?: compare_requests(a, b);
 }
 
 static void usage_merge(struct usage *group, const struct usage *thread)
@@ -90,20 +98,32 @@ static void usage_merge(struct usage *group, const struct usage *thread)
 	group->max_ns = MAX(group->max_ns, thread->max_ns);
 }
 
-/* Returns how many groups there are. Threads with no name stay apart. */
-static size_t group_by_name(struct usage *usages, size_t count)
+/* Threads with no name stay apart. */
+static uint64_t group_by_name(const struct process *process)
+{
+	return process->name[0] ? hash_string(process->name) : process->index;
+}
+
+static uint64_t group_by_party(const struct process *process)
+{
+	struct party party = party_from_process(process);
+
+	return party_key(&party);
+}
+
+/* Returns how many groups there are, and leaves them in the order of their names. */
+static size_t merge_groups(struct usage *usages, size_t count)
 {
 	size_t groups = 0;
 
-	qsort(usages, count, sizeof(*usages), compare_names);
+	qsort(usages, count, sizeof(*usages), compare_groups);
 	for (size_t i = 0; i < count; i++) {
-		const char *name = usages[i].process->name;
-
-		if (groups && name[0] && !strcmp(name, usages[groups - 1].process->name))
+		if (groups && usages[i].group == usages[groups - 1].group)
 			usage_merge(&usages[groups - 1], &usages[i]);
 		else
 			usages[groups++] = usages[i];
 	}
+	qsort(usages, groups, sizeof(*usages), compare_names);
 	return groups;
 }
 
@@ -155,9 +175,27 @@ static json_t *describe_usage(const struct usage *usage, const struct usage *all
 	return tree_object_of(members);
 }
 
-static int describe_processes(const void *state, const struct device_report *report)
+static json_t *describe_party(const struct usage *usage, const struct usage *all)
 {
-	const struct map *threads = &((const struct processes *)state)->threads;
+	struct party party = party_from_process(usage->process);
+	json_t *row = describe_usage(usage, all);
+
+	tree_add(&row, "party", json_string(party_title(&party).text));
+	return row;
+}
+
+static const struct grouping {
+	const char *count_key, *key;
+	uint64_t (*group_of)(const struct process *process);
+	json_t *(*describe)(const struct usage *usage, const struct usage *all);
+} groupings[] = {
+	{ "process_count", "processes", group_by_name, describe_usage },
+	{ "party_count", "parties", group_by_party, describe_party },
+};
+
+static int describe_groups(const struct map *threads, const struct grouping *grouping,
+			   json_t *object)
+{
 	struct usage *usages = calloc(threads->count + 1, sizeof(*usages)), all = { 0 };
 	size_t count = 0;
 	json_t *rows;
@@ -168,18 +206,29 @@ static int describe_processes(const void *state, const struct device_report *rep
 		const struct usage *thread = threads->slots[i].value;
 
 		if (thread) {
-			usages[count++] = *thread;
+			usages[count] = *thread;
+			usages[count++].group = grouping->group_of(thread->process);
 			usage_merge(&all, thread);
 		}
 	}
-	count = group_by_name(usages, count);
+	count = merge_groups(usages, count);
 	rank(usages, count, &all);
 	rows = json_array();
 	for (size_t i = 0; i < MIN(count, MAX_PROCESSES); i++)
-		tree_append(&rows, describe_usage(&usages[i], &all));
+		tree_append(&rows, grouping->describe(&usages[i], &all));
 	free(usages);
-	return tree_put_all(report->object, json_pack("{so so}", "process_count", count_json(count),
-						      "processes", rows));
+	return tree_put_all(object, json_pack("{so so}", grouping->count_key, count_json(count),
+					      grouping->key, rows));
+}
+
+static int describe_processes(const void *state, const struct device_report *report)
+{
+	const struct map *threads = &((const struct processes *)state)->threads;
+	int result = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(groupings); i++)
+		result |= describe_groups(threads, &groupings[i], report->object);
+	return result;
 }
 
 static void processes_free(void *state)

@@ -10,7 +10,8 @@
 static const struct section *const sections[] = {
 	&frame_section,    &statistics_section, &load_section,    &stack_section,
 	&findings_section, &verdict_section,    &capture_section, &reconciliation_section,
-	&dirtiers_section, &files_section,      &charts_section,  &trust_section,
+	&dirtiers_section, &files_section,      &charts_section,  &slices_section,
+	&trust_section,
 };
 
 struct report {

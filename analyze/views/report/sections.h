@@ -10,6 +10,9 @@ extern const struct section frame_section, statistics_section, load_section, sta
 extern const struct section capture_section, reconciliation_section, dirtiers_section,
 	files_section;
 
+/* This adds what the page's script needs (see slices/private.h), and comes after the charts. */
+extern const struct section slices_section;
+
 #define MAX_DEVICE_BATCH 64
 
 /* Holds selected bios and requests of one device. A request is listed as issued at its first D. */

@@ -21,7 +21,10 @@ static void markup_window(struct document *doc, const json_t *report, const json
 	bool linked = number && timeline_marks_finding(report, number);
 
 	if (linked)
-		markup(doc, "<a href=\"#place-%zu\" title=\"Show it on the timeline\">", number);
+		markup(doc,
+		       "<a href=\"#place-%zu\" data-start=\"%lld\" data-end=\"%lld\" "
+		       "title=\"Show only this window\">",
+		       number, (long long)start_ns, (long long)end_ns);
 	markup(doc, "%s", format_moment(report, start_ns).text);
 	if (start_ns >= 0 && end_ns > start_ns)
 		markup(doc, " for %s", format_duration(end_ns - start_ns).text);
@@ -53,6 +56,11 @@ void markup_finding(struct document *doc, const json_t *report, const json_t *fi
 		markup(doc, "<dt>Try<dd>");
 		markup_sentence(doc, tree_find_string(finding, "advice"));
 	}
+	if (number && tree_find(finding, "request_id"))
+		markup(doc,
+		       "<dt>Example<dd><a href=\"#request=%lld\">What happened to request %lld</a>",
+		       (long long)tree_integer(finding, "request_id"),
+		       (long long)tree_integer(finding, "request_id"));
 	if (tree_find(finding, "command"))
 		markup(doc, "<dt>More<dd><code>%s</code>", tree_find_string(finding, "command"));
 	markup(doc, "</dl></details>\n");
@@ -157,21 +165,29 @@ static bool delays_itself(const json_t *delay)
 	return !strcmp(party_title_at(delay, "victim").text, party_title_at(delay, "culprit").text);
 }
 
+static void show_title(struct document *doc, struct title party)
+{
+	if (document_is_html(doc))
+		markup_filter(doc, "party", party.text, party.text);
+	else
+		document_print(doc, "%s", party.text);
+}
+
 static void show_victim(struct document *doc, const json_t *delay)
 {
-	document_print(doc, "%s", party_title_at(delay, "victim").text);
+	show_title(doc, party_title_at(delay, "victim"));
 }
 
 static void show_culprit(struct document *doc, const json_t *delay)
 {
-	struct title culprit = party_title_at(delay, "culprit");
-
-	document_print(doc, "%s",
-		       delays_itself(delay) && !document_is_html(doc) ? "itself" : culprit.text);
+	if (delays_itself(delay) && !document_is_html(doc))
+		document_print(doc, "itself");
+	else
+		show_title(doc, party_title_at(delay, "culprit"));
 }
 
 static const struct column delay_columns[] = {
-	{ .title = "Device", .show = markup_device },
+	{ .title = "Device", .show = show_device_name },
 	{ "victim", "waited", TYPE_TEXT, 24, .title = "Waited", .show = show_victim },
 	{ "culprit", "behind", TYPE_TEXT, 24, .title = "While the device served",
 	  .show = show_culprit },
@@ -264,14 +280,16 @@ static void show_holders(struct document *doc, const json_t *file)
 void show_files(struct document *doc)
 {
 	static const struct column columns[] = {
-		{ "title", "name", TYPE_TEXT, PATH_COLUMNS, .title = "File", .show = show_path },
+		{ "title", "name", TYPE_TEXT, PATH_COLUMNS, .title = "File", .show = show_path,
+		  .cell = "wrap" },
 		{ "requests", "requests", TYPE_COUNT, 10, .title = "Requests" },
 		{ "disk_read_bytes", "read", TYPE_BYTES, 9, .title = "Read" },
 		{ "disk_write_bytes", "written", TYPE_BYTES, 9, .title = "Written" },
 		{ "mean_ns", "mean", TYPE_DURATION, 8, .title = "Mean time" },
 		{ "p99_ns", "p99", TYPE_DURATION, 8, .title = "p99" },
 		{ "max_ns", NULL, TYPE_DURATION, .title = "Max" },
-		{ "holders", .title = "Held by", .show = show_holders, .is_optional = true },
+		{ "holders", .title = "Held by", .show = show_holders, .cell = "wrap",
+		  .is_optional = true },
 		{ 0 },
 	};
 	const json_t *files = tree_at(doc->root, "files"), *note;
@@ -280,6 +298,7 @@ void show_files(struct document *doc)
 	if (!files || (!tree_size(files, "top") && !document_is_html(doc)))
 		return;
 	document_section(doc, "files", "Files");
+	markup_source(doc, "files");
 	document_table(doc, columns, tree_at(files, "top"), ALL_ROWS);
 	json_array_foreach(tree_at(files, "notes"), i, note)
 		document_note(doc, "%s", json_string_value(note));

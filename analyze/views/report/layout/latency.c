@@ -1,4 +1,6 @@
 /* Where a device's time went: the four times, the stages and the histograms. */
+#include <stdio.h>
+
 #include "analyze/views/report/layout/layout.h"
 #include "analyze/views/report/spans.h"
 #include "render/chart.h"
@@ -67,18 +69,21 @@ static bool has_mixed_times(const json_t *device)
 	return count > 1;
 }
 
-static void show_time_rows(struct document *doc, const char *name, const json_t *owner)
+/* `prefix` leads from the device to the operation, and is empty for all of them. */
+static void show_time_rows(struct document *doc, const char *name, const json_t *device,
+			   const char *prefix)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
-		const json_t *summary = summary_of(owner, times[i].key);
-		struct label label =
-			format_label(TEXT_OR_HTML(doc, "%-11s %s", "%s: %s"), name, times[i].key);
+		struct label label = format_label("%-11s %s", name, times[i].key);
+		char path[64];
 
-		if (!has_samples(summary))
+		snprintf(path, sizeof(path), "%slatency_ns.%s", prefix, times[i].key);
+		if (!has_samples(tree_at(device, path)))
 			continue;
 		if (!doc->row_count)
 			prose_heading(doc, "Latency");
-		document_row(doc, label.text, summary);
+		doc->row.op = name;
+		document_row_at(doc, TEXT_OR_HTML(doc, label.text, times[i].key), device, path);
 		name = TEXT_OR_HTML(doc, "", name);
 	}
 }
@@ -89,38 +94,56 @@ static void show_latency(struct document *doc, const json_t *device)
 	json_t *operation;
 	const char *op;
 
+	markup_source(doc, "device");
 	document_begin_table(doc, columns);
 	if (has_mixed_times(device) && !document_is_html(doc))
-		show_time_rows(doc, "all", device);
+		show_time_rows(doc, "all", device, "");
 	json_object_foreach(tree_at(device, "operations"), op, operation)
 		if (is_timed(operation) || document_is_html(doc))
-			show_time_rows(doc, op, operation);
+			show_time_rows(doc, op, device, format_label("operations.%s.", op).text);
 	document_end_table(doc);
 }
 
-static void markup_stage_bars(struct document *doc, const json_t *device,
-			      const struct stage_order *order)
+static void show_stage_name(struct document *doc, const json_t *row)
 {
+	markup(doc, "<b>%s</b> %s", tree_string(row, "key"), tree_string(row, "meaning"));
+}
+
+static void show_stage_bar(struct document *doc, const json_t *row)
+{
+	markup(doc, "<span class=\"bar wide\"><i style=\"width:%.1f%%\"></i></span>",
+	       100 * tree_number(row, "share_of_longest"));
+}
+
+static void markup_stages(struct document *doc, const json_t *device,
+			  const struct stage_order *order)
+{
+	static const struct column columns[] = {
+		{ .title = "Stage", .show = show_stage_name },
+		{ "mean", .title = "", .show = show_stage_bar, .cell = "stage" },
+		SUMMARY_FIGURES(TYPE_DURATION){ 0 },
+	};
 	double max_ns = 1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(stages); i++)
 		max_ns = fmax(max_ns, tree_number(summary_of(device, stages[i].key), "mean"));
-	markup(doc, "<div class=\"stages\">");
+	markup_source(doc, "device");
+	document_begin_table(doc, columns);
 	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
 		const struct stage_words *stage = order->at[i];
-		const json_t *summary = summary_of(device, stage->key);
+		struct label path = format_label("latency_ns.%s", stage->key);
+		json_t *summary = tree_at(device, path.text), *row;
 
-		if (has_samples(summary))
-			markup(doc,
-			       "<span><b>%s</b> %s</span><span class=\"bar\">"
-			       "<i class=\"%s\" style=\"width:%.1f%%\"></i></span><span>%s, the "
-			       "mean of %s</span>\n",
-			       stage->key, stage->meaning, times[stage->time].key,
-			       100 * tree_number(summary, "mean") / max_ns,
-			       FIGURE(TYPE_DURATION, summary, "mean"),
-			       FIGURE(TYPE_COUNT, summary, "count"));
+		if (!has_samples(summary))
+			continue;
+		row = json_pack("{ss ss sf}", "key", stage->key, "meaning", stage->meaning,
+				"share_of_longest", tree_number(summary, "mean") / max_ns);
+		doc->row = (struct row_marks){ path.text, .colour = times[stage->time].key };
+		if (!json_object_update(row, summary))
+			document_row(doc, NULL, row);
+		json_decref(row);
 	}
-	markup(doc, "</div>\n");
+	document_end_table(doc);
 }
 
 static void show_stage_means(struct document *doc, const json_t *device,
@@ -162,18 +185,21 @@ static void show_stages(struct document *doc, const json_t *device)
 
 	if (!has_stages(doc, device))
 		return;
+	if (document_is_html(doc)) {
+		markup_stages(doc, device, &order);
+		return;
+	}
 	prose_heading(doc, "Stages");
-	markup_stage_bars(doc, device, &order);
 	document_begin_table(doc, columns);
 	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
 		const struct stage_words *stage = order.at[i];
 		struct label named = format_label("%s  %s", stage->key, stage->name);
 
-		show_summary(doc, TEXT_OR_HTML(doc, named.text, stage->key),
-			     summary_of(device, stage->key));
+		show_summary(doc, named.text, device,
+			     format_label("latency_ns.%s", stage->key).text);
 	}
 	document_end_table(doc);
-	if (has_mixed_times(device) && !document_is_html(doc))
+	if (has_mixed_times(device))
 		show_stage_means(doc, device, &order);
 }
 
@@ -224,8 +250,10 @@ void markup_time_histograms(struct document *doc, const json_t *device, const js
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
 		const char *key = times[i].key;
+		struct label path = format_label("latency_ns.%s", key);
 		const struct histogram_bars bars[] = {
-			{ tree_find(first, key), after ? "before" : key, after ? "before" : NULL },
+			{ tree_find(first, key), after ? "before" : key, after ? "before" : NULL,
+			  path.text },
 			{ tree_find(second, key), "after", "after" },
 		};
 

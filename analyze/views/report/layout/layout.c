@@ -9,6 +9,19 @@ enum {
 	HTML = 1 << FORMAT_HTML,
 };
 
+static void note_selected_seeks(struct document *doc)
+{
+	markup(doc, "<p class=\"note selected-only\">A seek counts for the I/O that made it, "
+		    "whoever had the one before. Runs and regions are known only for the whole "
+		    "trace.</p>");
+}
+
+static void note_selected_slowest(struct document *doc)
+{
+	markup(doc, "<p class=\"note selected-only\">%s</p>",
+	       tree_find_string(doc->root, "slices.notes.slowest"));
+}
+
 /*
  * Text shows the parts about the whole trace, and then a chapter for each device. HTML shows the
  * parts in this order, and makes each part about devices a section that covers all of them.
@@ -19,6 +32,8 @@ static const struct report_part {
 	void (*of_device)(struct document *doc, const json_t *device);
 	const char *id, *title; /* These name the HTML section. */
 	const char *needs;      /* The section has a device only if this count is positive. */
+	/* This says how the section's figures differ for a selection. */
+	void (*in_selection)(struct document *doc);
 } parts[] = {
 	{ TEXT | HTML, show_head },
 	{ TEXT, show_verdict },
@@ -31,16 +46,19 @@ static const struct report_part {
 	{ TEXT | HTML, NULL, show_times, "stages", "Stages", "requests.seen" },
 	{ TEXT | HTML, NULL, show_histograms, "histograms", "Histograms", "requests.completed" },
 	{ TEXT | HTML, NULL, show_sizes, "merges", "Sizes and merges", "requests.seen" },
-	{ TEXT | HTML, NULL, show_seeks, "seeks", "Seeks", "requests.seen" },
+	{ TEXT | HTML, NULL, show_seeks, "seeks", "Seeks", "requests.seen", note_selected_seeks },
 	{ TEXT | HTML, NULL, show_processes, "processes", "Processes", "requests.seen" },
 	{ TEXT, NULL, show_delays },
 	{ HTML, show_all_delays },
 	{ HTML, show_dirtiers },
 	{ TEXT | HTML, show_files },
 	{ TEXT, show_dirtiers },
-	{ TEXT | HTML, NULL, show_slowest, "slowest", "Slowest requests", "requests.completed" },
+	{ TEXT | HTML, NULL, show_slowest, "slowest", "Slowest requests", "requests.completed",
+	  note_selected_slowest },
 	{ TEXT | HTML, NULL, show_accounting, "accounting", "Accounting and settings",
 	  "requests.seen" },
+	{ HTML, show_explanations },
+	{ HTML, show_slices },
 };
 
 static void show_section(struct document *doc, const struct report_part *part)
@@ -54,15 +72,17 @@ static void show_section(struct document *doc, const struct report_part *part)
 			continue;
 		if (!shown++)
 			document_section(doc, part->id, part->title);
-		if (json_array_size(order.devices) > 1) {
-			markup(doc, "<h3>");
-			markup_device(doc, device);
-			markup(doc, "</h3>\n");
-		}
+		markup_begin_device(doc, device, "part", json_array_size(order.devices) > 1);
 		part->of_device(doc, device);
+		markup_end_device(doc, json_array_size(order.devices) > 1);
 	}
-	if (shown)
-		document_end_section(doc, NULL);
+	if (!shown)
+		return;
+	markup(doc, "<p class=\"note without-device\">The page has no details of this device. "
+		    "<code>--device</code> makes a page that has.</p>");
+	if (part->in_selection)
+		part->in_selection(doc);
+	document_end_section(doc, NULL);
 }
 
 static void show_chapters(struct document *doc)

@@ -31,6 +31,8 @@ void show_all_delays(struct document *doc);
 void show_dirtiers(struct document *doc);
 void show_files(struct document *doc);
 void show_warnings(struct document *doc);
+void show_explanations(struct document *doc);
+void show_slices(struct document *doc);
 
 /* These parts are about one device. */
 void show_introduction(struct document *doc, const json_t *device);
@@ -48,14 +50,19 @@ void show_accounting(struct document *doc, const json_t *device);
 void show_verdict_sentences(struct document *doc, const json_t *verdict);
 /* Shows a row's "share", and in HTML a bar beside it. */
 void show_share(struct document *doc, const json_t *row);
+/* These three show a row's "id", its device and its "party", which in HTML can be clicked. */
+void show_request_link(struct document *doc, const json_t *request);
+void show_device_name(struct document *doc, const json_t *device);
+void show_party(struct document *doc, const json_t *row);
 /* Draws a bar that is divided as the time was. A part that is NAN is left out. */
 void markup_time_bar(struct document *doc, double queue, double service, double flush);
 void markup_pattern_histograms(struct document *doc, const json_t *device);
 
 /* These are the columns of a table of summaries. HTML puts `corner` over the rows' labels. */
 #define SUMMARY_COLUMNS(corner, type)                                                              \
-	{ NULL, "", TYPE_TEXT, 20, .title = (corner), .is_label = true },                          \
-		{ "count", "count", TYPE_COUNT, 13, .title = "Count" },                            \
+	{ NULL, "", TYPE_TEXT, 20, .title = (corner), .is_label = true }, SUMMARY_FIGURES(type)
+#define SUMMARY_FIGURES(type)                                                                      \
+	{ "count", "count", TYPE_COUNT, 13, .title = "Count" },                                    \
 		{ "min", "min", type, 8, .title = "Min" },                                         \
 		{ "mean", "mean", type, 8, .title = "Mean" },                                      \
 		{ "p50", "p50", type, 8, .title = "p50" },                                         \
@@ -69,8 +76,9 @@ static inline bool has_samples(const json_t *summary)
 	return tree_integer(summary, "count") > 0;
 }
 
-static inline void show_summary(struct document *doc, const char *label, const json_t *summary)
+static inline void show_summary(struct document *doc, const char *label, const json_t *device,
+				const char *path)
 {
-	if (has_samples(summary))
-		document_row(doc, label, summary);
+	if (has_samples(tree_at(device, path)))
+		document_row_at(doc, label, device, path);
 }

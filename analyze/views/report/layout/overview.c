@@ -1,12 +1,10 @@
-/* The short answers: what was traced, how far to trust it, and the devices at a glance. */
+/* The short answers: what was traced, how far to trust it, and the verdict. */
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "analyze/views/report/layout/layout.h"
-
-#define MAX_TEXT_DEPTH 8
 
 /* Leaves out what does not fit, rather than cut a character in two. */
 static void PRINTF_LIKE(2, 3) append(struct caption *caption, const char *format, ...)
@@ -101,7 +99,7 @@ static void show_trust(struct document *doc)
 
 	prose_paragraph(doc, is_full ? EMPHASIS_STRONG : EMPHASIS_WARNING, "Trust    ", "%c%s: %s",
 			toupper(level[0]), level + 1, summary);
-	if (is_full) {
+	if (is_full && !tree_size(doc->root, "warnings")) {
 		markup(doc, "<span>Trust: %s</span></p>", summary);
 		return;
 	}
@@ -164,137 +162,7 @@ void show_verdict_sentences(struct document *doc, const json_t *verdict)
 void show_verdict(struct document *doc)
 {
 	document_section(doc, "overview", "Queue or device?");
+	markup(doc, "<div class=\"of-whole\">");
 	show_verdict_sentences(doc, tree_at(doc->root, "verdict"));
-}
-
-static void show_device_name(struct document *doc, const json_t *device)
-{
-	if (document_is_html(doc))
-		markup_device(doc, device);
-	else
-		document_print(doc, "%s", report_device_title(device));
-}
-
-static void show_mean(struct document *doc, const json_t *device)
-{
-	document_print(doc, "%s", FIGURE(TYPE_DURATION, report_device_latency(device), "mean"));
-}
-
-static void show_tail(struct document *doc, const json_t *device)
-{
-	const json_t *latency = report_device_latency(device);
-
-	markup(doc, "%s / ", FIGURE(TYPE_DURATION, latency, "p50"));
-	document_print(doc, "%s", FIGURE(TYPE_DURATION, latency, "p99"));
-	markup(doc, " / %s", FIGURE(TYPE_DURATION, latency, "max"));
-}
-
-static void show_time_shares(struct document *doc, const json_t *device)
-{
-	markup_time_bar(doc, tree_number(device, "time_shares.queue"),
-			tree_number(device, "time_shares.service"),
-			tree_number(device, "time_shares.flush"));
-}
-
-static const struct column device_columns[] = {
-	{ NULL, "", TYPE_TEXT, 16, .title = "Device", .show = show_device_name },
-	{ "totals.requests", "requests", TYPE_COUNT, 12, .title = "Requests" },
-	{ "iops", "IOPS", TYPE_PER_SECOND, 9, .title = "IOPS" },
-	{ "bytes_per_second", "throughput", TYPE_BYTES_PER_SECOND, 11, .title = "Throughput" },
-	{ "busy_share", "busy", TYPE_SHARE, 6, .title = "Busy" },
-	{ "errors", NULL, TYPE_COUNT, .title = "Failed", .is_optional = true },
-	{ NULL, "mean", TYPE_DURATION, 9, .show = show_mean },
-	{ NULL, "p99", TYPE_DURATION, 9, .title = "Latency p50 / p99 / max", .show = show_tail },
-	{ "time_shares.queue", "queue", TYPE_SHARE, 6 },
-	{ "time_shares.service", "device", TYPE_SHARE, 6 },
-	{ "time_shares.flush", "flush", TYPE_SHARE, 5 },
-	{ .title = "Where the time went", .show = show_time_shares },
-	{ 0 },
-};
-
-/* Tells whether another branch leaves the same parent at `depth`, below row `at`. */
-static bool branch_follows(const json_t *rows, size_t at, int64_t depth)
-{
-	while (++at < json_array_size(rows)) {
-		int64_t next = tree_integer(json_array_get(rows, at), "depth");
-
-		if (next <= depth)
-			return next == depth;
-	}
-	return false;
-}
-
-static void show_branches(struct document *doc, int64_t depth)
-{
-	const json_t *rows = tree_at(doc->root, "stack");
-	size_t at = doc->row_count;
-
-	if (document_is_html(doc)) {
-		markup(doc, "<span style=\"margin-left:%.1fem\">&#9492; </span>",
-		       1.2 * (double)(depth - 1));
-		return;
-	}
-	depth = MIN(depth, MAX_TEXT_DEPTH);
-	for (int64_t level = 1; level < depth; level++)
-		document_print(doc, "%s", branch_follows(rows, at, level) ? "|  " : "   ");
-	document_print(doc, "%s", branch_follows(rows, at, depth) ? "|- " : "`- ");
-}
-
-static void show_layer(struct document *doc, const json_t *row)
-{
-	const char *partition = tree_string(row, "partition_name") ?: tree_string(row, "partition");
-
-	if (tree_integer(row, "depth") > 0)
-		show_branches(doc, tree_integer(row, "depth"));
-	show_device_name(doc, row);
-	if (partition)
-		document_print(doc, ", through partition %s", partition);
-	if (!tree_is_true(row, "traced"))
-		document_print(doc, "%s", TEXT_OR_HTML(doc, " (not traced)", ", not traced"));
-}
-
-static const struct column stack_columns[] = {
-	{ NULL, "", TYPE_TEXT, 48, .title = "Stack", .show = show_layer },
-	{ "requests", "requests", TYPE_COUNT, 12, .title = "Requests" },
-	{ "mean_ns", "mean time", TYPE_DURATION, 12, .title = "Mean time" },
-	{ "added_ns", "added here", TYPE_DURATION, 12, "Mean time less that of the layers beneath",
-	  "Added here" },
-	{ 0 },
-};
-
-static void show_stack(struct document *doc)
-{
-	const json_t *device;
-	bool splits = false;
-	size_t i;
-
-	if (!tree_size(doc->root, "stack") && !document_is_html(doc))
-		return;
-	prose_heading(doc, "Stack");
-	document_table(doc, stack_columns, tree_at(doc->root, "stack"), ALL_ROWS);
-	json_array_foreach(tree_at(doc->root, "devices"), i, device)
-		splits |= tree_find(device, "added_ns") && tree_integer(device, "splits") > 0;
-	if (splits)
-		document_note(
-			doc,
-			"A layer adds its time to whole bios, but mean time is over their pieces.");
-}
-
-void show_devices(struct document *doc)
-{
-	const json_t *totals = tree_at(doc->root, "totals");
-
-	if (tree_size(doc->root, "devices") > 1 || document_is_html(doc)) {
-		prose_heading(doc, "Devices");
-		document_table(doc, device_columns, tree_at(doc->root, "devices"), ALL_ROWS);
-		prose_note(
-			doc,
-			"In all, counting each I/O once: %s read in %s requests, %s written in %s.",
-			FIGURE(TYPE_SECTORS, totals, "sectors_read"),
-			FIGURE(TYPE_COUNT, totals, "reads"),
-			FIGURE(TYPE_SECTORS, totals, "sectors_written"),
-			FIGURE(TYPE_COUNT, totals, "writes"));
-	}
-	show_stack(doc);
-	document_end_section(doc, NULL);
+	markup(doc, "</div>");
 }

@@ -14,33 +14,45 @@
 #define MAX_CELL 128
 
 static const struct {
-	const char *path, *label, *event, *colour;
+	const char *path, *label, *event, *colour, *distances_path;
 } orders[] = {
-	{ "seeks.queued", "as submitted", "Q", "before" },
-	{ "seeks.issued", "as issued", "D", "after" },
-	{ "seeks.completed", "as completed", "C", "total" },
+	{ "seeks.queued", "as submitted", "Q", "before", "seeks.queued.distance_sectors" },
+	{ "seeks.issued", "as issued", "D", "after", "seeks.issued.distance_sectors" },
+	{ "seeks.completed", "as completed", "C", "total", "seeks.completed.distance_sectors" },
 };
 
-static void show_merges(struct document *doc, const json_t *merges)
+/* HTML has a table of one row, which the script can fill, and text has a sentence. */
+static void show_merges(struct document *doc, const json_t *device)
 {
-	struct label back = format_count(tree_integer(merges, "back"));
-	struct label front = format_count(tree_integer(merges, "front"));
-	struct label whole = format_count(tree_integer(merges, "request"));
-	struct label silent = format_count(tree_integer(merges, "silent"));
-	struct label mean = format_figure(TYPE_NUMBER, tree_number(merges, "bios_per_request"));
-	struct label max = format_figure(TYPE_COUNT, tree_number(merges, "bios_in_request.max"));
+	static const struct column columns[] = {
+		{ "back", NULL, TYPE_COUNT, .title = "Back merges" },
+		{ "front", NULL, TYPE_COUNT, .title = "Front merges" },
+		{ "request", NULL, TYPE_COUNT, .title = "Of whole requests" },
+		{ "silent", NULL, TYPE_COUNT, .title = "With no event" },
+		{ "bios_per_request", NULL, TYPE_NUMBER, .title = "Bios in a request" },
+		{ "bios_in_request.max", NULL, TYPE_COUNT, .title = "At most" },
+		{ 0 },
+	};
+	const json_t *merges = tree_at(device, "merges");
 	char if_silent[64] = "";
 
+	if (document_is_html(doc)) {
+		markup_source(doc, "device");
+		document_begin_table(doc, columns);
+		document_row_at(doc, NULL, device, "merges");
+		document_end_table(doc);
+		return;
+	}
 	if (tree_integer(merges, "silent") > 0)
-		snprintf(if_silent, sizeof(if_silent), ", %s with no event", silent.text);
+		snprintf(if_silent, sizeof(if_silent), ", %s with no event",
+			 FIGURE(TYPE_COUNT, merges, "silent"));
 	prose_note(doc,
 		   "Merges: %s back, %s front, %s of whole requests%s. %s bios to a request, at "
 		   "most %s.",
-		   back.text, front.text, whole.text, if_silent, mean.text, max.text);
-	markup(doc,
-	       "<p>Merges: %s back, %s front, %s of whole requests and %s with no event. "
-	       "A request held %s bios on average, and %s at most.</p>\n",
-	       back.text, front.text, whole.text, silent.text, mean.text, max.text);
+		   FIGURE(TYPE_COUNT, merges, "back"), FIGURE(TYPE_COUNT, merges, "front"),
+		   FIGURE(TYPE_COUNT, merges, "request"), if_silent,
+		   FIGURE(TYPE_NUMBER, merges, "bios_per_request"),
+		   FIGURE(TYPE_COUNT, merges, "bios_in_request.max"));
 }
 
 void show_sizes(struct document *doc, const json_t *device)
@@ -53,14 +65,15 @@ void show_sizes(struct document *doc, const json_t *device)
 	    !has_samples(tree_at(discard, "request_bytes")) && !document_is_html(doc))
 		return;
 	prose_heading(doc, knows_merges ? "Merges and sizes" : "Sizes");
+	markup_source(doc, "device");
 	document_begin_table(doc, columns);
-	show_summary(doc, "bios, as submitted", tree_at(device, "bio_bytes"));
-	show_summary(doc, "requests", tree_at(device, "request_bytes"));
-	show_summary(doc, "discard bios", tree_at(discard, "bio_bytes"));
-	show_summary(doc, "discard requests", tree_at(discard, "request_bytes"));
+	show_summary(doc, "bios, as submitted", device, "bio_bytes");
+	show_summary(doc, "requests", device, "request_bytes");
+	show_summary(doc, "discard bios", device, "operations.discard.bio_bytes");
+	show_summary(doc, "discard requests", device, "operations.discard.request_bytes");
 	document_end_table(doc);
 	if (tree_integer(device, "totals.merges") > 0)
-		show_merges(doc, tree_at(device, "merges"));
+		show_merges(doc, device);
 	else if (knows_merges)
 		document_paragraph(doc, "Nothing merged.");
 }
@@ -86,15 +99,17 @@ static void markup_comparison(struct document *doc, const char *title, enum valu
 void markup_pattern_histograms(struct document *doc, const json_t *device)
 {
 	const struct histogram_bars sizes[] = {
-		{ tree_at(device, "size_histograms.bio_bytes"), "before", "bios" },
-		{ tree_at(device, "size_histograms.request_bytes"), "after", "requests" },
+		{ tree_at(device, "size_histograms.bio_bytes"), "before", "bios", "bio_bytes" },
+		{ tree_at(device, "size_histograms.request_bytes"), "after", "requests",
+		  "request_bytes" },
 	};
 	struct histogram_bars distances[ARRAY_SIZE(orders)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
-		distances[i] = (struct histogram_bars){ tree_at(tree_at(device, orders[i].path),
-								"distance_histogram"),
-							orders[i].colour, orders[i].label };
+		distances[i] = (struct histogram_bars){
+			tree_at(tree_at(device, orders[i].path), "distance_histogram"),
+			orders[i].colour, orders[i].label, orders[i].distances_path
+		};
 	markup_comparison(doc, "Size", TYPE_BYTES, sizes, ARRAY_SIZE(sizes));
 	markup_comparison(doc, "Seek distance", TYPE_SECTORS, distances, ARRAY_SIZE(distances));
 }
@@ -225,6 +240,7 @@ void show_seeks(struct document *doc, const json_t *device)
 		{ .title = "Order", .is_label = true },
 		{ "pattern", .title = "Pattern" },
 		{ "sequential_share", NULL, TYPE_SHARE, .title = "Sequential" },
+		{ "contiguous_share", NULL, TYPE_SHARE, .title = "With no seek" },
 		{ "streams", NULL, TYPE_COUNT, .title = "Streams" },
 		{ "run_bytes.p50", NULL, TYPE_BYTES, .title = "Median run" },
 		{ "distance_sectors.count", NULL, TYPE_COUNT, .title = "Seeks" },
@@ -238,9 +254,10 @@ void show_seeks(struct document *doc, const json_t *device)
 		prose_seeks(doc, device);
 		return;
 	}
+	markup_source(doc, "device");
 	document_begin_table(doc, columns);
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
 		if (tree_at(tree_at(device, orders[i].path), "pattern"))
-			document_row(doc, orders[i].label, tree_at(device, orders[i].path));
+			document_row_at(doc, orders[i].label, device, orders[i].path);
 	document_end_table(doc);
 }

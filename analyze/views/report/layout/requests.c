@@ -152,10 +152,9 @@ void show_load(struct document *doc, const json_t *device)
 	prose_depth(doc, device);
 }
 
-static void show_process(struct document *doc, const json_t *row)
+void show_party(struct document *doc, const json_t *row)
 {
-	document_print(doc, "%s",
-		       tree_string(row, "process") ?: TEXT_OR_HTML(doc, "(unknown)", "-"));
+	markup_filter(doc, "party", tree_string(row, "party"), tree_string(row, "party"));
 }
 
 /* Text has one column for a lone thread's pid, or else the number of threads. */
@@ -172,12 +171,14 @@ static void show_pid_or_threads(struct document *doc, const json_t *row)
 void show_processes(struct document *doc, const json_t *device)
 {
 	static const struct column columns[] = {
-		{ NULL, "", TYPE_TEXT, 16, .title = "Process", .show = show_process },
+		{ "process", "", TYPE_TEXT, 16 },
+		{ .title = "Process", .show = show_party, .cell = "party" },
 		{ "pid", "pid", TYPE_INTEGER, 13, .show = show_pid_or_threads },
 		{ "pid", NULL, TYPE_INTEGER, 0, "The busiest thread of that name", "PID" },
 		{ "threads", NULL, TYPE_COUNT, .title = "Threads" },
 		{ "requests", "requests", TYPE_COUNT, 13, .title = "Requests" },
-		{ "share", "share", TYPE_SHARE, 7, .title = "Share", .show = show_share },
+		{ "share", "share", TYPE_SHARE, 7, .title = "Share", .show = show_share,
+		  .cell = "share" },
 		{ "sectors_read", "read", TYPE_SECTORS, 10, .title = "Read" },
 		{ "sectors_written", "written", TYPE_SECTORS, 10, .title = "Written" },
 		{ "sectors_discarded", NULL, TYPE_SECTORS, .title = "Discarded",
@@ -186,7 +187,7 @@ void show_processes(struct document *doc, const json_t *device)
 		{ "max_ns", "max", TYPE_DURATION, 10, .title = "Max" },
 		{ 0 },
 	};
-	int64_t others = tree_integer(device, "process_count");
+	int64_t others = tree_integer(device, TEXT_OR_HTML(doc, "process_count", "party_count"));
 
 	if (!report_device_saw(device, "Q")) {
 		markup(doc, "<p class=\"note\">Without Q events, the processes are unknown.</p>\n");
@@ -194,11 +195,16 @@ void show_processes(struct document *doc, const json_t *device)
 	}
 	if (tree_size(device, "processes"))
 		prose_heading(doc, "Processes");
-	others -= (int64_t)document_table(doc, columns, tree_at(device, "processes"),
-					  MAX_TEXT_PROCESSES);
-	if (others > 0)
-		document_note(doc, "And %s more%s `ioparse top` lists them all.",
-			      format_count(others).text, TEXT_OR_HTML(doc, ";", ":"));
+	markup_source(doc, "parties");
+	others -= (int64_t)document_table(
+		doc, columns, tree_at(device, TEXT_OR_HTML(doc, "processes", "parties")),
+		MAX_TEXT_PROCESSES);
+	if (others <= 0)
+		return;
+	markup(doc, "<div class=\"whole-only\">");
+	document_note(doc, "And %s more%s `ioparse top` lists them all.", format_count(others).text,
+		      TEXT_OR_HTML(doc, ";", ":"));
+	markup(doc, "</div>");
 }
 
 static void show_start(struct document *doc, const json_t *request)
@@ -210,8 +216,10 @@ static void show_op(struct document *doc, const json_t *request)
 {
 	const char *op = tree_string(request, "op");
 
-	document_print(doc, "%s",
-		       strcmp(op, "passthrough") ? op : TEXT_OR_HTML(doc, "command", op));
+	if (document_is_html(doc))
+		markup_filter(doc, "op", op, op);
+	else
+		document_print(doc, "%s", strcmp(op, "passthrough") ? op : "command");
 }
 
 static void show_size(struct document *doc, const json_t *request)
@@ -235,29 +243,31 @@ static void show_time_bar(struct document *doc, const json_t *request)
 }
 
 /* Both tables of requests begin with these columns. Only one has room for the sector in text. */
-#define REQUEST_COLUMNS(sector_heading)                                                            \
-	{ "id", "id", TYPE_INTEGER, 10, .title = "ID" },                                           \
-		{ "start_ns", "began", TYPE_TIME, 12, .title = "Began", .show = show_start },      \
-		{ "op", "op", TYPE_TEXT, 7, .title = "Op", .show = show_op },                      \
-		{ "sectors", "size", TYPE_SECTORS, 8, .show = show_size },                         \
-		{ "process", "process", TYPE_TEXT, 16, .title = "Process" },                       \
-		{ "sector", sector_heading, TYPE_INTEGER, 13, .title = "Sector" },                 \
-		{ "sectors", NULL, TYPE_SECTORS, .title = "Size" },                                \
-	{                                                                                          \
-		"requeues", NULL, TYPE_COUNT, .title = "Requeues", .is_optional = true             \
-	}
+/* clang-format off */
+#define REQUEST_COLUMNS(show_id, sector_heading) \
+	{ "id", "id", TYPE_INTEGER, 10, .title = "ID", .show = (show_id), .cell = "request" }, \
+	{ "start_ns", "began", TYPE_TIME, 12, .title = "Began", .show = show_start, \
+	  .cell = "moment" }, \
+	{ "op", "op", TYPE_TEXT, 7, .title = "Op", .show = show_op, .cell = "op" }, \
+	{ "sectors", "size", TYPE_SECTORS, 8, .show = show_size }, \
+	{ "process", "process", TYPE_TEXT, 16 }, \
+	{ "party", .title = "Process", .show = show_party, .cell = "party" }, \
+	{ "sector", sector_heading, TYPE_INTEGER, 13, .title = "Sector" }, \
+	{ "sectors", NULL, TYPE_SECTORS, .title = "Size" }
+/* clang-format on */
 
 void show_slowest(struct document *doc, const json_t *device)
 {
 	static const struct column columns[] = {
-		REQUEST_COLUMNS(NULL),
+		REQUEST_COLUMNS(show_request_link, NULL),
+		{ "requeues", NULL, TYPE_COUNT, .title = "Requeues", .is_optional = true },
 		{ "total_ns", "total", TYPE_DURATION, 8, .title = "Total", .is_optional = true },
 		{ "queue_ns", "queue", TYPE_DURATION, 8, .title = "Queue", .is_optional = true },
 		{ "service_ns", "service", TYPE_DURATION, 8, .title = "Service",
 		  .is_optional = true },
 		{ "flush_ns", "flush", TYPE_DURATION, 8, .title = "Flush", .is_optional = true },
 		{ "error", .title = "Error", .show = show_error, .is_optional = true },
-		{ .title = "", .show = show_time_bar },
+		{ .title = "Where the time went", .show = show_time_bar, .cell = "split" },
 		{ 0 },
 	};
 	const char *command = tree_string(device, "explain_command");
@@ -265,15 +275,16 @@ void show_slowest(struct document *doc, const json_t *device)
 	if (!tree_size(device, "slowest"))
 		return;
 	prose_heading(doc, "Slowest requests");
+	markup_source(doc, "slowest");
 	document_table(doc, columns, tree_at(device, "slowest"), MAX_TEXT_SLOWEST);
 	prose_line(doc, PROSE_INDENT "$ ", command);
-	markup(doc, "<p class=\"note\"><code>%s</code> says why.</p>\n", command);
 }
 
 static void show_unfinished(struct document *doc, const json_t *device)
 {
 	static const struct column columns[] = {
-		REQUEST_COLUMNS("sector"),
+		REQUEST_COLUMNS(NULL, "sector"),
+		{ "requeues", NULL, TYPE_COUNT, .title = "Requeues", .is_optional = true },
 		{ "age_ns", "age", TYPE_DURATION, 8, .title = "Age" },
 		{ "stage", "last stage", TYPE_TEXT, 12, .title = "Last stage" },
 		{ 0 },
@@ -286,8 +297,8 @@ static void show_unfinished(struct document *doc, const json_t *device)
 	if (!json_array_size(rows) || !report_device_saw(device, "C"))
 		return;
 	prose_heading(doc, "Unfinished when the trace ended");
-	markup(doc,
-	       "<details><summary>The oldest requests unfinished when the trace ended</summary>\n");
+	markup(doc, "<details class=\"whole-only\"><summary>The oldest requests unfinished when "
+		    "the trace ended</summary>\n");
 	others -= (int64_t)document_table(doc, columns, rows,
 					  young ? MAX_TEXT_YOUNG : MAX_TEXT_UNFINISHED);
 	markup(doc, "</details>\n");
@@ -337,7 +348,8 @@ void show_accounting(struct document *doc, const json_t *device)
 {
 	static const struct column columns[] = {
 		{ "bios.queued", NULL, TYPE_COUNT, .title = "Bios" },
-		{ "requests.seen", NULL, TYPE_COUNT, .title = "Requests" },
+		{ "requests.seen", NULL, TYPE_COUNT, 0,
+		  "With cache flushes and passthrough commands", "Requests" },
 		{ "requests.completed", NULL, TYPE_COUNT, .title = "Completed" },
 		{ "requests.unfinished", NULL, TYPE_COUNT, .title = "Unfinished" },
 		{ "requests.lost", NULL, TYPE_COUNT, .title = "Lost" },
@@ -349,6 +361,7 @@ void show_accounting(struct document *doc, const json_t *device)
 	};
 
 	if (document_is_html(doc)) {
+		markup_source(doc, "device");
 		document_begin_table(doc, columns);
 		document_row(doc, NULL, device);
 		document_end_table(doc);
@@ -356,6 +369,7 @@ void show_accounting(struct document *doc, const json_t *device)
 	show_unfinished(doc, device);
 	prose_accounting(doc, device);
 	if (tree_at(device, "reconciliation.summary"))
-		markup(doc, "<p>%s</p>\n", tree_string(device, "reconciliation.summary"));
+		markup(doc, "<p class=\"of-whole\">%s</p>\n",
+		       tree_string(device, "reconciliation.summary"));
 	markup_settings(doc, device);
 }

@@ -1,0 +1,52 @@
+// The mouse and touch in the charts: point or tap for values, drag to zoom, click a mark to open it.
+import { clamp } from "./dom.js";
+import { NO_WINDOW, selectWindow } from "./selection.js";
+import { changeState } from "./state.js";
+import { timeAt } from "./zoom.js";
+
+const MIN_DRAG_PIXELS = 6;
+
+function placeOf(area, event) {
+  const box = area.getBoundingClientRect();
+  return [clamp((event.clientX - box.left) / box.width, 0, 1), clamp((box.bottom - event.clientY) / box.height, 0, 1)];
+}
+
+export function listenToPointer(area, cursor, slices) {
+  let dragStart = null;
+  let wasDrag = false;
+
+  function point(event) {
+    const place = placeOf(area, event);
+    if (dragStart !== null) cursor.showSpan(dragStart, place[0]);
+    else cursor.showValues(area, ...place, cursor.requestNear(area, ...place), "Click");
+  }
+
+  function cancel() {
+    dragStart = null;
+    cursor.hide();
+  }
+
+  function release(event) {
+    const [from, [to]] = [dragStart, placeOf(area, event)];
+    if (from === null) return;
+    cancel();
+    wasDrag = Math.abs(to - from) * area.clientWidth >= MIN_DRAG_PIXELS;
+    if (wasDrag) selectWindow(slices, timeAt(Math.min(from, to)), timeAt(Math.max(from, to)));
+    else point(event);
+  }
+
+  area.addEventListener("pointerdown", (event) => {
+    if (event.button) return;
+    [dragStart] = placeOf(area, event);
+    area.setPointerCapture(event.pointerId);
+  });
+  area.addEventListener("pointermove", point);
+  area.addEventListener("pointerup", release);
+  area.addEventListener("pointercancel", cancel);
+  area.addEventListener("pointerleave", (event) => event.pointerType === "touch" || cursor.hide());
+  area.addEventListener("dblclick", () => changeState(NO_WINDOW));
+  area.addEventListener("click", (event) => {
+    const request = !wasDrag && cursor.requestNear(area, ...placeOf(area, event));
+    if (request) changeState({ request: request.id });
+  });
+}
