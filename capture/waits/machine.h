@@ -51,9 +51,8 @@ void thread_table_begin(struct thread_table *table);
 /* Asks /proc about a thread that it has not met. Returns NULL for pid 0, and without memory. */
 struct traced_thread *thread_table_get(struct thread_table *table, uint32_t pid);
 /* Adds a thread that is like `parent`, which may be NULL. */
-struct traced_thread *thread_table_fork(struct thread_table *table,
-					const struct traced_thread *parent, uint32_t pid,
-					uint64_t clone_flags);
+void thread_table_fork(struct thread_table *table, const struct traced_thread *parent, uint32_t pid,
+		       uint64_t clone_flags);
 /* Moves the thread, and with a process's first thread all the others. */
 void thread_table_move(struct thread_table *table, struct traced_thread *thread,
 		       const char *cgroup);

@@ -291,14 +291,16 @@ static void on_dirty_pause(struct translator *translator, struct firing *firing)
 	firing_deliver(translator, firing);
 }
 
+/* A child has its parent's name, unless the kernel names it at birth, as it does its own threads.
+ */
 static void on_fork(struct translator *translator, struct firing *firing)
 {
-	const struct traced_thread *parent = named_thread(translator, firing, firing->pid, 1);
+	uint32_t pid = firing_number(firing, 0);
 
+	thread_table_fork(&translator->threads, thread_table_get(&translator->threads, firing->pid),
+			  pid, firing_number(firing, 2));
 	firing->event.task.pid = firing->pid;
-	translator_deliver(translator, &firing->event,
-			   thread_table_fork(&translator->threads, parent, firing_number(firing, 0),
-					     firing_number(firing, 2)));
+	translator_deliver(translator, &firing->event, named_thread(translator, firing, pid, 1));
 }
 
 static void on_rename(struct translator *translator, struct firing *firing)

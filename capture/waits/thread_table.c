@@ -141,9 +141,8 @@ struct traced_thread *thread_table_get(struct thread_table *table, uint32_t pid)
 	return thread;
 }
 
-struct traced_thread *thread_table_fork(struct thread_table *table,
-					const struct traced_thread *parent, uint32_t pid,
-					uint64_t clone_flags)
+void thread_table_fork(struct thread_table *table, const struct traced_thread *parent, uint32_t pid,
+		       uint64_t clone_flags)
 {
 	struct side_thread child = parent ? parent->identity : (struct side_thread){ 0 };
 
@@ -154,7 +153,7 @@ struct traced_thread *thread_table_fork(struct thread_table *table,
 	if (clone_flags & CLONE_FLAG_INTO_CGROUP)
 		read_cgroup(table, &child);
 	thread_table_remove(table, pid);
-	return add(table, child);
+	add(table, child);
 }
 
 void thread_table_move(struct thread_table *table, struct traced_thread *thread, const char *cgroup)
