@@ -16,9 +16,14 @@
 #define MAX_DEVICES_IN_A_RECORD 256
 #define DEFAULT_IO_WEIGHT 100
 
+bool cgroup_v2_is_mounted(int root)
+{
+	return !faccessat(root, HIERARCHY "/cgroup.controllers", F_OK, 0);
+}
+
 int cgroup_open_hierarchy(int root)
 {
-	if (faccessat(root, HIERARCHY "/cgroup.controllers", F_OK, 0))
+	if (!cgroup_v2_is_mounted(root))
 		return -1;
 	return openat(root, HIERARCHY, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
@@ -122,7 +127,7 @@ json_t *cgroup_describe_io(int folder, const struct device_list *devices,
 	return unless_empty(entries);
 }
 
-/* What follows the device on its line of a file at the top of the hierarchy, or NULL. */
+/* Returns what follows the device on its line of a file at the top of the hierarchy, or NULL. */
 static json_t *describe_line(int root, const char *file, uint32_t device)
 {
 	FILE *stream = sysroot_open_stream(root, HIERARCHY "/%s", file);

@@ -9,7 +9,8 @@ struct io_totals {
 	uint64_t values[CGROUP_IO_COUNTERS];
 };
 
-/* A descriptor of the root of cgroup v2, or -1 if the machine has only v1. */
+bool cgroup_v2_is_mounted(int root);
+/* Returns a descriptor of the root of cgroup v2, or -1. */
 int cgroup_open_hierarchy(int root);
 
 /* Fills one element for each device of the list. Returns a hash of all devices' counters. */

@@ -13,7 +13,7 @@
 
 struct cgroup_sampler;
 
-/* The root, the devices and the writer must outlive it. NULL without memory. */
+/* The root, the devices and the writer must outlive it. Returns NULL without memory. */
 struct cgroup_sampler *cgroup_sampler_create(int root, const struct device_list *devices,
 					     struct side_writer *writer);
 void cgroup_sampler_free(struct cgroup_sampler *sampler);

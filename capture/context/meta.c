@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/context/cgroup_files.h"
 #include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 
@@ -62,12 +63,13 @@ json_t *describe_machine(int root, const struct context_options *options,
 	for (size_t i = 0; i < devices->count; i++)
 		json_array_append_new(described,
 				      device_describe(devices, root, &devices->devices[i]));
-	return json_pack("{ss so so so so si so sb so so}", "iocap", IOCAP_VERSION, "host",
+	return json_pack("{ss so so so so si so sb sb so so}", "iocap", IOCAP_VERSION, "host",
 			 text_to_json(system.nodename), "kernel", text_to_json(system.release),
 			 "kernel_build", text_to_json(system.version), "architecture",
 			 text_to_json(system.machine), "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN),
 			 "command_line", describe_command_line(options->command_line), "masked",
-			 options->masked, "vm", describe_vm_settings(root), "devices", described);
+			 options->masked, "cgroup_v2", cgroup_v2_is_mounted(root), "vm",
+			 describe_vm_settings(root), "devices", described);
 }
 
 static json_t *describe_moment(const struct moment_reading *moment)

@@ -1,4 +1,4 @@
-/* Pressure stalls, faults, swapping and dirty pages, of the machine or of one cgroup. */
+/* These read the pressure stalls, faults, swapping and dirty pages of the machine or a cgroup. */
 #pragma once
 
 #include <jansson.h>

@@ -198,9 +198,10 @@ static void limits_swap_and_arrays_are_read_back(void **state)
 			 0);
 	context_free(context);
 	meta = read_back(root, &warnings);
-	assert_true(json_matches(meta_document(meta),
-				 "{'vm':{'swappiness':60},'swaps':[{'path':'/a b','type':'file',"
-				 "'bytes':10240,'used_bytes':3072}]}"));
+	assert_true(json_matches(
+		meta_document(meta),
+		"{'cgroup_v2':true,'vm':{'swappiness':60},'swaps':[{'path':'/a b','type':'file',"
+		"'bytes':10240,'used_bytes':3072}]}"));
 	assert_true(json_matches(meta_device(meta, SDA),
 				 "{'md':null,'queue':{'io_cost_qos':'enable=1 ctrl=auto'}}"));
 	assert_true(json_matches(meta_device(meta, VOLUME), "{'md':{'level':'raid1'}}"));
