@@ -8,6 +8,7 @@
 #include "analyze/track/dispatcher.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/context/file_index.h"
 #include "formats/context/layout.h"
 #include "formats/context/meta.h"
 
@@ -52,6 +53,11 @@ static void describe_process(void *arg, struct process *process, uint64_t clock_
 	process_read_context(process, analysis->info.meta, clock_ns);
 }
 
+static const struct file_index *known_files(void *arg)
+{
+	return meta_file_index(((const struct analysis *)arg)->info.meta);
+}
+
 /* A time of day up to 12 hours before the trace began is before it, not on the next day. */
 static int64_t place_bound(const struct analysis *analysis, const struct time_bound *bound,
 			   int64_t open_ns)
@@ -92,6 +98,7 @@ static int create_dispatcher(struct analysis *analysis)
 		.arg = analysis,
 		.name_device = name_device,
 		.describe_process = describe_process,
+		.files = known_files,
 		.clock_started = place_window,
 		.events_lost = events_lost,
 	});

@@ -9,9 +9,15 @@ int requests_main(int argc, char **argv);
 int iostat_main(int argc, char **argv);
 int top_main(int argc, char **argv);
 int files_main(int argc, char **argv);
+int waits_main(int argc, char **argv);
+int stacks_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+
+/* Fails with the message for a capture that lacks `what`, which iocap's `flag` records. */
+int command_lacks(const struct trace_info *info, const char *what, const char *flag,
+		  struct error *error);
 
 /* Reads the whole trace into a report, for `report` and `diff`. The caller owns `root`. */
 int command_build_report(json_t **root, struct analysis *analysis, bool with_charts,
@@ -28,6 +34,8 @@ int command_build_page(json_t **root, const struct command_options *options,
 	"  iostat TRACE...      rates by interval, as iostat, sar and vmstat give\n"               \
 	"  top TRACE...         I/O by process, as iotop gives\n"                                  \
 	"  files TRACE...       I/O by file, with who held it open\n"                              \
-	"  explain TRACE ID     why that request was slow\n"                                       \
+	"  waits TRACE...       what threads waited for, and for how long\n"                       \
+	"  stacks TRACE...      the kernel stacks of requests or waits, as a flame graph too\n"    \
+	"  explain TRACE ID     why that request, or with --wait that wait, was slow\n"            \
 	"  diff BEFORE AFTER    what changed between two traces or saved reports\n"                \
 	"  export TRACE...      the trace for blktrace's tools, fio or Perfetto"

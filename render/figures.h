@@ -14,6 +14,7 @@ enum value_type {
 	TYPE_TIME,     /* 1.250000, from nanoseconds since time zero */
 	TYPE_BYTES,    /* 4 KiB */
 	TYPE_SECTORS,  /* 4 KiB, from 8 */
+	TYPE_BOOLEAN,  /* true or false in every format, from 1 or 0 */
 	/* These types are stored as reals. */
 	TYPE_REAL,             /* 1234.50 */
 	TYPE_NUMBER,           /* 1.25 or 1,235 */

@@ -45,6 +45,8 @@ char *put_real(char *target, double real, int decimals)
 
 char *put_plain_number(char *target, enum value_type type, const struct value *value)
 {
+	if (type == TYPE_BOOLEAN)
+		return stpcpy(target, value->integer ? "true" : "false");
 	if (!type_is_real(type)) {
 		if (likely(value->integer >= 0))
 			return put_unsigned(target, value->integer);

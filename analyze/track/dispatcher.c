@@ -3,10 +3,11 @@
 #include "analyze/track/tracker.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/events/side_event.h"
 
 #define MAX_HEARTBEAT_NS (2 * NS_PER_S)
 
-extern const struct tracker_ops block_tracker;
+extern const struct tracker_ops block_tracker, wait_tracker;
 
 /* An event goes to the first row that covers its kind. An event with no row is skipped. */
 static const struct {
@@ -14,6 +15,7 @@ static const struct {
 	const struct tracker_ops *ops;
 } rows[] = {
 	{ EVENT_QUEUE, EVENT_LOST, &block_tracker },
+	{ SIDE_START, SIDE_KIND_LIMIT - 1, &wait_tracker },
 };
 
 #define call_trackers(dispatcher, op, ...)                                                         \
@@ -113,7 +115,8 @@ static void take_process_note(struct dispatcher *dispatcher, const struct event 
 
 static void dispatch(struct dispatcher *dispatcher, const struct event *event)
 {
-	if (event_starts_clock(event)) {
+	/* The side stream moves the clock too, since a frozen file system has no block events. */
+	if (event_starts_clock(event) || event_is_side(event)) {
 		if (!dispatcher->clock_started)
 			start_clock(dispatcher, event->time_ns);
 		if (event->kind == EVENT_LOST)

@@ -13,6 +13,7 @@
 #define MAX_TRACE_PROCESSES (1 << 22)
 
 struct dispatcher;
+struct file_index;
 
 struct dispatcher_options {
 	struct warnings *warnings; /* must outlive the dispatcher */
@@ -21,6 +22,7 @@ struct dispatcher_options {
 	void *arg;
 	void (*name_device)(void *arg, struct device *device);
 	void (*describe_process)(void *arg, struct process *process, uint64_t clock_ns);
+	const struct file_index *(*files)(void *arg); /* returns NULL if none were recorded */
 	/* This is called once time zero is known, before any view is. A failure ends the pass. */
 	int (*clock_started)(void *arg);
 	/* This is told of each marked loss, before any snapshot at its end. */

@@ -63,17 +63,19 @@ struct process {
 	const char *program; /* the name of its process, if it is not the main thread */
 	const char *cgroup;
 	const char *command; /* the role that its title names: "postgres: checkpointer" */
+	bool is_kernel;      /* Only a side stream tells this. */
 };
 
 /* `events`, `duration_ns` and `sequence_gaps` are as of the latest snapshot, or the end. */
 struct trace_totals {
-	uint64_t events;        /* block events only */
-	uint64_t zero_ns;       /* time zero on the trace's own clock */
-	int64_t duration_ns;    /* the time of the latest event */
-	int64_t wall_zero_ns;   /* time zero in ns since 1970, or TIME_ABSENT */
-	uint64_t loss_marks;    /* places where the capture says that it lost events */
-	uint64_t events_lost;   /* how many, where the marks say */
-	uint64_t sequence_gaps; /* sequence numbers that are missing */
+	uint64_t events;                 /* block events only */
+	uint64_t zero_ns;                /* time zero on the trace's own clock */
+	int64_t duration_ns;             /* the time of the latest event */
+	int64_t wall_zero_ns;            /* time zero in ns since 1970, or TIME_ABSENT */
+	uint64_t loss_marks;             /* places where the capture says that it lost events */
+	uint64_t events_lost;            /* how many, where the marks say */
+	uint64_t sequence_gaps;          /* sequence numbers that are missing */
+	bool has_waits, has_call_stacks; /* Each is set once a side stream with them begins. */
 };
 
 struct depth {
@@ -166,6 +168,8 @@ static inline bool origin_is_traced(const struct origin *origin)
 	return origin->upper && (origin->upper_id || origin->upper->lacks_remaps);
 }
 
+struct bio_owner;
+
 struct bio {
 	const struct device *device;
 	const struct process *process; /* the submitter at the top of the stack */
@@ -177,13 +181,17 @@ struct bio {
 	uint64_t id;              /* the request id that it had before any merge */
 	const struct device *top; /* the highest dm or md device that its remaps name, or NULL */
 	uint64_t top_sector;      /* where its first sector lies there */
+	/* Only a side stream tells these two. They are NULL and 0 without one. */
+	const struct bio_owner *owner;
+	int64_t held_ns; /* how long io.max held it before its Q */
 	/* The rest is final in RECORD_BIO_ENDED. */
 	int64_t ended_ns;
 	int64_t below_ns; /* how long traced devices beneath held any of it, or TIME_ABSENT */
 	uint32_t splits;
 	int16_t error;
-	uint8_t op;      /* enum op */
-	uint8_t outcome; /* enum outcome: the worst of its pieces' */
+	uint8_t op;           /* enum op */
+	uint8_t outcome;      /* enum outcome: the worst of its pieces' */
+	uint8_t stack_origin; /* enum stack_origin */
 };
 
 enum joined {
@@ -209,7 +217,8 @@ struct request {
 	/* This submitted its earliest Q, at the top of the stack. With no Q it is pid 0. */
 	const struct process *process;
 	struct origin origin;
-	struct part *parts; /* NULL if no Q was recorded */
+	struct part *parts;            /* NULL if no Q was recorded */
+	const struct bio_owner *owner; /* of its earliest bio; set when it ends; may be NULL */
 	uint64_t sector;
 	uint32_t sectors;
 	uint32_t sectors_done; /* what diskstats counts: the sum of its C events */
@@ -248,6 +257,7 @@ struct request {
 	uint8_t op;                    /* enum op */
 	uint8_t stage;                 /* enum stage */
 	uint8_t outcome;               /* enum outcome */
+	uint8_t stack_origin;          /* enum stack_origin; set when it ends */
 	/*
 	 * This is set only in snapshots, if the request would be judged lost were the trace to end
 	 * now. Leave such a request out of time in flight, or one missing C reads as a busy disk.

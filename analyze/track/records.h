@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-#include "analyze/track/lifecycle.h"
+#include "analyze/track/wait.h"
 
 enum record_kind {
 	RECORD_BIO_QUEUED,
@@ -28,6 +28,10 @@ enum record_kind {
 	RECORD_FLUSH_AWAITED,  /* Request `id` waits for the flush `other_id`, which ends next. */
 	/* Each event, notes too, comes after all that it caused. This kind slows the pass. */
 	RECORD_EVENT,
+	/* These three need a side stream. Unfinished waits come last, after unfinished requests. */
+	RECORD_WAIT_ENDED,
+	RECORD_SUBMISSION,
+	RECORD_KERNEL_NOTE,
 };
 
 #define RECORD_BIT(kind) (1u << RECORD_##kind)
@@ -51,6 +55,9 @@ struct record {
 		const struct request *request;
 		const struct request_link *link;
 		const struct tracked_event *event;
+		const struct wait *wait;
+		const struct submission *submission;
+		const struct kernel_note *note;
 	};
 };
 
@@ -66,6 +73,8 @@ struct snapshot {
 	int64_t time_ns;                       /* of the event that comes next */
 	const struct device_snapshot *devices; /* by device index */
 	size_t device_count;
+	const struct wait *waits; /* of the threads that are asleep */
+	size_t wait_count;
 };
 
 struct batch {
@@ -101,7 +110,7 @@ struct record_handlers {
 	int (*request_issued)(void *view, const struct request *request);
 	int (*request_requeued)(void *view, const struct request *request);
 	int (*request_ended)(void *view, const struct request *request);
-	int (*other)(void *view, const struct record *record); /* links and events */
+	int (*other)(void *view, const struct record *record); /* every later kind */
 	int (*in_flight)(void *view, const struct snapshot *snapshot);
 };
 

@@ -119,3 +119,49 @@ const struct process *registry_add_process(struct dispatcher *dispatcher, uint32
 	dispatcher_check(dispatcher, -ENOMEM);
 	return registry_unknown_process(dispatcher);
 }
+
+static bool is_other_cgroup(const char *known, const char *seen)
+{
+	return seen && (!known || strcmp(known, seen) != 0);
+}
+
+/* Views tell parties apart by their process, so a thread that changes cgroup gets a new one. */
+static struct process *move_process(struct dispatcher *dispatcher, const struct process *before)
+{
+	struct registry *registry = &dispatcher->registry;
+	struct process *process =
+		registry->process_count <= MAX_TRACE_PROCESSES ? append_process(registry) : NULL;
+
+	if (!process || map_put(&registry->process_by_pid, before->pid, process) ||
+	    map_put(&registry->process_by_identity, identity(before->pid, before->name), process))
+		return NULL;
+	*process = *before;
+	process->index = registry->process_count - 1;
+	return process;
+}
+
+const struct process *registry_describe_process(struct dispatcher *dispatcher,
+						const struct process *like)
+{
+	size_t known_count = dispatcher->registry.process_count;
+	const struct process *found =
+		like->name[0] ? registry_add_process(dispatcher, like->pid, like->name)
+			      : registry_process(dispatcher, like->pid);
+	struct process *process = dispatcher->registry.processes[found->index];
+
+	if (!process->index)
+		return process;
+	if (process->index < known_count && is_other_cgroup(process->cgroup, like->cgroup))
+		process = move_process(dispatcher, process);
+	if (!process) {
+		dispatcher_check(dispatcher, -ENOMEM);
+		return found;
+	}
+	if (process->index < known_count)
+		dispatcher_sync(dispatcher);
+	process->cgroup = like->cgroup ?: process->cgroup;
+	process->thread_group = like->thread_group ?: process->thread_group;
+	process->program = process->program ?: like->program;
+	process->is_kernel |= like->is_kernel;
+	return process;
+}

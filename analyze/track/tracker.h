@@ -22,6 +22,12 @@ struct tracker_ops {
 	void (*free)(void *tracker);
 };
 
+/* Through these the tracker of waits sees each bio and request, before its record is published. */
+struct block_observer {
+	void (*bio_queued)(void *arg, struct bio *bio, const struct event *event);
+	void (*request_ended)(void *arg, struct request *request);
+};
+
 /* The devices and processes that the trace has named so far. */
 struct registry {
 	struct map device_by_number;
@@ -46,6 +52,8 @@ struct dispatcher {
 	struct trace_totals totals;
 	struct dispatcher_options options;
 	struct registry registry;
+	const struct block_observer *observer; /* NULL without a side stream */
+	void *observer_arg;
 	struct error error; /* may say more about the publisher's failure */
 	struct publisher publisher;
 	void *trackers[]; /* by row */
@@ -101,6 +109,10 @@ struct device *registry_add_device(struct dispatcher *dispatcher, uint32_t numbe
 /* Returns the unknown process on failure. */
 const struct process *registry_add_process(struct dispatcher *dispatcher, uint32_t pid,
 					   const char *name);
+
+/* This does the same for a thread that the side stream describes. The strings must last. */
+const struct process *registry_describe_process(struct dispatcher *dispatcher,
+						const struct process *like);
 
 static inline struct device *registry_device(struct dispatcher *dispatcher, uint32_t number)
 {

@@ -11,6 +11,7 @@ import sys
 import tempfile
 
 from bench.measure import in_turn, measure, measure_each
+from bench.waits import write_commits
 from bench.workloads import WORKLOADS, backlog, describe_files, reused_blocks, steady, tile
 from support import BUILD, IOPARSE
 
@@ -124,13 +125,29 @@ def scaling(options):
                     f"{many.seconds / few.seconds:.1f}")
 
 
+def waits(options):
+    """Each fsync has 14 side events and 8 block events, and the time of both is charged to the first."""
+    views = ["report"], ["waits"], ["stacks"], ["explain", "--wait", "1"]
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=options.scratch) as name:
+        folders = [pathlib.Path(name, size) for size in ("short", "long")]
+        for folder in folders:
+            folder.mkdir()
+        write_commits(folders[0], max(options.events // GROWTH, 1))
+        count = write_commits(folders[1], options.events)
+        table("Command", "Million side events a second", "a CPU second", "MB", "MB at a tenth", words=1)
+        for view in views:
+            few, many = measure_each([IOPARSE, *view, TRACE], folders, options.runs)
+            row(f"`ioparse {' '.join(view)}`", f"{count / many.seconds / 1e6:.1f}",
+                f"{count / max(many.cpu_seconds, 0.01) / 1e6:.1f}", f"{many.megabytes:.1f}", f"{few.megabytes:.1f}")
+
+
 def capture(_):
     print(flush=True)
     if subprocess.run([sys.executable, "-m", "bench.capture_cost"], check=False).returncode:
         sys.exit("bench: the cost of capture could not be measured")
 
 
-PARTS = {part.__name__: part for part in (speed, growth, depth, scaling, capture)}
+PARTS = {part.__name__: part for part in (speed, growth, depth, scaling, waits, capture)}
 
 
 def parse_arguments():

@@ -2,6 +2,7 @@
 import os
 import sys
 
+from bench.waits import write_commits
 from bench.workloads import describe_files, recording, tile, wide
 from support import CORPUS, ROOT, need, only_device, report, run, view_csv
 
@@ -26,6 +27,12 @@ def test_the_described_files_take_the_io(tmp_path):
     describe_files(recording("nvme-random"), tmp_path / "open", count=10)
     paths = {row["path"] for row in view_csv("files", "--context", tmp_path / "open", CORPUS / "nvme-random")}
     assert paths - {""} == {f"/data/{file}" for file in range(10)}
+
+
+def test_repeated_commits_keep_their_requests(tmp_path):
+    fsyncs = write_commits(tmp_path, 3000) // 14
+    rows = view_csv("waits", tmp_path / "trace")
+    assert (len(rows), sum(bool(row["request_id"]) for row in rows)) == (3 * fsyncs, 2 * fsyncs)
 
 
 def test_a_small_run_prints_every_row(tmp_path):

@@ -48,7 +48,7 @@ def choices(command):
     found = {}
     for flag in re.findall(r"^ {2}(?:-\w,|   ) (--\S+) \S", help_section(command, "Options"), re.M):
         refusal = run(command, flag, "?" * 12, "--help", status=None).stderr
-        if listed := re.search(r"is not one of (\w+(, \w+)+)", refusal):
+        if listed := re.search(r"is not one of ([\w-]+(, [\w-]+)+)", refusal):
             found[flag] = set(listed[1].split(", "))
     return found
 

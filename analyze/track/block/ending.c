@@ -144,6 +144,9 @@ void io_end(struct block_tracker *tracker, struct inflight_io *io, enum outcome 
 	} else {
 		device->tally.unfinished++;
 	}
+	if (unlikely(tracker->dispatcher->observer))
+		tracker->dispatcher->observer->request_ended(tracker->dispatcher->observer_arg,
+							     request);
 	publish_ended(tracker, io);
 	end_parts(tracker, request, io->start.sector == request->sector ? 0 : io->start.sector);
 	io_free(tracker, io);

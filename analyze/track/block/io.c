@@ -95,6 +95,15 @@ static inline struct tracked_bio *bio_create(const struct block_event *event,
 	return bio;
 }
 
+static inline void publish_queued(const struct block_event *event, struct tracked_bio *bio)
+{
+	const struct dispatcher *dispatcher = event->tracker->dispatcher;
+
+	if (unlikely(dispatcher->observer))
+		dispatcher->observer->bio_queued(dispatcher->observer_arg, &bio->bio, event->raw);
+	publish_bio(event->tracker, RECORD_BIO_QUEUED, &bio->bio);
+}
+
 static inline void hold_bio(struct inflight_io *io, struct tracked_bio *bio)
 {
 	io->request.queued_ns = bio->bio.queued_ns;
@@ -111,7 +120,7 @@ struct tracked_bio *io_add_bio(const struct block_event *event, struct inflight_
 	bio->bio.categories = request->categories;
 	bio->bio.queued_ns = request->first_event_ns;
 	hold_bio(io, bio);
-	publish_bio(event->tracker, RECORD_BIO_QUEUED, &bio->bio);
+	publish_queued(event, bio);
 	return bio;
 }
 
@@ -119,7 +128,7 @@ struct tracked_bio *bio_queue_alone(const struct block_event *event, const struc
 {
 	struct tracked_bio *bio = bio_create(event, process, ++event->tracker->last_id);
 
-	publish_bio(event->tracker, RECORD_BIO_QUEUED, &bio->bio);
+	publish_queued(event, bio);
 	return bio;
 }
 

@@ -230,6 +230,7 @@ static struct inflight_io *claim(const struct block_event *event, struct infligh
 	bio->bio.top_sector = pending->top_sector;
 	if (pending->upper) {
 		bio->upper = pending->upper;
+		bio->bio.owner = bio->upper->bio.owner ?: bio->bio.owner;
 		bio->upper_sector = pending->upper_sector;
 		if (!bio->upper->open_below++)
 			bio->upper->below_since_ns = request->queued_ns;

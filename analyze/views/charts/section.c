@@ -187,7 +187,7 @@ static size_t first_finding(const json_t *findings, const struct device *device)
 		const char *label = tree_string(finding, "device");
 		const char *severity = tree_string(finding, "severity");
 
-		if (!strcmp(label, device->label) && strcmp(severity, "info") != 0)
+		if (label && !strcmp(label, device->label) && strcmp(severity, "info") != 0)
 			return index;
 	}
 	return SIZE_MAX;

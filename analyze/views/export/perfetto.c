@@ -3,6 +3,8 @@
 
 #include "analyze/views/export/export.h"
 #include "analyze/views/export/slices.h"
+#include "analyze/views/export/wait_tracks.h"
+#include "analyze/views/waits/waits.h"
 #include "base/array.h"
 #include "base/digits.h"
 #include "base/units.h"
@@ -28,6 +30,7 @@ struct perfetto {
 	int64_t snapshot_due_ns;
 	uint32_t thread_count;
 	bool has_events;
+	struct wait_tracks waits;
 };
 
 static char *put_pair(char *at, const char *key, uint64_t value)
@@ -147,6 +150,9 @@ static int request_ended(void *arg, const struct request *request)
 		return -ENOMEM;
 	for (size_t i = 0; i < slices->count; i++)
 		write_slice(perfetto, track, lane, request, &slices->list[i]);
+	wait_tracks_note_request(&perfetto->waits,
+				 (struct request_lane){ request->id, request->device->index + 1,
+							track->threads[lane] });
 	return 0;
 }
 
@@ -195,6 +201,9 @@ static int add_event(void *arg, const struct record *record)
 	struct perfetto *perfetto = arg;
 	struct track *track;
 
+	if (record->kind == RECORD_WAIT_ENDED &&
+	    filter_selects_wait(&perfetto->info->filter, record->wait))
+		return wait_tracks_write(&perfetto->waits, record->wait);
 	if (record->kind != RECORD_EVENT || !record->event->id)
 		return 0;
 	track = map_get(&perfetto->tracks, record->event->event.device);
@@ -248,7 +257,8 @@ static void *create(const struct trace_info *info, struct output *output, struct
 
 	(void)error;
 	if (perfetto)
-		*perfetto = (struct perfetto){ info, output };
+		*perfetto = (struct perfetto){ info, output,
+					       .waits = { output, &perfetto->has_events } };
 	output_string(output, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
 	return perfetto;
 }
@@ -265,12 +275,13 @@ static void perfetto_free(void *view)
 
 	map_free(&perfetto->tracks, track_free);
 	slices_free(&perfetto->slices);
+	wait_tracks_free(&perfetto->waits);
 	free(perfetto);
 }
 
 #define RECORDS                                                                                    \
 	(RECORD_BIT(BIO_QUEUED) | RECORD_BIT(REQUEST_ISSUED) | RECORD_BIT(REQUEST_REQUEUED) |      \
-	 RECORD_BIT(REQUEST_ENDED) | RECORD_BIT(EVENT))
+	 RECORD_BIT(REQUEST_ENDED) | RECORD_BIT(EVENT) | RECORD_BIT(WAIT_ENDED))
 
 const struct exporter perfetto_exporter = {
 	create, { { RECORDS, consume, snapshot_due }, finish, perfetto_free }

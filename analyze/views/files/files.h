@@ -26,7 +26,8 @@ int request_files_visit(const struct trace_info *info, const struct request *req
 
 /*
  * Returns the sanitized path of the file that holds most of the request's sectors, or NULL if no
- * known file holds any. The path lasts as long as `info`.
+ * known file holds any. A side stream's word comes first, and may be only the path's last part.
+ * The path lasts as long as `info`.
  */
 const char *request_file_path(const struct trace_info *info, const struct request *request);
 

@@ -98,8 +98,11 @@ static int add_share(void *arg, uint32_t file, uint32_t sectors, bool is_metadat
 
 const char *request_file_path(const struct trace_info *info, const struct request *request)
 {
+	const char *named = request->owner ? request->owner->file : NULL;
 	struct file_shares shares;
 
+	if (named)
+		return named;
 	shares.count = shares.largest = 0;
 	if (!op_has_bios(request->op) || request_files_visit(info, request, add_share, &shares) ||
 	    !shares.count)

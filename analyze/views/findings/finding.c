@@ -182,11 +182,11 @@ static int by_rank(const void *first, const void *second)
 
 static json_t *describe(const struct finding *finding)
 {
-	json_t *object =
-		json_pack("{ss ss ss so so so}", "kind", finding->kind->name, "severity",
-			  severity_names[finding->severity], "device", finding->device->label,
-			  "device_name", name_json(finding->device->name), "start_ns",
-			  measure_json(finding->start_ns), "end_ns", measure_json(finding->end_ns));
+	json_t *object = json_pack(
+		"{ss ss so so so so}", "kind", finding->kind->name, "severity",
+		severity_names[finding->severity], "device", name_json(finding->device->label),
+		"device_name", name_json(finding->device->name), "start_ns",
+		measure_json(finding->start_ns), "end_ns", measure_json(finding->end_ns));
 
 	party_put(&object, "victim", finding->victim);
 	party_put(&object, "culprit", finding->culprit);

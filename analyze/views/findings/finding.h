@@ -48,7 +48,8 @@ struct finding {
 	const char *file;                     /* the path most concerned, or NULL */
 	const struct party *main_party;       /* who made most of the load, or NULL */
 	uint64_t unlisted;                    /* similar, milder findings that were not kept */
-	bool folded;                          /* another finding includes this one */
+	unsigned stalls_shown; /* how many applications' stalls its evidence tells of */
+	bool folded;           /* another finding includes this one */
 
 	json_t *keys; /* its other JSON keys; NULL once memory has run out */
 };
@@ -63,6 +64,10 @@ struct findings {
 
 /* One incident triggers several kinds on several layers. This folds them into one finding. */
 void findings_fold(struct findings *findings, const struct layers *layers);
+struct finding_input;
+
+/* Adds what the report's waits say to the folded findings. It is in kinds/blocked.c. */
+int findings_add_waits(struct finding_input *input);
 /* Returns the unfolded findings as JSON, most serious first, or NULL without memory. */
 json_t *findings_describe(struct findings *findings);
 void findings_free(struct findings *findings);
@@ -146,6 +151,7 @@ struct finding_kind {
 #define FINDING_KINDS(ROW) \
 	ROW(hung_kind) \
 	ROW(io_errors_kind) \
+	ROW(blocked_kind) \
 	ROW(slow_member_kind) \
 	ROW(swapping_kind) \
 	ROW(throttled_kind) \

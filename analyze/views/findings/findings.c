@@ -407,9 +407,11 @@ static json_t *describe_blind_spots(const struct finding_input *input)
 			&list, "context",
 			"Cgroup limits (io.max) and swapping: record to files with a current "
 			"`iocap`, and keep the .json and .jsonl files with the trace.");
-	add_blind_spot(&list, "waits",
-		       "Waits above the block layer, as for the journal, the dirty limit or a "
-		       "frozen file system: record with `iocap --waits`.");
+	if (!info->totals->has_waits)
+		add_blind_spot(
+			&list, "waits",
+			"Waits above the block layer, as for the journal, the dirty limit or a "
+			"frozen file system: record with `iocap --waits`.");
 	return list;
 }
 
@@ -424,6 +426,7 @@ static int describe(const void *arg, struct report_document *document)
 	int result = info_has_times(view->info) ? find_all(view, document, &input) : 0;
 
 	findings_fold(&findings, &view->layers);
+	result = result ?: findings_add_waits(&input);
 	for (size_t i = 0; i < findings.count; i++)
 		suggest_stack(&input, &findings.list[i]);
 	if (!result)

@@ -67,7 +67,9 @@
 	  "upper_id", NULL, TYPE_INTEGER, 0, \
 	  "The request on the device above; null unless that is traced") \
 	X(value_text(file), "file", HEADING_IF(with_file, "FILE"), TYPE_TEXT, 0, \
-	  "The file that holds most of its sectors; null if unknown")
+	  "The file that holds most of its sectors; null if unknown") \
+	X(value_text(origin_names[request->stack_origin]), "origin", NULL, TYPE_TEXT, 0, \
+	  "What its kernel stack was doing; null without iocap --call-stacks")
 /* clang-format on */
 
 struct requests {

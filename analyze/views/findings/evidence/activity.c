@@ -135,7 +135,8 @@ static void note_owner(const struct activity_table *activity, struct activity_ro
 	if (unlikely(owner->party->kind == PARTY_JOURNAL))
 		majority_vote(&row->committer, owner->committer, 1);
 	if (unlikely(exact || !(scatter(row->requests) % FILE_SAMPLING)) &&
-	    owner->party->kind != PARTY_RESYNC && meta_has_files(activity->info->meta)) {
+	    owner->party->kind != PARTY_RESYNC &&
+	    (request->owner || meta_has_files(activity->info->meta))) {
 		const char *path = request_file_path(activity->info, request);
 
 		if (path)

@@ -313,6 +313,22 @@ static const struct party *find_resync(const struct attributor *attributor,
 	return resync->party;
 }
 
+/* The side stream says who dirtied the pages, or who submitted a bio that a worker queued. */
+static int attribute_to_owner(struct attributor *attributor, const struct request *request,
+			      struct attribution *attribution)
+{
+	const struct party *party = party_of(&attributor->parties, request->owner->process);
+	struct io_account *account = account_of(attributor, party);
+
+	if (!account)
+		return -ENOMEM;
+	attribution->party = party;
+	attribution->basis = party == attribution->submitter ? BASIS_SUBMITTED : BASIS_SEEN;
+	if (!request->origin.upper_id && request->op <= OP_WRITE)
+		account->balance[request->op] -= (double)request->sectors * SECTOR_BYTES;
+	return 0;
+}
+
 int attribute_other(struct attributor *attributor, const struct request *request,
 		    struct attribution *attribution)
 {
@@ -326,6 +342,8 @@ int attribute_other(struct attributor *attributor, const struct request *request
 		return attribute(attributor, request, attribution);
 	if (submitter->kind == PARTY_RESYNC)
 		return note_resync(attributor, submitter->name, submitter, request->ended_ns);
+	if (request->owner && !request->owner->process->is_kernel)
+		return attribute_to_owner(attributor, request, attribution);
 	if (submitter->kind == PARTY_SWAP || request->op > OP_WRITE)
 		return 0;
 	if (read_samples(attributor, clock_ns))

@@ -12,7 +12,7 @@
 
 enum basis {
 	BASIS_SUBMITTED, /* The party submitted it. */
-	BASIS_SEEN,      /* The party had the request's file open. */
+	BASIS_SEEN,      /* The party had the request's file open, or the side stream names it. */
 	BASIS_INFERRED,  /* The party's counters in /proc, or the array's state, point to it. */
 	BASIS_COUNT,
 };

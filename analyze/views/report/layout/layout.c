@@ -3,6 +3,7 @@
 
 #include "analyze/views/charts/charts.h"
 #include "analyze/views/report/spans.h"
+#include "analyze/views/waits/waits.h"
 
 enum {
 	TEXT = 1 << FORMAT_TEXT,
@@ -36,8 +37,10 @@ static const struct report_part {
 	void (*in_selection)(struct document *doc);
 } parts[] = {
 	{ TEXT | HTML, show_head },
+	{ TEXT, show_waits },
 	{ TEXT, show_verdict },
 	{ TEXT | HTML, show_findings },
+	{ HTML, show_waits },
 	{ HTML, show_verdict },
 	{ TEXT | HTML, show_devices },
 	{ HTML, show_timeline },

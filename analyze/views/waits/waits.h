@@ -1,0 +1,34 @@
+/* The views of waits: `ioparse waits`, `ioparse explain --wait`, and the report's section. */
+#pragma once
+
+#include "analyze/views/view.h"
+#include "render/document.h"
+
+/* A wait's time is its end. It has a device and an operation only if its request is known. */
+bool filter_selects_wait(const struct filter *filter, const struct wait *wait);
+
+struct wait_list_options {
+	enum format format;
+	size_t slowest; /* 0 for all, in the order in which they ended */
+	int64_t min_duration_ns;
+	unsigned reasons;            /* a bit for each enum wait_reason; 0 for all */
+	bool with_totals, with_list; /* Only text can have both. */
+};
+
+/* Returns NULL without memory. */
+void *wait_list_create(const struct trace_info *info, struct output *output,
+		       const struct wait_list_options *options);
+extern const struct view_type wait_list_view;
+
+/* This explains one wait. It writes nothing, and fails with -ENOENT, if there is no such wait. */
+void *wait_explainer_create(const struct trace_info *info, struct output *output,
+			    enum format format, uint64_t id);
+extern const struct view_type wait_explainer_view;
+
+/* This adds the key "waits", which is null for a capture without them. */
+extern const struct section waits_section;
+
+/* Shows the report's "waits". */
+void show_waits(struct document *doc);
+/* Shows each of a document's "waits" in full. Those of the report's section will do too. */
+extern const struct layout explained_wait_layout;
