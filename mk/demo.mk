@@ -1,4 +1,4 @@
-DEMO_TRACE := samples/incident
+DEMO_TRACE := samples/waits
 
 .PHONY: demo
 
