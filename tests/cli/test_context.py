@@ -238,3 +238,11 @@ def test_version_1_stays_readable():
 def test_a_pipe_takes_its_context_by_name(whole):
     trace = whole.with_suffix(".blktrace.0").read_bytes()
     assert b"/table" in support.ioparse("files", "-", "--context", whole, input=trace, text=False).stdout
+
+
+@pytest.mark.parametrize("cgroup_v2", [True, False])
+def test_limits_are_a_blind_spot_without_cgroup_v2(tmp_path, context, cgroup_v2):
+    context.meta.update(vm={}, cgroup_v2=cgroup_v2)
+    context.sample(0)
+    spots = support.report(context.save(tmp_path, reads(10)))["blind_spots"]
+    assert any("blkio.throttle" in spot["message"] for spot in spots) != cgroup_v2

@@ -407,6 +407,10 @@ static json_t *describe_blind_spots(const struct finding_input *input)
 			&list, "context",
 			"Cgroup limits (io.max) and swapping: record to files with a current "
 			"`iocap`, and keep the .json and .jsonl files with the trace.");
+	else if (json_is_false(json_object_get(meta_document(info->meta), "cgroup_v2")))
+		add_blind_spot(&list, "context",
+			       "Cgroup limits, which iocap reads only from cgroup v2: on v1, look "
+			       "at the blkio.throttle.* files in /sys/fs/cgroup/blkio.");
 	if (!info->totals->has_waits)
 		add_blind_spot(
 			&list, "waits",
