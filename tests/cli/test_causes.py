@@ -1,5 +1,6 @@
 """The first finding names the planted cause, across variations of each kind of incident."""
 import itertools
+import re
 
 import pytest
 
@@ -94,6 +95,18 @@ def test_a_flood_in_many_shapes(analyze, variation):
     the_alarm(analyze(flood(**variation).run()), kind="noisy-neighbour", victim="db", culprit="scan")
 
 
+def test_a_victim_that_reads_large_blocks_one_at_a_time(analyze):
+    disk = Disk(by_size(2 * MS)).program("video", end=4 * S, think=20 * MS, sectors=512)
+    the_alarm(analyze(disk.program("scan", 2 * S, 3 * S, 6, **stream()).run()), victim="video", culprit="scan")
+
+
+def test_figures_hold_where_requests_are_sampled(analyze):
+    """The victim's 50,000 requests take 100 us alone, and 3.2 ms in the device with the culprit."""
+    disk = Disk(slow_between(3 * S, 5 * S, 3200 * US, 100 * US), 4).program("db", end=6 * S, depth=2, think=40 * US)
+    finding = the_alarm(analyze(disk.program("scan", 3 * S, 5 * S, 2, **stream()).run()), victim="db", culprit="scan")
+    assert "against 100 us" in finding["summary"] and re.search(r"took 3\.[0-2]\d ms", finding["summary"])
+
+
 def test_several_victims_are_one_finding(analyze):
     disk = flood().program("web", end=4 * S, think=15 * MS).program("log", end=4 * S, think=20 * MS, rwbs="WS")
     text = words(the_alarm(analyze(disk.run()), culprit="scan"))
@@ -155,6 +168,26 @@ def test_the_holder_of_the_file_is_seen(analyze, tmp_path):
     the_alarm(analyze(trace, context), culprit="tar", attribution="seen", file="/srv/dump.tar")
     (request,) = view_json("explain", tmp_path / "trace", "--slowest", 1, "--process", "kworker*")["requests"]
     assert (request["owner"], request["attribution"]) == ("tar", "seen")
+
+
+def test_a_larger_writer_to_another_disk_is_passed_over(analyze):
+    trace, context = writeback()
+    context.task(104, "archiver", cgroup="/archive.service")
+    for index, record in reversed(list(enumerate(context.samples))):
+        if record["type"] == "sample":
+            context.samples[index:index] = [
+                {"type": "io", "pid": 104, "write_bytes": 900 * MIB},
+                {"type": "cgroup", "path": "/backup.service", "io": [{"device": "8,0", "wbytes": 50 * MIB}]}]
+    the_alarm(analyze(trace, context), culprit="tar")
+
+
+def test_pages_that_are_written_back_half_a_minute_later(analyze):
+    disk = Disk(by_size(2 * MS)).program("db", end=34 * S, think=50 * MS, rwbs="WS")
+    disk.program("kworker/u8:2", 31 * S, 33 * S, 32, rwbs="W", **stream())
+    context = with_tasks(("db", {}), ("kworker/u8:2", {}), ("tar", {}))
+    for second in range(34):
+        context.sample(second, {102: {"write_bytes": 240 * MIB}} if not second else {})
+    assert "kworker kept" not in words(the_alarm(analyze(disk.run(), context), victim="db", culprit="tar"))
 
 
 def test_older_dirty_pages_do_not_fall_to_a_small_writer(analyze):
@@ -337,6 +370,31 @@ def test_pieces_of_an_aligned_bio_are_not_misaligned(analyze):
 def test_a_brief_and_mild_rise_is_no_alarm(analyze):
     (finding,) = analyze(Disk(slow_between(S, 1500 * MS, 8 * MS, 300 * US)).program("db", think=2 * MS).run())
     assert (finding["kind"], finding["severity"]) == ("latency-spike", "info")
+
+
+def test_a_copy_that_an_array_cuts_into_pages_is_still_bulk(analyze):
+    trace = Trace()
+    trace.process(100, "cp")
+    for index in range(40):
+        time, first = index * 100 * MS, index * 2048
+        trace.event(time, "Q", "WS", first, 2048, device=(9, 0))
+        for page in range(32):
+            trace.remap(time, "WS", (9, 0), first + page * 64, (8, 0), first + page * 64)
+            trace.request(time, page * 3 * MS, 3 * MS, "WS", first + page * 64)
+        trace.event(time + 97 * MS, "bio C", "WS", first, 2048, device=(9, 0))
+    assert [finding["kind"] for finding in alarms(analyze(trace)) if finding["device"] == "8,0"] == []
+
+
+def test_a_volume_that_slows_under_a_lone_copy_is_an_alarm(analyze):
+    trace, time = Trace((253, 0)), 0
+    while time < 6 * S:
+        length = 24 * MS if 2 * S <= time < 4 * S else 2 * MS
+        trace.event(time, "Q", "R", time // MS * 256, 256)
+        trace.event(time + length, "bio C", "R", time // MS * 256, 256)
+        trace.event(time, "Q", "R", (1 << 30) + time // MS * 256, 256)
+        trace.event(time + length, "bio C", "R", (1 << 30) + time // MS * 256, 256)
+        time += length
+    the_alarm(analyze(trace), kind="latency-spike")
 
 
 def test_a_resync_on_an_idle_array_is_no_alarm(analyze):

@@ -118,10 +118,9 @@ static void describe_attribution(struct finding *finding, const struct activity_
 			"did not come from the array's users.",
 			row->submitter->name);
 	else if (basis == BASIS_SEEN)
-		finding_evidence(
-			finding,
-			"%s submitted this I/O for %s, which was seen holding the files open.",
-			row->submitter->name, title.text);
+		finding_evidence(finding,
+				 "%s submitted this I/O for %s, which was seen using these files.",
+				 row->submitter->name, title.text);
 	else
 		finding_evidence(finding,
 				 "%s submitted this I/O. That it did so for %s is inferred from "

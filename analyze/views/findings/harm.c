@@ -6,6 +6,7 @@
 #define MIN_FLUSHED_SECTORS 8192 /* 4 MiB; less does not make a cache slow to empty */
 #define CACHE_FILL_NS NS_PER_S   /* writes this long before a flush may be in the cache */
 #define MAX_ORDINARY_FACTOR 4    /* a request is part of a crowd up to this times its mean */
+#define SLOWDOWN_FACTOR 4 /* a disk may well write two or three times as slowly as it reads */
 #define MAX_HEALTHY_FLUSH_NS (5 * NS_PER_S)
 
 /* Who used a device within a finding's window. */
@@ -17,6 +18,7 @@ struct users {
 	struct activity_cell busiest_sum;
 	bool busiest_is_new;  /* it did far more within the window than outside it */
 	bool busiest_arrived; /* it did next to nothing outside the window */
+	bool throughput_fell; /* the device got far less done than outside the window */
 	const struct party *victim;
 	double victim_rank;
 	struct activity_cell victim_sum;
@@ -53,7 +55,8 @@ static void find_busiest(const struct activity_table *activity, const struct fin
 			continue;
 		sum = row_sum(row, users->range);
 		cell_add(&users->all, &sum);
-		users->bulk_busy_ns += row_is_bulk(row, &sum) ? (double)sum.busy_ns : 0;
+		if (row_is_bulk(row, &sum) || party_is_bulk_job(activity, row->device, row->party))
+			users->bulk_busy_ns += (double)sum.busy_ns;
 		if (weight(finding, &sum) > weight(finding, &users->busiest_sum)) {
 			users->busiest = row;
 			users->busiest_sum = sum;
@@ -61,6 +64,11 @@ static void find_busiest(const struct activity_table *activity, const struct fin
 	}
 	if (!users->busiest || !outside)
 		return;
+	whole = device_sum(activity, finding->device->number, activity_all_cells(activity));
+	users->throughput_fell = SLOWDOWN_FACTOR * work_done(&users->all) / inside <
+					 (work_done(&whole) - work_done(&users->all)) / outside &&
+				 row_is_bulk(users->busiest, &users->busiest_sum) &&
+				 !users->all.discards;
 	whole = row_sum(users->busiest, activity_all_cells(activity));
 	users->busiest_arrived = finding->kind->comes_in_episodes &&
 				 work_done(&users->busiest_sum) >= 0.95 * work_done(&whole);
@@ -145,7 +153,9 @@ static bool device_is_at_fault(const struct finding *finding, const struct users
 		return !finding->culprit;
 	if (finding->kind == &stall_kind && finding->bottleneck != BOTTLENECK_QUEUE)
 		return finding->latency_ns > MAX_ORDINARY_FACTOR * mean.latency_ns;
-	if (finding->kind == &latency_spike_kind && finding->bottleneck == BOTTLENECK_DEVICE)
+	if (finding->kind == &latency_spike_kind &&
+	    (finding->bottleneck == BOTTLENECK_DEVICE ||
+	     (users->throughput_fell && !users->busiest_is_new)))
 		return true;
 	return all.count && !users->all.discards &&
 	       is_slower_than(HURTFUL_NS, busy_ns / all.count, mean.sectors);
@@ -250,6 +260,9 @@ void finding_name_parties(struct finding *finding, struct finding_input *input)
 			  finding->silence_ns >= STALL_CRITICAL_NS;
 	bool at_fault = device_is_at_fault(finding, &users) || !users.busiest;
 
+	if (!at_fault && finding->victim &&
+	    party_is_bulk_job(input->activity, finding->device, finding->victim))
+		finding->victim = NULL;
 	/* A stall has named its victim already, whose one request a mean may hide. */
 	if (finding->victim && (!users.busiest || finding->victim != users.busiest->party))
 		users.harmed = true;

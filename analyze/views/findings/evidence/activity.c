@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analyze/views/files/files.h"
-#include "analyze/views/findings/evidence/served_log.h"
+
 #include "base/array.h"
 #include "formats/context/meta.h"
 
@@ -17,6 +17,10 @@
 #define FILE_SAMPLING 32
 #define MIN_STREAMING_SECTORS 64 /* a log is sequential too, but in smaller steps */
 #define MIN_COMMIT_CELLS 6
+#define MAX_STACK_HEIGHT 8
+/* These two keep the sums of a trace with damaged times from overflowing. */
+#define MAX_SERVICE_NS (3600 * NS_PER_S)
+#define MAX_BUSY_NS (INT64_MAX / 4)
 
 void traffic_add(struct traffic_sums *sum, const struct traffic_sums *other)
 {
@@ -31,8 +35,7 @@ void traffic_add(struct traffic_sums *sum, const struct traffic_sums *other)
 
 void cell_add(struct activity_cell *sum, const struct activity_cell *other)
 {
-	if (__builtin_add_overflow(sum->busy_ns, other->busy_ns, &sum->busy_ns))
-		sum->busy_ns = INT64_MAX;
+	sum->busy_ns = MIN(sum->busy_ns, MAX_BUSY_NS) + MIN(other->busy_ns, MAX_BUSY_NS);
 	sum->discards += other->discards;
 	for (int traffic = 0; traffic < TRAFFIC_COUNT; traffic++)
 		traffic_add(&sum->traffic[traffic], &other->traffic[traffic]);
@@ -41,11 +44,6 @@ void cell_add(struct activity_cell *sum, const struct activity_cell *other)
 static void merge_cells(void *earlier, const void *later)
 {
 	cell_add(earlier, later);
-}
-
-static uint64_t row_key(const struct device *device, const struct party *party)
-{
-	return (uint64_t)device->index << 32 | party->index;
 }
 
 const struct activity_row *activity_find(const struct activity_table *activity,
@@ -123,18 +121,20 @@ static void extend_axis(struct activity_table *activity, const struct timeline *
 }
 
 static void note_owner(const struct activity_table *activity, struct activity_row *row,
-		       const struct classified_request *classified)
+		       const struct classified_request *classified, double weight)
 {
 	const struct attribution *owner = &classified->owner;
 	const struct request *request = classified->request;
-	bool exact = ++row->requests <= EXACT_FILES;
+	bool exact = row->requests <= EXACT_FILES;
 
-	row->sectors[owner->basis] += request->sectors;
+	row->sectors[owner->basis] += weight * request->sectors;
+	if (request->origin.upper_id)
+		row->upper = request->origin.upper;
 	if (unlikely(owner->basis))
 		row->submitter = owner->submitter;
 	if (unlikely(owner->party->kind == PARTY_JOURNAL))
 		majority_vote(&row->committer, owner->committer, 1);
-	if (unlikely(exact || !(scatter(row->requests) % FILE_SAMPLING)) &&
+	if (unlikely(exact || !(scatter(request->id) % FILE_SAMPLING)) &&
 	    owner->party->kind != PARTY_RESYNC &&
 	    (request->owner || meta_has_files(activity->info->meta))) {
 		const char *path = request_file_path(activity->info, request);
@@ -146,7 +146,7 @@ static void note_owner(const struct activity_table *activity, struct activity_ro
 }
 
 static void count_request(struct activity_row *row, const struct classified_request *classified,
-			  bool selected)
+			  bool selected, double weight)
 {
 	const struct request *request = classified->request;
 	int64_t start_ns = request->ended_ns - classified->latency_ns;
@@ -156,23 +156,36 @@ static void count_request(struct activity_row *row, const struct classified_requ
 
 	row->first_ns = MIN(row->first_ns, start_ns);
 	row->last_ns = request->ended_ns;
-	row->latency_ns += classified->latency_ns;
+	row->requests += weight;
+	row->latency_ns += weight * classified->latency_ns;
 	if (unlikely(classified->class == CLASS_DISCARD)) {
-		cell->discards++;
+		cell->discards += weight;
 		return;
 	}
 	row->selected |= selected << traffic;
-	sums->count++;
-	sums->sectors += request->sectors;
-	sums->sequential += classified->sequential;
-	sums->depth += request->queued_on_arrival + request->in_device_on_arrival;
-	sums->latency_ns += classified->latency_ns;
-	sums->queue_ns += MAX(request->queue_ns, 0);
-	sums->allocation_ns += allocation_time(request);
+	sums->count += weight;
+	sums->sectors += weight * request->sectors;
+	sums->sequential += weight * classified->sequential;
+	sums->depth += weight * (request->queued_on_arrival + request->in_device_on_arrival);
+	sums->latency_ns += weight * classified->latency_ns;
+	sums->queue_ns += weight * MAX(request->queue_ns, 0);
+	sums->allocation_ns += weight * allocation_time(request);
 	if (unlikely(classified->latency_ns > row->slowest_ns) && traffic != TRAFFIC_BACKGROUND) {
 		row->slowest_ns = classified->latency_ns;
 		row->slowest_id = request->id;
 	}
+}
+
+static void add_busy_time(struct activity_row *row, int64_t end_ns, int64_t service_ns,
+			  unsigned weight)
+{
+	struct activity_cell *last = timeline_at(&row->timeline, end_ns);
+
+	if (last->busy_ns >= MAX_BUSY_NS)
+		return;
+	last->busy_ns += (weight - 1) * service_ns;
+	timeline_spread(&row->timeline, offsetof(struct activity_cell, busy_ns),
+			end_ns - service_ns, end_ns);
 }
 
 /* When a device stands still for this long, neither a neighbour nor its usual speed is at fault. */
@@ -183,8 +196,9 @@ static bool was_in_a_standstill(const struct classified_request *classified)
 	       classified->class != CLASS_DISCARD && classified->class != CLASS_FLUSHED_WRITE;
 }
 
-int activity_table_add(struct activity_table *activity, const struct classified_request *classified,
-		       bool selected)
+int activity_table_count(struct activity_table *activity,
+			 const struct classified_request *classified, bool selected,
+			 unsigned weight)
 {
 	const struct request *request = classified->request;
 	const struct party *party = classified->owner.party;
@@ -195,24 +209,22 @@ int activity_table_add(struct activity_table *activity, const struct classified_
 	    !filter_selects_time(&activity->info->filter, request->ended_ns) ||
 	    was_in_a_standstill(classified))
 		return 0;
-	if (unlikely(!row || row->party != party || row->device != request->device)) {
-		row = map_get(&activity->index, row_key(request->device, party));
-		if (!row && activity->overflowed && scatter(request->id) % ADMISSION)
+	if (unlikely(!row)) {
+		if (activity->overflowed && scatter(request->id) % ADMISSION)
 			return 0;
-		row = activity->last = row ?: add_row(activity, request, party);
+		row = activity->last = add_row(activity, request, party);
 		if (!row)
 			return -ENOMEM;
 	}
 	/* A request with no D event, as on dm, counts as in service for all its life. */
 	if (unlikely(service_ns == TIME_ABSENT))
 		service_ns = request->sectors ? classified->latency_ns : 0;
-	timeline_spread(&row->timeline, offsetof(struct activity_cell, busy_ns),
-			request->ended_ns - service_ns, request->ended_ns);
+	add_busy_time(row, request->ended_ns, MIN(service_ns, MAX_SERVICE_NS), weight);
 	if (unlikely(row->timeline.count > activity->cell_count ||
 		     row->timeline.shift != activity->shift))
 		extend_axis(activity, &row->timeline);
-	count_request(row, classified, selected);
-	note_owner(activity, row, classified);
+	count_request(row, classified, selected, weight);
+	note_owner(activity, row, classified, weight);
 	return 0;
 }
 
@@ -335,22 +347,55 @@ bool row_commits_often(const struct activity_table *activity, const struct activ
 	       (double)cells * cell_ns >= (double)(row->last_ns - row->first_ns) / 2;
 }
 
+/* An array cuts a large request into small ones, so only the highest layer shows its nature. */
+static const struct activity_row *highest_row(const struct activity_table *activity,
+					      const struct activity_row *row)
+{
+	for (int height = 0; row->upper && height < MAX_STACK_HEIGHT; height++)
+		row = activity_find(activity, row->upper, row->party) ?: row;
+	return row;
+}
+
+/* A copy of many small files makes small reads too, but it does not commit. */
+bool party_is_bulk_job(const struct activity_table *activity, const struct device *device,
+		       const struct party *party)
+{
+	const struct activity_row *row = activity_find(activity, device, party);
+	struct activity_cell all;
+
+	if (!row)
+		return false;
+	row = highest_row(activity, row);
+	all = row_sum(row, activity_all_cells(activity));
+	return row_is_bulk(row, &all) && !row_commits_often(activity, row);
+}
+
+/* A program that fetches large blocks from anywhere, one at a time, waits for each of them. */
+static bool reads_on_demand(const struct activity_row *row, const struct activity_cell *all)
+{
+	const struct traffic_sums *reads = &all->traffic[TRAFFIC_READS];
+
+	return row->party->kind == PARTY_PROCESS && reads->sequential < reads->count / 4 &&
+	       reads->sectors > cell_traffic(all).sectors * 0.9 &&
+	       row->latency_ns <= (double)(row->last_ns - row->first_ns);
+}
+
 const struct party *row_waiter(const struct activity_table *activity,
 			       const struct activity_row *row, enum traffic traffic,
 			       const struct traffic_sums *sums)
 {
-	struct activity_cell all;
+	const struct activity_row *top = highest_row(activity, row);
+	struct activity_cell all = row_sum(top, activity_all_cells(activity));
+	const struct party *party = row->party;
 
-	if (!(row->selected >> traffic & 1) || traffic_is_bulk(sums, traffic))
+	if (!(row->selected >> traffic & 1) || party->kind > PARTY_JOURNAL)
 		return NULL;
-	if (row->party->kind == PARTY_JOURNAL)
-		return row->committer.lead && row_commits_often(activity, row) ? row->committer.item
-									       : NULL;
-	if (row->party->kind == PARTY_WORKER)
-		return row_commits_often(activity, row) ? row->party : NULL;
-	if (row->party->kind != PARTY_PROCESS)
+	if (traffic == TRAFFIC_READS && reads_on_demand(top, &all))
+		return party;
+	if (traffic_is_bulk(top == row ? sums : &all.traffic[traffic], traffic) ||
+	    (party->kind != PARTY_PROCESS && !row_commits_often(activity, top)))
 		return NULL;
-	/* A copy of many small files makes small reads too, but it does not commit. */
-	all = row_sum(row, activity_all_cells(activity));
-	return !row_is_bulk(row, &all) || row_commits_often(activity, row) ? row->party : NULL;
+	if (party->kind == PARTY_JOURNAL)
+		party = row->committer.lead ? row->committer.item : NULL;
+	return party && !party_is_bulk_job(activity, row->device, party) ? party : NULL;
 }

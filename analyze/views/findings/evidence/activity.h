@@ -6,8 +6,11 @@
 
 #include "analyze/stats/timeline.h"
 #include "analyze/views/findings/evidence/baseline.h"
+#include "analyze/views/findings/evidence/served_log.h"
 
 #define MAX_CELLS 256
+#define EXACT_ROW_REQUESTS 20000
+#define ROW_SAMPLING 8
 
 /* The kinds of traffic that are summed apart. Someone waits for the first two. */
 enum traffic {
@@ -43,8 +46,9 @@ struct activity_row {
 	struct timeline timeline;
 	unsigned selected; /* a bit for each kind of traffic that the filter selects */
 	int64_t first_ns, last_ns;
-	uint64_t requests;
-	double latency_ns;
+	double requests, latency_ns;
+	const struct device
+		*upper; /* the traced device that its requests came down from, or NULL */
 	double sectors[BASIS_COUNT];   /* by how they were attributed to the party */
 	const struct party *submitter; /* the last helper thread that worked for it; or NULL */
 	struct majority committer;     /* of a journal: the party that waits for it */
@@ -65,9 +69,37 @@ struct activity_table {
 	bool overflowed; /* the smallest rows have been dropped at least once */
 };
 
-/* Takes a completed request. Returns 0 or -ENOMEM. */
-int activity_table_add(struct activity_table *activity, const struct classified_request *classified,
-		       bool selected);
+static inline uint64_t row_key(const struct device *device, const struct party *party)
+{
+	return (uint64_t)device->index << 32 | party->index;
+}
+
+/* Counts a request as `weight` like it, in the row `last` or else in a new one. */
+int activity_table_count(struct activity_table *activity,
+			 const struct classified_request *classified, bool selected,
+			 unsigned weight);
+
+/*
+ * Takes a completed request, and returns 0 or -ENOMEM. Of a row that has very many, the ordinary
+ * requests are sampled. A request that is four times as slow as the row's mean always counts.
+ */
+static inline int activity_table_add(struct activity_table *activity,
+				     const struct classified_request *classified, bool selected)
+{
+	const struct activity_row *row = activity->last;
+	const struct request *request = classified->request;
+
+	if (!row || row->party != classified->owner.party || row->device != request->device)
+		row = activity->last = map_get(&activity->index,
+					       row_key(request->device, classified->owner.party));
+	if (!row || row->requests < EXACT_ROW_REQUESTS ||
+	    (double)classified->latency_ns * row->requests > 4 * row->latency_ns)
+		return activity_table_count(activity, classified, selected, 1);
+	if (scatter(~request->id) % ROW_SAMPLING)
+		return 0;
+	return activity_table_count(activity, classified, selected, ROW_SAMPLING);
+}
+
 void activity_table_free(struct activity_table *activity);
 
 /* Returns NULL if the party did nothing on the device, or too little to be kept. */
@@ -120,6 +152,9 @@ bool traffic_is_bulk(const struct traffic_sums *sums, enum traffic traffic);
 bool row_is_bulk(const struct activity_row *row, const struct activity_cell *sum);
 /* Whether the party kept making small synchronous writes, as a database does. */
 bool row_commits_often(const struct activity_table *activity, const struct activity_row *row);
+/* Whether the party only moved bulk data, as judged on the highest layer that it used. */
+bool party_is_bulk_job(const struct activity_table *activity, const struct device *device,
+		       const struct party *party);
 /*
  * Returns who waits for the row's requests of that kind: its party or, for a journal, the party
  * that commits. Returns NULL if their latency is unlikely to matter to anyone.

@@ -17,7 +17,9 @@
 #define RESYNC_PAUSE_NS (2 * NS_PER_S) /* md pauses a resync briefly for other I/O */
 #define MIN_PIPELINE_BYTES (1 << 20)
 /* The kernel writes a page back within about 35 s, so an older balance is for another device. */
+#define MAX_DIRTY_SAMPLES 40
 #define BALANCE_KEPT_EACH_SAMPLE 0.97
+#define TRACED_CGROUP_WEIGHT 1000
 
 const char *const basis_names[BASIS_COUNT] = { NULL, "seen", "inferred" };
 
@@ -124,6 +126,26 @@ static void credit(struct attributor *attributor, struct io_account *account,
 		add_creditor(attributor, account->party->index);
 }
 
+static bool cgroup_wrote(const struct resources *resources, const char *path)
+{
+	const struct cgroup_sample *cgroup = resources_cgroup(resources, path);
+
+	for (size_t i = 0; cgroup && strcmp(path, "/") != 0 && i < cgroup->io_count; i++)
+		if (cgroup->io[i].counters[CGROUP_WBYTES] >= MAX_COMMITTER_BYTES / 8)
+			return true;
+	return false;
+}
+
+static void age_account(struct io_account *account, uint64_t sample)
+{
+	account->balance[OP_READ] =
+		MIN(account->balance[OP_READ], 0); /* reads are not deferred long */
+	if (account->balance[OP_WRITE] > 0 && sample - account->sample > MAX_DIRTY_SAMPLES)
+		account->balance[OP_WRITE] = 0;
+	else if (account->balance[OP_WRITE] > 0 && sample - account->sample == 1)
+		account->balance[OP_WRITE] *= BALANCE_KEPT_EACH_SAMPLE;
+}
+
 static int add_sample(void *arg, const struct sample *sample, double share)
 {
 	struct attributor *attributor = arg;
@@ -135,12 +157,8 @@ static int add_sample(void *arg, const struct sample *sample, double share)
 		return 0;
 	attributor->sampled_until_ns = sample->to_ns;
 	attributor->sample++;
-	for (size_t i = 0; i < attributor->creditor_count; i++) {
-		double *balance = attributor->accounts[attributor->creditors[i]].balance;
-
-		balance[OP_READ] = MIN(balance[OP_READ], 0); /* reads are never deferred for long */
-		balance[OP_WRITE] *= BALANCE_KEPT_EACH_SAMPLE;
-	}
+	for (size_t i = 0; i < attributor->creditor_count; i++)
+		age_account(&attributor->accounts[attributor->creditors[i]], attributor->sample);
 	for (size_t i = 0; i < sample->thread_count; i++) {
 		struct io_account *account =
 			account_of_thread(attributor, sample->threads[i].pid, sample->from_ns);
@@ -148,6 +166,12 @@ static int add_sample(void *arg, const struct sample *sample, double share)
 		if (!account)
 			return -ENOMEM;
 		credit(attributor, account, sample->threads[i].counters);
+	}
+	for (size_t i = 0; i < attributor->creditor_count; i++) {
+		struct io_account *account = &attributor->accounts[attributor->creditors[i]];
+
+		if (cgroup_wrote(resources, account->party->cgroup))
+			account->traced_sample = attributor->sample;
 	}
 	for (size_t i = 0; i < resources->array_count; i++) {
 		const struct array_sample *array = &resources->arrays[i];
@@ -199,15 +223,22 @@ static bool is_like_a_commit(const struct request *request)
 static struct io_account *find_creditor(struct attributor *attributor, enum op op, bool commits)
 {
 	struct io_account *best = NULL;
+	double most = 0;
 
 	for (size_t i = 0; i < attributor->creditor_count; i++) {
 		struct io_account *account = &attributor->accounts[attributor->creditors[i]];
+		double weight = owed(attributor, account, op);
 
 		if (commits && (account->balance[op] >= MAX_COMMITTER_BYTES ||
 				account->sample + 1 < attributor->sample))
 			continue;
-		if (owed(attributor, account, op) > (best ? owed(attributor, best, op) : 0))
+		/* /proc covers all devices, but a cgroup's io.stat shows that it wrote to ours. */
+		if (!commits && op == OP_WRITE && account->traced_sample == attributor->sample)
+			weight *= TRACED_CGROUP_WEIGHT;
+		if (weight > most) {
+			most = weight;
 			best = account;
+		}
 	}
 	return best;
 }
@@ -286,8 +317,10 @@ static int attribute_metadata(struct attributor *attributor, const struct reques
 	struct party journal = *attribution->party;
 	const struct io_account *account = find_creditor(attributor, OP_WRITE, true);
 
-	if (attributor->last_committer &&
-	    request_start_ns(request) - attributor->last_commit_ns <= MAX_COMMIT_GAP_NS)
+	attribution->committer_is_seen =
+		attributor->last_committer &&
+		request_start_ns(request) - attributor->last_commit_ns <= MAX_COMMIT_GAP_NS;
+	if (attribution->committer_is_seen)
 		attribution->committer = attributor->last_committer;
 	else if (account && account->writing_samples >= 2)
 		attribution->committer = account->party;

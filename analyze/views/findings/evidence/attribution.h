@@ -24,6 +24,7 @@ struct attribution {
 	const struct party *party, *submitter;
 	const struct party *committer; /* who probably waits for a journal's write; or NULL */
 	enum basis basis;
+	bool committer_is_seen; /* the trace has its write, where otherwise only /proc has */
 };
 
 /* What /proc/PID/io says of one party, beside what the trace shows. Arrays are by enum op. */
@@ -34,6 +35,7 @@ struct io_account {
 	double submitted[2]; /* bytes that the party submitted itself */
 	double balance[2];   /* counted bytes that no request has accounted for yet */
 	double rchar, wchar;
+	uint64_t traced_sample; /* the last in which its own cgroup wrote to a traced device */
 	uint64_t sample, writing_samples; /* the last one with its I/O; how many had its writes */
 };
 

@@ -274,6 +274,20 @@ static bool outweighs(const struct activity_cell *culprit, const struct activity
 	       (culprit->busy_ns >= victim->busy_ns && (sectors >= own || culprit->discards));
 }
 
+/* In a cell where the culprit began or ended, a victim that ran free makes most of the requests. */
+static bool is_diluted_edge(const struct activity_row *victim, enum traffic traffic,
+			    const struct presence *presence, size_t cell)
+{
+	size_t inner;
+
+	if (!cell || cell + 1 == MAX_CELLS ||
+	    presence->cells[cell - 1] == presence->cells[cell + 1])
+		return false;
+	inner = presence->cells[cell - 1] == WITH ? cell - 1 : cell + 1;
+	return row_cell(victim, cell)->traffic[traffic].count >
+	       4 * MAX(row_cell(victim, inner)->traffic[traffic].count, 1);
+}
+
 static void compare(struct search *search, const struct activity_row *victim, enum traffic traffic,
 		    const struct activity_row *culprit, const struct presence *presence)
 {
@@ -290,7 +304,8 @@ static void compare(struct search *search, const struct activity_row *victim, en
 	for (size_t i = 0; has_uncontended(&crowding) && i < victim->timeline.count; i++) {
 		const struct traffic_sums *sums = &row_cell(victim, i)->traffic[traffic];
 
-		if (presence->cells[i] != WITH || !sums->count)
+		if (presence->cells[i] != WITH || !sums->count ||
+		    is_diluted_edge(victim, traffic, presence, i))
 			continue;
 		cells++;
 		traffic_add(&with, sums);

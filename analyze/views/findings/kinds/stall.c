@@ -71,7 +71,8 @@ static const struct party *find_waiter(const struct classified_request *classifi
 	    classified->request->sectors >= SMALL_IO_SECTORS)
 		return NULL;
 	return owner->party->kind == PARTY_PROCESS && owner->party->is_known ? owner->party
-									     : owner->committer;
+	       : owner->committer_is_seen                                    ? owner->committer
+									     : NULL;
 }
 
 static void add_request(struct stall *stall, const struct classified_request *classified)
