@@ -15,13 +15,15 @@ TRACECMD = $(call present,libtracecmd)
 TRACING = $(call present,libtracefs libtraceevent)
 COMMON_PACKAGES := jansson libzstd zlib
 IOCAP_PACKAGES = $(COMMON_PACKAGES) libtracefs libtraceevent libbpf
-IOPARSE_PACKAGES = $(COMMON_PACKAGES) smartcols $(if $(TRACECMD),$(TRACECMD) $(TRACING))
+IOPARSE_PACKAGES = $(COMMON_PACKAGES) smartcols ncursesw $(if $(TRACECMD),$(TRACECMD) $(TRACING))
 # libunistring has no pkg-config file.
 libraries = $(shell $(PKG_CONFIG) --libs $(1)) -lunistring -lm -pthread
 absent = $(strip $(foreach package,$(1),$(if $(call present,$(package)),,$(package))))
 require = $(if $(call present,$(1)),$(1),$(error $(PKG_CONFIG) finds no $(call absent,$(1)): run `make deps`$(2)))
 
-PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(call require,$(IOPARSE_PACKAGES)) $(TRACING)))
+# ncursesw asks for feature macros that _GNU_SOURCE already covers.
+PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(filter-out -D_DEFAULT_SOURCE -D_XOPEN_SOURCE=%,\
+	$(shell $(PKG_CONFIG) --cflags $(call require,$(IOPARSE_PACKAGES)) $(TRACING))))
 PROJECT_CFLAGS = -std=gnu11 -pthread -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DIOCAP_VERSION='"$(VERSION)"' $(if $(TRACECMD),-DHAVE_LIBTRACECMD) $(PACKAGE_CFLAGS) $(WARNINGS)
 

@@ -107,7 +107,7 @@ def test_installed_and_static_iocap_capture_in_the_guest(clone, release, tmp_pat
 
 
 def test_ioparse_needs_no_tracing_library(release, tmp_path):
-    for name in "jansson", "libzstd", "zlib", "smartcols":
+    for name in "jansson", "libzstd", "zlib", "smartcols", "ncursesw":
         folder = support.run("pkg-config", "--variable=pcfiledir", name).stdout.strip()
         shutil.copy(f"{folder}/{name}.pc", tmp_path)
     without = dict(PKG_CONFIG_LIBDIR=str(tmp_path))
