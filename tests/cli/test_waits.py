@@ -190,6 +190,23 @@ def test_a_small_writer_at_the_dirty_limit_blames_the_large_one(tmp_path):
         ["orders", "backup", "dirty-limit"]]
 
 
+@pytest.mark.parametrize("stack, culprits", [("direct", ["backup"]), (SLEEP + "rpc_wait_bit_killable", [])])
+def test_a_locks_holder_is_blamed_only_if_it_waited_for_storage(tmp_path, stack, culprits):
+    story = Story()
+    story.sleep(MS, 2 * S, BACKUP, stack)
+    story.sleep(2 * MS, 2 * S + MS, APP, "lock", BACKUP)
+    assert [finding["culprit"] for finding in serious(story.save(tmp_path))] == culprits
+
+
+def test_a_bulk_job_under_its_limit_is_only_information(tmp_path):
+    story = Story()
+    for start in range(MS, 2 * S, 101 * MS):
+        done = story.request(start, 0, 100 * US, BACKUP, 8, "R", 1024, held=100 * MS, queuer=WORKER)
+        story.sleep(start + US, done + US, BACKUP, "direct")
+    assert [pick(finding, "kind severity reason") for finding in report(story.save(tmp_path))["findings"]] == [
+        ["blocked", "info", "throttled"]]
+
+
 def test_a_disk_that_stands_still_is_not_the_neighbours_fault(tmp_path):
     story = Story()
     for i in range(32):

@@ -324,9 +324,27 @@ static double follow_group(struct chain *chain, const struct group *group,
 	return follow_wait(chain, wait, &next);
 }
 
+/* A lock's holder answers for the time in which it kept the lock and waited for storage. */
+static double blame_holder(struct chain *chain, const struct party *holder,
+			   const struct groups *groups, const struct branch *branch,
+			   double blamed_ns)
+{
+	double storage_ns = 0;
+
+	for (const struct group *group = groups->list; group < groups->list + groups->count;
+	     group++)
+		if (group->longest->reason != REASON_OTHER && group->longest->reason != REASON_LOCK)
+			storage_ns += branch->weight_ns * group->total_ns /
+				      (branch->to_ns - branch->from_ns);
+	if (storage_ns <= blamed_ns)
+		return 0;
+	return add_blame(chain,
+			 (struct blame){ holder, storage_ns - blamed_ns, .basis = branch->basis });
+}
+
 /* A worker takes one job after another, so what it waited for earlier may have been for others. */
 static double follow_thread(struct chain *chain, const struct process *thread,
-			    const struct branch *branch)
+			    const struct branch *branch, bool held_lock)
 {
 	const struct party *party = find_party(chain, thread);
 	enum basis basis = party && party->kind == PARTY_WORKER ? OVERLAP : branch->basis;
@@ -337,7 +355,7 @@ static double follow_thread(struct chain *chain, const struct process *thread,
 	for (size_t i = 0; i < MIN(groups.count, MAX_BRANCHES); i++)
 		if (groups.list[i].total_ns >= MIN_BRANCH_SHARE * (branch->to_ns - branch->from_ns))
 			blamed_ns += follow_group(chain, &groups.list[i], branch, basis);
-	return blamed_ns;
+	return blamed_ns + (held_lock ? blame_holder(chain, party, &groups, branch, blamed_ns) : 0);
 }
 
 static struct words say_waking(const struct wait *wait, const struct process *waker)
@@ -362,19 +380,15 @@ static double follow_waker(struct chain *chain, const struct wait *wait,
 {
 	enum basis basis = wait->finished ? WOKEN_BY : OVERLAP;
 	struct branch next = beneath(branch, basis);
-	double blamed_ns = 0;
 
 	add_link(chain, branch, basis, "thread", say_waking(wait, waker),
 		 json_pack("{ss ss?}", "process", waker->name, "cgroup", waker->cgroup));
 	if (wait->request.id)
 		return follow_request(chain, wait, &next);
 	if (wait->reason != REASON_FROZEN)
-		blamed_ns = follow_thread(chain, waker, &next);
-	if (wait->reason == REASON_FROZEN || (wait->reason == REASON_LOCK && !waker->is_kernel))
-		blamed_ns += add_blame(chain, (struct blame){ find_party(chain, waker),
-							      branch->weight_ns - blamed_ns,
-							      .basis = next.basis });
-	return blamed_ns;
+		return follow_thread(chain, waker, &next, wait->reason == REASON_LOCK);
+	return add_blame(chain, (struct blame){ find_party(chain, waker), branch->weight_ns,
+						.basis = next.basis });
 }
 
 static bool awaits_device(const struct wait *wait)

@@ -126,7 +126,7 @@ struct explained wait_explain(struct history *history, const struct wait *wait);
 struct stalls {
 	struct map open; /* by party and kind of wait */
 	struct ranking worst;
-	struct index_array sectors; /* by party */
+	struct index_array moved; /* by party */
 };
 
 int stalls_add_request(struct stalls *stalls, struct history *history,

@@ -18,16 +18,24 @@
  */
 #define MIN_BULK_SHARE 0.25
 
+#define MIN_BULK_SECTORS 192 /* 96 KiB in a request, on average */
+
+struct moved {
+	uint64_t requests, sectors;
+};
+
 struct stall {
 	const struct party *victim;
 	int64_t start_ns, end_ns;
 	int64_t blocked_ns; /* the time in which any of its threads was waiting */
 	int64_t max_ns;
 	uint64_t count;
-	uint64_t sectors_before, sectors_after; /* that the victim had moved */
+	struct moved before,
+		after; /* the victim's I/O up to the stall's first wait, and its last */
 	bool is_imposed;
-	struct explained longest; /* To save time, a short wait replaces it only if much longer. */
-	int64_t explained_ns;
+	bool paces_bulk;         /* A limit like this is how a bulk job is meant to be slowed. */
+	struct explained sample; /* the wait that stands for it */
+	int64_t explained_ns, blocked_then_ns; /* that wait's length, and `blocked_ns` at its end */
 };
 
 /* A thread meets these because of a limit or a state of the machine, however fast the disk is. */
@@ -49,7 +57,7 @@ static bool is_slow(const struct wait *wait)
 
 static bool is_stall(const struct stall *stall)
 {
-	return stall->longest.json &&
+	return stall->sample.json &&
 	       (stall->max_ns >= MIN_SINGLE_WAIT_NS ||
 		(stall->blocked_ns >= MIN_BLOCKED_NS &&
 		 stall->blocked_ns >= MIN_BLOCKED_SHARE * (stall->end_ns - stall->start_ns)));
@@ -57,12 +65,14 @@ static bool is_stall(const struct stall *stall)
 
 static bool is_harmful(const struct stall *stall)
 {
-	double rate = 1e9 * SECTOR_BYTES * (stall->sectors_after - stall->sectors_before) /
-		      MAX(stall->end_ns - stall->start_ns, 1);
-	double culprit_rate = stall->longest.culprit_bytes_per_second;
+	uint64_t requests = stall->after.requests - stall->before.requests;
+	uint64_t sectors = stall->after.sectors - stall->before.sectors;
+	double rate = 1e9 * SECTOR_BYTES * sectors / MAX(stall->end_ns - stall->start_ns, 1);
+	double culprit_rate = stall->sample.culprit_bytes_per_second;
 
-	return stall->is_imposed ||
-	       (stall->longest.culprit && (!culprit_rate || rate < MIN_BULK_SHARE * culprit_rate));
+	if (stall->is_imposed)
+		return !stall->paces_bulk || !requests || sectors < MIN_BULK_SECTORS * requests;
+	return stall->sample.culprit && (!culprit_rate || rate < MIN_BULK_SHARE * culprit_rate);
 }
 
 static int64_t score(const struct stall *stall)
@@ -80,10 +90,10 @@ static int close_stall(struct stalls *stalls, struct stall *stall)
 
 		if (!place)
 			return -ENOMEM;
-		json_decref(place->longest.json);
+		json_decref(place->sample.json);
 		*place = *stall;
 	} else {
-		json_decref(stall->longest.json);
+		json_decref(stall->sample.json);
 	}
 	*stall = (struct stall){ 0 };
 	return 0;
@@ -94,21 +104,23 @@ int stalls_add_request(struct stalls *stalls, struct history *history,
 {
 	const struct party *party = party_of(
 		&history->parties, request->owner ? request->owner->process : request->process);
-	uint64_t *sectors =
-		party ? index_array_get(&stalls->sectors, party->index, sizeof(*sectors)) : NULL;
+	struct moved *moved =
+		party ? index_array_get(&stalls->moved, party->index, sizeof(*moved)) : NULL;
 
-	if (!sectors)
+	if (!moved)
 		return -ENOMEM;
-	if (!origin_is_traced(&request->origin) && request->op <= OP_WRITE)
-		*sectors += request->sectors;
+	if (!origin_is_traced(&request->origin) && request->op <= OP_WRITE) {
+		moved->requests++;
+		moved->sectors += request->sectors;
+	}
 	return 0;
 }
 
-static uint64_t sectors_of(const struct stalls *stalls, const struct party *party)
+static struct moved moved_by(const struct stalls *stalls, const struct party *party)
 {
-	const uint64_t *sectors = index_array_find(&stalls->sectors, party->index);
+	const struct moved *moved = index_array_find(&stalls->moved, party->index);
 
-	return sectors ? *sectors : 0;
+	return moved ? *moved : (struct moved){ 0 };
 }
 
 /* Waits for I/O alternate between reasons, so they share one stall. */
@@ -119,16 +131,25 @@ static uint64_t stall_key(const struct party *party, const struct wait *wait)
 	return (uint64_t)party->index << 8 | (stands_alone ? wait->reason : REASON_COUNT);
 }
 
-static int explain_if_longest(struct stall *stall, struct history *history, const struct wait *wait)
+/*
+ * A slow wait stands for its stall if it is the longest. Short waits are all much alike, and an
+ * early one would miss a cause that builds up, so another is taken each time the stall has doubled.
+ */
+static bool stands_for(const struct wait *wait, const struct stall *stall)
 {
-	int64_t margin_ns = wait->certain_ns < MIN_SLOW_NS ? stall->explained_ns / 8 : 0;
+	if (MAX(wait->certain_ns, stall->explained_ns) >= MIN_SLOW_NS)
+		return wait->certain_ns > stall->explained_ns;
+	return stall->blocked_ns >= MAX(MIN_SLOW_NS, 2 * stall->blocked_then_ns) &&
+	       wait->certain_ns >= stall->blocked_ns / (int64_t)stall->count;
+}
 
-	if (stall->blocked_ns < MIN_SLOW_NS || wait->certain_ns <= stall->explained_ns + margin_ns)
-		return 0;
-	json_decref(stall->longest.json);
-	stall->longest = wait_explain(history, wait);
+static int explain(struct stall *stall, struct history *history, const struct wait *wait)
+{
+	json_decref(stall->sample.json);
+	stall->sample = wait_explain(history, wait);
 	stall->explained_ns = wait->certain_ns;
-	return stall->longest.json ? 0 : -ENOMEM;
+	stall->blocked_then_ns = stall->blocked_ns;
+	return stall->sample.json ? 0 : -ENOMEM;
 }
 
 int stalls_add_wait(struct stalls *stalls, struct history *history, const struct party *party,
@@ -147,8 +168,10 @@ int stalls_add_wait(struct stalls *stalls, struct history *history, const struct
 	if (!stall->count++) {
 		stall->victim = party;
 		stall->start_ns = stall->end_ns = wait->start_ns;
-		stall->sectors_before = sectors_of(stalls, party);
+		stall->before = moved_by(stalls, party);
 		stall->is_imposed = is_imposed(wait);
+		stall->paces_bulk =
+			wait->reason == REASON_THROTTLED || wait->reason == REASON_RECLAIM;
 	}
 	stall->blocked_ns += MAX(stall->start_ns - wait->start_ns, 0) +
 			     MAX(end_ns - MAX(wait->start_ns, stall->end_ns), 0);
@@ -156,8 +179,8 @@ int stalls_add_wait(struct stalls *stalls, struct history *history, const struct
 	stall->end_ns = MAX(stall->end_ns, end_ns);
 	stall->max_ns = MAX(stall->max_ns, wait->certain_ns);
 	stall->blocked_ns = MAX(stall->blocked_ns, stall->max_ns);
-	stall->sectors_after = sectors_of(stalls, party);
-	return explain_if_longest(stall, history, wait);
+	stall->after = moved_by(stalls, party);
+	return stands_for(wait, stall) ? explain(stall, history, wait) : 0;
 }
 
 static json_t *describe_stall(const struct stall *stall)
@@ -168,8 +191,9 @@ static json_t *describe_stall(const struct stall *stall)
 		{ "blocked_ns", measure_json(stall->blocked_ns) },
 		{ "count", count_json(stall->count) },
 		{ "max_ns", measure_json(stall->max_ns) },
+		{ "is_imposed", json_boolean(stall->is_imposed) },
 		{ "is_harmful", json_boolean(is_harmful(stall)) },
-		{ "wait", json_deep_copy(stall->longest.json) },
+		{ "wait", json_deep_copy(stall->sample.json) },
 	};
 	json_t *object = tree_object_of(members);
 
@@ -206,15 +230,15 @@ json_t *stalls_describe(const struct stalls *stalls)
 
 static void stall_free(void *stall)
 {
-	json_decref(((struct stall *)stall)->longest.json);
+	json_decref(((struct stall *)stall)->sample.json);
 	free(stall);
 }
 
 void stalls_free(struct stalls *stalls)
 {
 	for (size_t i = 0; i < stalls->worst.count; i++)
-		json_decref(((struct stall *)stalls->worst.places[i].item)->longest.json);
+		json_decref(((struct stall *)stalls->worst.places[i].item)->sample.json);
 	ranking_free(&stalls->worst);
 	map_free(&stalls->open, stall_free);
-	index_array_free(&stalls->sectors, NULL);
+	index_array_free(&stalls->moved, NULL);
 }

@@ -223,7 +223,7 @@ static int add_blocked(struct finding_input *input, const json_t *stall)
 	bool is_harmful = tree_is_true(stall, "is_harmful");
 	struct finding *finding;
 
-	if (!is_harmful && max_ns < MIN_INFO_NS)
+	if (!is_harmful && !tree_is_true(stall, "is_imposed") && max_ns < MIN_INFO_NS)
 		return 0;
 	input->kind = &blocked_kind;
 	input->device = device_of(input->info, stall);
