@@ -218,6 +218,17 @@ def test_a_disk_that_stands_still_is_not_the_neighbours_fault(tmp_path):
     assert "A SCSI read at sector 8 timed out" in wait["chain"][-1]["text"]
 
 
+def test_a_timeout_is_evidence_for_the_stall_that_held_the_application(tmp_path):
+    story = Story()
+    for start in range(MS, S, 10 * MS):
+        story.request(start, 0, MS, APP, 800, "R")
+    story.sleep(S + MS, story.request(S, 0, 3 * S, APP, 8, "R") + US, APP, "direct")
+    story.add(3 * S, "scsi_timeout", INTERRUPT, DISK, 0, 0, 0x28, 8, 4096)
+    (finding,) = serious(story.save(tmp_path))
+    assert pick(finding, "kind victim reason") == ["stall", "orders", "read"]
+    assert "the driver said: A SCSI read at sector 8 timed out" in " ".join(finding["evidence"])
+
+
 def test_lost_events_make_a_wait_uncertain_and_lower_trust(tmp_path):
     story = Story()
     story.request(MS, 0, MS, APP, 8)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/views/findings/finding.h"
+#include "render/figures.h"
 
 #define MIN_INFO_NS NS_PER_S /* for a single wait that nobody else caused */
 #define MIN_CRITICAL_NS (10 * NS_PER_S)
@@ -142,6 +143,27 @@ static void set_wait(struct finding *finding, const json_t *wait)
 	finding_set(finding, "wait_id", json_incref(tree_at(wait, "id")));
 }
 
+/* The queue that a culprit built is the same incident, seen from below. */
+static void absorb_symptoms(struct finding *leader, struct finding_input *input,
+			    const json_t *stall)
+{
+	for (size_t i = 0; i < input->findings->count; i++) {
+		struct finding *other = &input->findings->list[i];
+		bool same_culprit = other->kind == &noisy_neighbour_kind &&
+				    is_named(other->culprit, stall, "wait.culprit");
+
+		if (other == leader || other->folded || !other->kind->about_time ||
+		    (other->kind->is_cause && !same_culprit) || is_device_fault(other) ||
+		    !overlaps(other, stall) ||
+		    (!same_culprit && other->device != leader->device && leader->device->number))
+			continue;
+		other->folded = true;
+		leader->severity = MAX(leader->severity, other->severity);
+		if (other->kind != leader->kind)
+			finding_list(leader, "also", json_string(other->kind->name));
+	}
+}
+
 static void add_to(struct finding *finding, struct finding_input *input, const json_t *stall)
 {
 	const json_t *wait = tree_at(stall, "wait");
@@ -157,6 +179,8 @@ static void add_to(struct finding *finding, struct finding_input *input, const j
 		return;
 	finding->severity = MAX(finding->severity, SEVERITY_WARNING);
 	finding->file = finding->file ?: tree_string(wait, "culprit_file");
+	if (finding->culprit)
+		absorb_symptoms(finding, input, stall);
 }
 
 static void describe(struct finding *finding, const struct finding_input *input,
@@ -184,25 +208,6 @@ static void describe(struct finding *finding, const struct finding_input *input,
 	finding_set(finding, "command",
 		    command_line(input->info, "explain",
 				 say("--wait %lld", (long long)tree_integer(wait, "id")).text));
-}
-
-/* The queue that a culprit built is the same incident, seen from below. */
-static void absorb_symptoms(struct finding *blocked, struct finding_input *input,
-			    const json_t *stall)
-{
-	for (struct finding *other = input->findings->list; other < blocked; other++) {
-		bool same_culprit = other->kind == &noisy_neighbour_kind &&
-				    is_named(other->culprit, stall, "wait.culprit");
-
-		if (other->folded || !other->kind->about_time ||
-		    (other->kind->is_cause && !same_culprit) || is_device_fault(other) ||
-		    !overlaps(other, stall) ||
-		    (!same_culprit && other->device != blocked->device && blocked->device->number))
-			continue;
-		other->folded = true;
-		blocked->severity = MAX(blocked->severity, other->severity);
-		finding_list(blocked, "also", json_string(other->kind->name));
-	}
 }
 
 static const struct device *device_of(const struct trace_info *info, const json_t *stall)
@@ -273,15 +278,22 @@ static bool is_about(const json_t *note, const struct finding *finding)
 	       strstr(tree_string(note, "text"), finding->device->kernel_name);
 }
 
-static void add_notes(struct finding *finding, const json_t *notes)
+static struct label say_moment(const struct trace_info *info, int64_t time_ns)
+{
+	if (info->totals->wall_zero_ns != TIME_ABSENT)
+		return info_time_of_day(info, time_ns);
+	return format_label("%.3f s", (double)time_ns / NS_PER_S);
+}
+
+static void add_notes(struct finding *finding, const struct trace_info *info, const json_t *notes)
 {
 	const json_t *note;
 	size_t i, shown = 0;
 
 	json_array_foreach(notes, i, note)
 		if (is_about(note, finding) && shown++ < MAX_NOTES_SHOWN)
-			finding_evidence(finding, "At %.3f s the %s said: %s",
-					 tree_number(note, "time_ns") / NS_PER_S,
+			finding_evidence(finding, "At %s the %s said: %s",
+					 say_moment(info, tree_integer(note, "time_ns")).text,
 					 tree_at(note, "device") ? "driver" : "kernel's log",
 					 tree_string(note, "text"));
 }
@@ -293,7 +305,7 @@ int findings_add_waits(struct finding_input *input)
 
 	for (i = 0; i < input->findings->count; i++)
 		if (input->findings->list[i].severity > SEVERITY_INFO)
-			add_notes(&input->findings->list[i],
+			add_notes(&input->findings->list[i], input->info,
 				  tree_at(input->report, "waits.kernel_notes"));
 	json_array_foreach(tree_at(input->report, "waits.stalls"), i, stall) {
 		struct finding *explanation = find_explanation(input->findings, stall);
