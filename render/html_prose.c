@@ -3,6 +3,8 @@
 
 #include "render/backend.h"
 
+#define LEAD_COLUMNS 10
+
 /* A layout for text does not end its tables, so whatever comes next does. */
 static void end_table(struct document *doc)
 {
@@ -21,15 +23,16 @@ static void put_prose(struct document *doc, enum emphasis emphasis, const char *
 		      const char *text)
 {
 	const char *word = lead + strspn(lead, " ");
+	/* Spaces beyond the usual width of a lead show how deep an item lies in a tree. */
+	size_t indent = strlen(word) - MIN(strlen(word), LEAD_COLUMNS);
 
 	(void)emphasis;
 	end_table(doc);
 	if (*word)
-		markup(doc->page, "<p class=\"lead\"><b>%s</b><span>", word);
+		markup(doc->page, "<p class=\"lead\" style=\"margin-left:%zuem\"><b>%s</b><span>%s</span></p>\n",
+		       indent, word, text);
 	else
-		markup(doc->page, "<p><span>");
-	markup_sentence(doc->page, text);
-	markup(doc->page, "</span></p>\n");
+		markup(doc->page, "<p>%s</p>\n", text);
 }
 
 static void put_line(struct document *doc, const char *lead, const char *text)

@@ -98,7 +98,7 @@ def test_paper_says_that_it_is_zoomed_and_unfolds_the_evidence(browser, tmp_path
     assert brightness(browser, "backgroundColor") == 255 and not browser.texts("nav, select")
     browser.open(path, "start=0.5&end=1.5")
     evidence = browser.texts("#finding-1 li")[0]
-    browser.click_on("#finding-1 .badge")
+    browser.click_on("#finding-1 summary")
     assert not browser.texts("#finding-1 li")
     (tmp_path / "page.pdf").write_bytes(browser.pdf())
     printed = run(need("pdftotext"), tmp_path / "page.pdf", "-").stdout

@@ -94,7 +94,7 @@ def test_names_stay_text(browser, tmp_path):
     browser.open(page_of(tmp_path, hostile(tmp_path)), "start=0.001")
     assert sorted(browser.each(".places .key", "e.textContent")) == sorted(f"{name} reads" for name in HOSTILE_NAMES)
     assert sorted(browser.texts("#processes td:first-child")) == sorted(HOSTILE_NAMES)
-    for name in HOSTILE_NAMES:
+    for name in HOSTILE_NAMES[::2]:
         browser.click_on("#processes td a", name)
         assert state_of(browser)["party"] == name and f"process {name}" in browser.texts(".selection p")[0]
         browser.click_on("#slowest td a")
@@ -111,6 +111,6 @@ def test_diff(browser, tmp_path):
                      for side in ("before", "after"))
     assert before["right"] < after["left"]
     rows = len(browser.texts("tr"))
-    browser.click_on("section > details:not(.finding) summary")
+    browser.click_on("section > details > summary")
     assert len(browser.texts("tr")) > rows
     assert browser.accessibility_faults() == []

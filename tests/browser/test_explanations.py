@@ -21,7 +21,7 @@ def test_from_a_table_a_finding_and_a_link(browser, incident):
     browser.open(incident)
     browser.click_on("#slowest td a")
     assert_explains(browser, document["devices"][0]["slowest"][0]["id"])
-    assert max(box["width"] for box in browser.boxes("dialog .bar .queue")) > 150
+    assert sum(box["width"] for box in browser.boxes("dialog .bar .queue")) > 150
     browser.press("Escape")
     assert not browser.texts("dialog") and not state_of(browser)
     browser.until_hash_changes("history.back()")

@@ -3,7 +3,7 @@ import { all, clamp, element } from "./dom.js";
 import { roundSeconds, timeOfDay } from "./format.js";
 
 const MAX_TICKS = 10;
-const MIN_TICK_PIXELS = { seconds: 64, clock: 104 };
+const MIN_TICK_PIXELS = { seconds: 64, clock: 90 };
 const MIN_COLUMNS = 4;
 const MIN_ZOOM_FOR_DETAIL = 2;
 

@@ -37,11 +37,10 @@ void markup_finding(struct document *doc, const json_t *report, const json_t *fi
 {
 	const char *severity = tree_find_string(finding, "severity");
 
-	markup(doc, "<details class=\"finding\" data-severity=\"%s\"", severity);
+	markup(doc, "<div class=\"finding\" data-severity=\"%s\"", severity);
 	if (number)
-		markup(doc, " id=\"finding-%zu\"%s", number,
-		       number <= MAX_UNFOLDED_FINDINGS ? " open" : "");
-	markup(doc, "><summary><span class=\"head\"><b>");
+		markup(doc, " id=\"finding-%zu\"", number);
+	markup(doc, "><p class=\"head\"><b>");
 	if (number)
 		markup(doc, "%zu. ", number);
 	markup(doc, "%s</b><span class=\"badge\">%s</span><span>",
@@ -49,7 +48,8 @@ void markup_finding(struct document *doc, const json_t *report, const json_t *fi
 	markup_device(doc, finding);
 	markup(doc, "</span><span>");
 	markup_window(doc, report, finding, number);
-	markup(doc, "</span></span>%s</summary>\n", tree_find_string(finding, "summary"));
+	markup(doc, "</span></p><p class=\"summary\">%s</p>\n<details%s><summary>evidence</summary>",
+	       tree_find_string(finding, "summary"), number && number <= MAX_UNFOLDED_FINDINGS ? " open" : "");
 	markup_list(doc, tree_find(finding, "evidence"));
 	markup(doc, "<dl>");
 	if (tree_find(finding, "advice")) {
@@ -63,7 +63,7 @@ void markup_finding(struct document *doc, const json_t *report, const json_t *fi
 		       (long long)tree_integer(finding, "request_id"));
 	if (tree_find(finding, "command"))
 		markup(doc, "<dt>More<dd><code>%s</code>", tree_find_string(finding, "command"));
-	markup(doc, "</dl></details>\n");
+	markup(doc, "</dl></details></div>\n");
 }
 
 static enum emphasis emphasis_of(const char *severity)
