@@ -202,12 +202,18 @@ static int compare_candidates(const void *first, const void *second)
 		?: COMPARE(a->recorder->device->number, b->recorder->device->number);
 }
 
+/* A device with a finding is the one that a reader zooms into. */
+static size_t page_weight(const struct candidate *candidate)
+{
+	return candidate->first_finding == SIZE_MAX ? 1 : 4;
+}
+
 static int describe(const void *state, struct report_document *document)
 {
 	const struct charts *charts = state;
 	struct candidate candidates[MAX_RECORDERS];
 	int64_t end_ns = info_window_end(charts->info);
-	size_t count = 0;
+	size_t count = 0, weights = 0, bytes;
 	int result = 0;
 
 	for (size_t i = 0; i < charts->count; i++) {
@@ -222,12 +228,15 @@ static int describe(const void *state, struct report_document *document)
 	}
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	count = MIN(count, MAX_CHARTED);
+	bytes = PAGE_BYTES - count * TABLE_BYTES_PER_DEVICE;
+	for (size_t i = 0; i < count; i++)
+		weights += page_weight(&candidates[i]);
 	for (size_t i = 0; i < count && !result; i++) {
 		struct chart_recorder *recorder = candidates[i].recorder;
 
 		result = tree_put(document->devices[recorder->device->index], "charts",
 				  chart_describe(recorder, &charts->owners, end_ns,
-						 PAGE_BYTES / count - TABLE_BYTES_PER_DEVICE));
+						 bytes / weights * page_weight(&candidates[i])));
 	}
 	return result;
 }

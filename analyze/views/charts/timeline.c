@@ -176,6 +176,9 @@ static bool is_unfolded(const json_t *report, const json_t *device)
 void markup_begin_device(struct document *doc, const json_t *device, const char *name,
 			 bool has_title)
 {
+	const json_t *finding;
+	size_t i;
+
 	markup(doc, "<%s class=\"%s\" data-device=\"%s\"%s>", has_title ? "details" : "div", name,
 	       tree_string(device, "device"),
 	       has_title && is_unfolded(doc->root, device) ? " open" : "");
@@ -183,7 +186,12 @@ void markup_begin_device(struct document *doc, const json_t *device, const char 
 		return;
 	markup(doc, "<summary><h3>");
 	markup_device(doc, device);
-	markup(doc, "</h3></summary>\n");
+	markup(doc, "</h3>");
+	json_array_foreach(tree_at(doc->root, "findings"), i, finding)
+		if (i < MAX_MARKED_FINDINGS && is_own_finding(device, finding))
+			markup(doc, " <span data-severity=\"%s\">%zu. %s</span>", tree_string(finding, "severity"),
+			       i + 1, tree_string(finding, "kind"));
+	markup(doc, "</summary>\n");
 }
 
 void markup_end_device(struct document *doc, bool has_title)

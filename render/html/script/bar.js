@@ -1,6 +1,6 @@
 // The bar at the top, which says what is selected and has a field for each part of that.
 import { all, button, element } from "./dom.js";
-import { exactSeconds, formatClockSpan } from "./format.js";
+import { exactSeconds, formatClockSpan, roundSeconds } from "./format.js";
 import { FILTERS, NO_SELECTION } from "./selection.js";
 import { changeState } from "./state.js";
 
@@ -51,7 +51,7 @@ function describeSelection(slices, selection) {
   const clock = formatClockSpan(fromNs, toNs);
   const span = selection.isZoomed ? [`${secondsSpan(fromNs, toNs)}${clock && ` (${clock})`}`] : [];
   const isRounded = slicedNs[0] !== fromNs || slicedNs[1] !== toNs;
-  if (!selection.isActive) return [element("span", {}, "The whole trace. Drag across a chart, or click a name, to narrow the tables.")];
+  if (!selection.isActive) return [element("span", {}, "Whole trace. Drag across a chart or click a name to select.")];
   return [element("b", {}, `Only ${[...span, ...filterWords(slices, selection)].join(", ")}.`),
     isRounded ? ` Tables are rounded to whole slices: ${secondsSpan(...slicedNs)}.` : "",
     slices.notes.percentiles ? ` ${slices.notes.percentiles}` : "",
@@ -84,8 +84,8 @@ export function updateBar(slices, selection) {
   bar.querySelector("[role=status]").replaceChildren(
     ...selection.complaints.map((text) => element("strong", {}, `${text} `)), ...describeSelection(slices, selection));
   bar.querySelector(".reset").disabled = !selection.isActive && !selection.complaints.length;
-  field("start").value = exactSeconds(selection.fromNs);
-  field("end").value = exactSeconds(selection.toNs);
+  for (const [name, ns, wholeNs] of [["start", selection.fromNs, slices.edges_ns[0]], ["end", selection.toNs, slices.edges_ns.at(-1)]])
+    Object.assign(field(name), { value: ns === wholeNs ? "" : exactSeconds(ns), placeholder: roundSeconds(wholeNs, 1e6) });
   for (const name of Object.keys(FILTERS)) showChoice(field(name), selection[name]);
   labelSections(slices, selection);
 }
