@@ -25,9 +25,11 @@ def scattered(devices, processes=12, requests=50_000):
     for pid in range(1, processes + 1):
         trace.process(pid, f"worker-{chr(96 + pid)}")
     for number in range(requests):
+        # A trace is repeated by CPU, so each device keeps to one, or its sequence numbers would skip.
+        disk = chance.randrange(devices)
         trace.request(number * 20 * US, int(2 ** chance.uniform(8, 20)), int(10 ** chance.uniform(3, 7)),
                       chance.choice("RW"), chance.randrange(1 << 28) * 8, 8 << chance.randrange(6),
-                      pid=chance.randint(1, processes), device=(259, chance.randrange(devices)))
+                      pid=chance.randint(1, processes), device=(259, disk), cpu=disk)
     return trace.encode()
 
 

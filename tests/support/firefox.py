@@ -19,14 +19,13 @@ KEYS = dict(Tab="\ue004", Enter="\ue006", Shift="\ue008", Escape="\ue00c", PageU
             End="\ue010", Home="\ue011", ArrowLeft="\ue012", ArrowUp="\ue013", ArrowRight="\ue014", ArrowDown="\ue015")
 
 PREPARE_TAB = """
-    const [width, height, scheme, media, scripts] = arguments, tab = gBrowser.selectedBrowser;
+    const [width, height, scheme, scripts] = arguments, tab = gBrowser.selectedBrowser;
     Services.prefs.setBoolPref("javascript.enabled", scripts);
     Services.prefs.setIntPref("layout.css.prefers-color-scheme.content-override", scheme === "dark" ? 0 : 1);
     for (const bound of ["min", "max"]) {
         tab.style.setProperty(`${bound}-width`, `${width}px`);
         tab.style.setProperty(`${bound}-height`, `${height}px`);
-    }
-    tab.browsingContext.mediumOverride = media;"""
+    }"""
 TAKE_ERRORS = """
     const errors = Services.console.getMessageArray().filter(message => message instanceof Ci.nsIScriptError
         && message.sourceName.includes("page.html") && !(message.flags & (message.warningFlag | message.infoFlag)));
@@ -79,8 +78,9 @@ class Firefox(Browser):
 
     def load(self, url, width, height, scheme, media, scripts):
         self.call("WebDriver:Navigate", url="about:blank")
-        self.in_browser_window(PREPARE_TAB, width, height, scheme, media, scripts)
+        self.in_browser_window(PREPARE_TAB, width, height, scheme, scripts)
         self.call("WebDriver:Navigate", url=url)
+        self.in_browser_window("gBrowser.selectedBrowser.browsingContext.mediumOverride = arguments[0]", media)
 
     def reload(self):
         self.call("WebDriver:Refresh")
