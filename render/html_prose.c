@@ -29,7 +29,9 @@ static void put_prose(struct document *doc, enum emphasis emphasis, const char *
 	(void)emphasis;
 	end_table(doc);
 	if (*word)
-		markup(doc->page, "<p class=\"lead\" style=\"margin-left:%zuem\"><b>%s</b><span>%s</span></p>\n",
+		markup(doc->page,
+		       "<p class=\"lead\" "
+		       "style=\"margin-left:%zuem\"><b>%s</b><span>%s</span></p>\n",
 		       indent, word, text);
 	else
 		markup(doc->page, "<p>%s</p>\n", text);

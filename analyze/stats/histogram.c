@@ -102,8 +102,11 @@ int histogram_merge(struct histogram *histogram, const struct histogram *other)
 
 void histogram_reset(struct histogram *histogram)
 {
+	uint32_t first = histogram_bucket_of(histogram->min);
+
 	if (histogram->count)
-		memset(histogram->buckets, 0, histogram->bucket_count * sizeof(uint64_t));
+		memset(histogram->buckets + (first - histogram->first_bucket), 0,
+		       (histogram_bucket_of(histogram->max) - first + 1) * sizeof(uint64_t));
 	*histogram = (struct histogram){ .buckets = histogram->buckets,
 					 .first_bucket = histogram->first_bucket,
 					 .bucket_count = histogram->bucket_count };

@@ -40,45 +40,55 @@ static int reserve_numbers(struct slice_text *text, size_t count)
 	return array_reserve(text->bytes, text->capacity, text->length + count * MAX_DIGITS);
 }
 
-/* Returns the middle bucket of the group. No group crosses a power of two. */
-static uint32_t group_middle(uint32_t bucket, unsigned group)
+static bool has_few_buckets(const struct histogram *histogram, const uint64_t *first,
+			    const uint64_t *last)
 {
-	return bucket < MIN_GROUPED_BUCKET ? bucket : (bucket + 1) / group * group - 1 + group / 2;
+	size_t count = 0;
+
+	if (histogram->count <= MAX_UNGROUPED_BUCKETS)
+		return true;
+	for (; first <= last && count <= MAX_UNGROUPED_BUCKETS; first++)
+		count += *first != 0;
+	return count <= MAX_UNGROUPED_BUCKETS;
 }
 
-/* Returns how many groups have a count, and writes them unless `text` is NULL. */
-static size_t put_groups(struct slice_text *text, const struct histogram *histogram, unsigned group)
+static int put_buckets(struct slice_text *text, const struct histogram *histogram, unsigned group)
 {
-	uint32_t last = histogram_bucket_of(histogram->max), written = 0;
-	size_t group_count = 0;
+	const uint64_t *base = histogram->buckets;
+	const uint64_t *at = base + (histogram_bucket_of(histogram->min) - histogram->first_bucket);
+	const uint64_t *last =
+		base + (histogram_bucket_of(histogram->max) - histogram->first_bucket);
+	uint32_t written = 0;
 
-	for (uint32_t bucket = histogram_bucket_of(histogram->min); bucket <= last;) {
-		uint64_t count = histogram->buckets[bucket - histogram->first_bucket];
-		uint32_t middle = bucket++;
+	if (reserve_numbers(text, 1 + 2 * MIN((uint64_t)(last - at + 1), histogram->count)))
+		return -ENOMEM;
+	if (group > 1 && has_few_buckets(histogram, at, last))
+		group = 1;
+	while (at <= last) {
+		uint32_t bucket, size;
+		uint64_t count = 0;
 
+		while (at < last && !*at)
+			at++;
+		bucket = histogram->first_bucket + (uint32_t)(at - base);
+		size = bucket < MIN_GROUPED_BUCKET ? 1 : group;
+		/* Counted from one below bucket 0, no group crosses a power of two. */
+		for (uint32_t rest = size - (bucket + 1) % size; rest && at <= last; rest--)
+			count += *at++;
+		bucket += size / 2 - (bucket + 1) % size;
 		if (!count)
-			continue;
-		if (group > 1) {
-			middle = group_middle(middle, group);
-			for (; bucket <= last && group_middle(bucket, group) == middle; bucket++)
-				count += histogram->buckets[bucket - histogram->first_bucket];
-		}
-		group_count++;
-		if (text) {
-			put_number(text, middle - written);
-			put_number(text, count);
-		}
-		written = middle;
+			break;
+		put_number(text, count);
+		put_number(text, bucket - written);
+		written = bucket;
 	}
-	return group_count;
+	return 0;
 }
 
 /* A `group` of 0 leaves out the buckets. */
 static int put_measure(struct slice_text *text, const struct histogram *histogram, unsigned group)
 {
-	size_t bucket_count = group ? put_groups(NULL, histogram, 1) : 0;
-
-	if (reserve_numbers(text, 5 + 2 * bucket_count))
+	if (reserve_numbers(text, 5))
 		return -ENOMEM;
 	put_number(text, histogram->count);
 	put_number(text, histogram->min);
@@ -87,11 +97,9 @@ static int put_measure(struct slice_text *text, const struct histogram *histogra
 	if (histogram->count <= 2 || histogram->max == histogram->min)
 		return 0;
 	put_number(text, histogram->sum_high ? UINT64_MAX : histogram->sum_low);
-	if (bucket_count <= MAX_UNGROUPED_BUCKETS)
-		group = MIN(group, 1);
-	put_number(text, group > 1 ? put_groups(NULL, histogram, group) : bucket_count);
-	if (group)
-		put_groups(text, histogram, group);
+	if (group && put_buckets(text, histogram, group))
+		return -ENOMEM;
+	put_number(text, 0);
 	return 0;
 }
 
@@ -166,9 +174,8 @@ static int take_measure(const char **cursor, struct histogram *histogram)
 		add_to_bucket(histogram, histogram_bucket_of(min), count - 1);
 		add_to_bucket(histogram, histogram_bucket_of(max), 1);
 	}
-	for (uint64_t left = has_sum ? take_number(cursor) : 0; left; left--) {
+	while (has_sum && (count = take_number(cursor))) {
 		bucket += take_number(cursor);
-		count = take_number(cursor);
 		if (histogram)
 			add_to_bucket(histogram, bucket, count);
 	}

@@ -13,7 +13,7 @@
  *
  *	ENTRY   = position, a bit for each measure present, MEASURE..., example count, examples
  *	MEASURE = count, min, [if count > 1: max - min, [if count > 2 and max > min: sum, BUCKETS]]
- *	BUCKETS = how many, and for each its distance from the one before and its count
+ *	BUCKETS = for each its count and its distance from the one before, and then 0
  */
 #pragma once
 

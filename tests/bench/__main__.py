@@ -11,6 +11,7 @@ import sys
 import tempfile
 
 from bench.measure import in_turn, measure, measure_each
+from bench.page import page_cells, scattered
 from bench.waits import write_commits
 from bench.workloads import WORKLOADS, backlog, describe_files, reused_blocks, steady, tile
 from support import BUILD, IOPARSE
@@ -141,13 +142,22 @@ def waits(options):
                 f"{count / max(many.cpu_seconds, 0.01) / 1e6:.1f}", f"{many.megabytes:.1f}", f"{few.megabytes:.1f}")
 
 
+def page(options):
+    table("Page of", "CPU seconds", "MB of memory", "MB of page", "Slices", "Median ms a window", "of CPU", "at most",
+          words=1)
+    workloads = {name: WORKLOADS[name] for name in options.workload or ["nvme-random"]}
+    for title, make in {**workloads, "20 devices, 12 processes": lambda: scattered(20)}.items():
+        with tiled(make(), options.events, options.scratch) as folder:
+            row(title, *page_cells(folder, TRACE))
+
+
 def capture(_):
     print(flush=True)
     if subprocess.run([sys.executable, "-m", "bench.capture_cost"], check=False).returncode:
         sys.exit("bench: the cost of capture could not be measured")
 
 
-PARTS = {part.__name__: part for part in (speed, growth, depth, scaling, waits, capture)}
+PARTS = {part.__name__: part for part in (speed, growth, depth, scaling, waits, page, capture)}
 
 
 def parse_arguments():

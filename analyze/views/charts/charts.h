@@ -6,6 +6,8 @@
 
 /* This adds "charts" (see recorder.h) to some devices, preferring those that "findings" names. */
 extern const struct section charts_section;
+/* This adds "blocked" (see blocked.c) if the capture has waits. It reads the report's "waits". */
+extern const struct section blocked_section;
 
 static inline bool device_has_charts(const json_t *device)
 {

@@ -5,7 +5,7 @@
 
 #define HEIGHT 500
 #define MIN_HEIGHT 8
-#define MAX_SERIES 5
+#define MAX_SERIES REASON_COUNT
 
 struct series {
 	const char *key;
@@ -159,9 +159,8 @@ static void draw_key(struct document *doc, const struct drawing *drawing, size_t
 	markup(doc, "</span>");
 }
 
-void plot_lines(const struct plot *plot, enum line_chart_id id)
+static void draw_chart(const struct plot *plot, const struct line_chart *chart)
 {
-	const struct line_chart *chart = &line_charts[id];
 	struct drawing drawing = gather(plot, chart);
 	struct axis axis;
 
@@ -179,4 +178,29 @@ void plot_lines(const struct plot *plot, enum line_chart_id id)
 		if (!drawing.stacked[i])
 			draw_series(plot->doc, &drawing, i, &axis);
 	plot_end(plot);
+}
+
+void plot_lines(const struct plot *plot, enum line_chart_id id)
+{
+	draw_chart(plot, &line_charts[id]);
+}
+
+void plot_blocked(const struct plot *plot)
+{
+	const json_t *party;
+	size_t place;
+
+	json_array_foreach(tree_at(plot->level, "parties"), place, party) {
+		struct line_chart chart = { "blocked", json_string_value(party) ?: "All others",
+					    "mean number of threads blocked", TYPE_NUMBER };
+		struct label keys[REASON_COUNT];
+
+		for (int reason = 0; reason < REASON_COUNT; reason++) {
+			keys[reason] = blocked_series_key(place, reason);
+			chart.series[reason] =
+				(struct series){ keys[reason].text, reason_names[reason],
+						 reason_names[reason] };
+		}
+		draw_chart(plot, &chart);
+	}
 }

@@ -41,12 +41,14 @@ static void draw_time_axis(struct document *doc, double start_ns, double end_ns,
 	markup(doc, "</div>");
 }
 
-/* Tells whether the finding is about this device, or about a layer beneath it. */
+/* Tells whether the finding is about this device, or a layer beneath it, or else about waits. */
 static bool plot_shows_finding(const struct plot *plot, const json_t *finding)
 {
 	const json_t *label = tree_at(plot->device, "device"), *other;
 	size_t index;
 
+	if (!plot->device)
+		return tree_find(finding, "wait_id");
 	json_array_foreach(tree_at(finding, "other_devices"), index, other)
 		if (json_equal(other, label))
 			return true;
@@ -119,6 +121,11 @@ static bool is_own_finding(const json_t *device, const json_t *finding)
 	return json_equal(tree_at(finding, "device"), tree_at(device, "device"));
 }
 
+static bool rests_on_charted_waits(const json_t *report, const json_t *finding)
+{
+	return tree_find(finding, "wait_id") && tree_find(report, "blocked");
+}
+
 bool timeline_marks_finding(const json_t *report, size_t number)
 {
 	const json_t *finding = json_array_get(tree_at(report, "findings"), number - 1), *device;
@@ -127,7 +134,7 @@ bool timeline_marks_finding(const json_t *report, size_t number)
 	json_array_foreach(tree_at(report, "devices"), index, device)
 		if (device_has_charts(device) && is_own_finding(device, finding))
 			return number <= MAX_MARKED_FINDINGS;
-	return false;
+	return number <= MAX_MARKED_FINDINGS && rests_on_charted_waits(report, finding);
 }
 
 /* A finding that recurred has the window of its worst episode; the others are drawn paler. */
@@ -151,7 +158,9 @@ static void draw_markers(const struct plot *plot)
 			continue;
 		markup(plot->doc, "<a class=\"marker\" href=\"#finding-%zu\" data-severity=\"%s\"",
 		       index + 1, tree_string(finding, "severity"));
-		if (is_own_finding(plot->device, finding))
+		if (rests_on_charted_waits(plot->doc->root, finding)
+			    ? !plot->device
+			    : is_own_finding(plot->device, finding))
 			markup(plot->doc, " id=\"place-%zu\"", index + 1);
 		plot_place(plot, finding);
 		markup(plot->doc, " title=\"%s\"><span>%zu. %s</span><i></i>",
@@ -189,14 +198,22 @@ void markup_begin_device(struct document *doc, const json_t *device, const char 
 	markup(doc, "</h3>");
 	json_array_foreach(tree_at(doc->root, "findings"), i, finding)
 		if (i < MAX_MARKED_FINDINGS && is_own_finding(device, finding))
-			markup(doc, " <span data-severity=\"%s\">%zu. %s</span>", tree_string(finding, "severity"),
-			       i + 1, tree_string(finding, "kind"));
+			markup(doc, " <span data-severity=\"%s\">%zu. %s</span>",
+			       tree_string(finding, "severity"), i + 1,
+			       tree_string(finding, "kind"));
 	markup(doc, "</summary>\n");
 }
 
 void markup_end_device(struct document *doc, bool has_title)
 {
 	markup(doc, has_title ? "</details>\n" : "</div>\n");
+}
+
+static void begin_level(const struct plot *plot, bool is_hidden)
+{
+	markup(plot->doc, "<div class=\"level\" data-width=\"%.0f\" data-columns=\"%.0f\"%s>\n",
+	       tree_number(plot->level, "width_ns"), tree_number(plot->level, "columns"),
+	       is_hidden ? " hidden" : "");
 }
 
 static void draw_device(struct document *doc, const json_t *report, const json_t *device)
@@ -216,9 +233,7 @@ static void draw_device(struct document *doc, const json_t *report, const json_t
 		draw_time_axis(doc, plot.start_ns, plot.end_ns, report);
 	draw_markers(&plot);
 	json_array_foreach(levels, index, plot.level) {
-		markup(doc, "<div class=\"level\" data-width=\"%.0f\" data-columns=\"%.0f\"%s>\n",
-		       tree_number(plot.level, "width_ns"), tree_number(plot.level, "columns"),
-		       index + 1 < json_array_size(levels) ? " hidden" : "");
+		begin_level(&plot, index + 1 < json_array_size(levels));
 		plot_lines(&plot, CHART_IOPS);
 		plot_lines(&plot, CHART_THROUGHPUT);
 		plot_heat(&plot);
@@ -230,6 +245,25 @@ static void draw_device(struct document *doc, const json_t *report, const json_t
 		markup(doc, "</div>\n");
 	}
 	markup_end_device(doc, true);
+}
+
+static void draw_blocked(struct document *doc, const json_t *report)
+{
+	struct plot plot = {
+		.doc = doc,
+		.findings = tree_at(report, "findings"),
+		.level = tree_at(report, "blocked"),
+		.start_ns = tree_number(report, "trace.start_ns"),
+		.end_ns = tree_number(report, "trace.end_ns"),
+	};
+
+	markup(doc, "<details class=\"device\" open><summary><h3>Blocked threads</h3></summary>\n");
+	if (format_date(report, 0).text[0])
+		draw_time_axis(doc, plot.start_ns, plot.end_ns, report);
+	draw_markers(&plot);
+	begin_level(&plot, false);
+	plot_blocked(&plot);
+	markup(doc, "</div></details>\n");
 }
 
 static bool lost_events(const json_t *report)
@@ -267,7 +301,7 @@ void show_timeline(struct document *doc)
 
 	json_array_foreach(devices, index, device)
 		charted += device_has_charts(device);
-	if (!charted)
+	if (!charted && !tree_find(report, "blocked"))
 		return;
 	begin_timeline(doc, report);
 	if (charted < json_array_size(devices))
@@ -279,6 +313,8 @@ void show_timeline(struct document *doc)
 	if (lost_events(report))
 		markup(doc, "<p class=\"note\">Events were lost, so a gap or a dip may be in the "
 			    "trace and not in the I/O.</p>\n");
+	if (tree_find(report, "blocked"))
+		draw_blocked(doc, report);
 	for (index = 0; (device = device_order_at(&order, index)); index++)
 		if (device_has_charts(device))
 			draw_device(doc, report, device);

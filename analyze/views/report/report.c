@@ -13,7 +13,7 @@ static const struct section *const sections[] = {
 	&frame_section,          &statistics_section, &load_section,    &stack_section,
 	&waits_section,          &findings_section,   &verdict_section, &capture_section,
 	&reconciliation_section, &dirtiers_section,   &files_section,   &charts_section,
-	&slices_section,         &stacks_section,     &trust_section,
+	&blocked_section,        &slices_section,     &stacks_section,  &trust_section,
 };
 
 struct report {

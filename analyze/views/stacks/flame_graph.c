@@ -5,21 +5,14 @@
 #include "base/map.h"
 
 #define MIN_DRAWN_SHARE 0.0005
-
-/* The frame that has the focus fills the width, and so do the frames above it. */
-#define STYLE                                                                                      \
-	".flame{margin:.5em 0;font-size:12px}.flame div{min-width:0;outline:0}"                    \
-	".flame .callees{display:flex}"                                                            \
-	".flame span{display:block;margin:0 1px 1px 0;text-indent:3px;line-height:18px;"           \
-	"color:#111;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;cursor:pointer}"     \
-	".flame span:hover,.flame div:focus>span{filter:brightness(1.15);font-weight:600}"         \
-	".flame .callees>:focus-within{flex:1 0 auto!important;width:0}"                           \
-	".flame .callees:focus-within>:not(:focus-within){display:none}"
+/* The narrowest boxes are left out until there are no more than this, which bounds the page. */
+#define MAX_BOXES 700
 
 struct flame {
 	struct document *doc;
 	enum stack_subject subject;
 	double whole;
+	double min_weight; /* of a box that is drawn */
 };
 
 /* Level 0 is the party, and level 1 the outermost frame. Returns NULL past the innermost. */
@@ -66,10 +59,15 @@ static void open_frame(const struct flame *flame, const char *name, double weigh
 	       name);
 }
 
-/* The rows agree in every level above `level`, and together weigh `above`. */
-static void draw_level(const struct flame *flame, const json_t **rows, size_t count, size_t level,
-		       double above)
+/*
+ * The rows agree in every level above `level`, and together weigh `above`. Returns how many boxes
+ * they make, and only counts them if the flame has no document.
+ */
+static size_t draw_level(const struct flame *flame, const json_t **rows, size_t count, size_t level,
+			 double above)
 {
+	size_t boxes = 0;
+
 	for (size_t first = 0, end; first < count; first = end) {
 		const char *name = frame_at(rows[first], level), *next;
 		double weight = weight_of(flame, rows[first]);
@@ -78,17 +76,20 @@ static void draw_level(const struct flame *flame, const json_t **rows, size_t co
 				      !strcmp(name, next);
 		     end++)
 			weight += weight_of(flame, rows[end]);
-		if (!name || weight < MIN_DRAWN_SHARE * flame->whole)
+		if (!name || weight < flame->min_weight)
 			continue;
-		open_frame(flame, name, weight, above, level);
-		draw_level(flame, rows + first, end - first, level + 1, weight);
-		markup(flame->doc, "</div></div>\n");
+		if (flame->doc)
+			open_frame(flame, name, weight, above, level);
+		boxes += 1 + draw_level(flame, rows + first, end - first, level + 1, weight);
+		if (flame->doc)
+			markup(flame->doc, "</div></div>\n");
 	}
+	return boxes;
 }
 
 void markup_flame_graph(struct document *doc, const json_t *rows, enum stack_subject subject)
 {
-	struct flame flame = { doc, subject };
+	struct flame flame = { NULL, subject };
 	size_t count = json_array_size(rows);
 	const json_t **sorted;
 
@@ -104,7 +105,11 @@ void markup_flame_graph(struct document *doc, const json_t *rows, enum stack_sub
 	for (size_t i = 0; i < count; i++)
 		sorted[i] = json_array_get(rows, i);
 	qsort(sorted, count, sizeof(json_t *), by_frames);
-	markup(doc, "<style>" STYLE "</style><div class=\"flame\">");
+	flame.min_weight = MIN_DRAWN_SHARE * flame.whole;
+	while (draw_level(&flame, sorted, count, 0, flame.whole) > MAX_BOXES)
+		flame.min_weight *= 1.5;
+	flame.doc = doc;
+	markup(doc, "<div class=\"flame\">");
 	open_frame(&flame, "all", flame.whole, flame.whole, false);
 	draw_level(&flame, sorted, count, 0, flame.whole);
 	markup(doc, "</div></div></div>\n");

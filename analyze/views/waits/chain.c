@@ -467,6 +467,8 @@ struct explained wait_explain(struct history *history, const struct wait *wait)
 		explained.culprit = culprit->party;
 		explained.culprit_bytes_per_second = culprit->bytes_per_second;
 	}
+	tree_add(&explained.json, "party",
+		 chain.victim ? json_string(party_title(chain.victim).text) : NULL);
 	tree_add(&explained.json, "summary", json_string(say_wait(wait).text));
 	tree_add(&explained.json, "chain", chain.links);
 	party_put(&explained.json, "culprit", explained.culprit);

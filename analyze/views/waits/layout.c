@@ -31,6 +31,11 @@ static void show_chain(struct document *doc, const json_t *wait)
 	}
 }
 
+void show_chain_of_root(struct document *doc)
+{
+	show_chain(doc, doc->root);
+}
+
 void show_waits(struct document *doc)
 {
 	const json_t *waits = tree_at(doc->root, "waits"), *row;
@@ -42,13 +47,12 @@ void show_waits(struct document *doc)
 	document_paragraph(doc, "%s", tree_string(waits, "summary"));
 	document_begin_table(doc, shown_totals);
 	json_array_foreach(tree_at(waits, "totals"), i, row)
-		if (document_is_html(doc) ||
-		    (!tree_is_true(row, "is_kernel") &&
-		     tree_number(row, "total_ns") >=
-			     MIN_TEXT_TOTAL_SHARE *
-				     tree_number(json_array_get(tree_at(waits, "totals"), 0),
-						 "total_ns") &&
-		     shown++ < MAX_TEXT_TOTALS))
+		if (!tree_is_true(row, "is_kernel") &&
+		    tree_number(row, "total_ns") >=
+			    MIN_TEXT_TOTAL_SHARE *
+				    tree_number(json_array_get(tree_at(waits, "totals"), 0),
+						"total_ns") &&
+		    shown++ < MAX_TEXT_TOTALS)
 			document_row(doc, NULL, row);
 	document_end_table(doc);
 	document_end_section(doc, NULL);

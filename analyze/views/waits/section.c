@@ -42,23 +42,27 @@ static int rank(struct waits_state *state, const struct wait *wait)
 	return *place ? 0 : -ENOMEM;
 }
 
-static bool is_the_tracer(const struct party *party)
+static bool is_the_tracer(const struct process *process)
 {
-	return party->name[0] == 'i' &&
-	       (!strcmp(party->name, "iocap") || !strncmp(party->name, "iocap-", strlen("iocap-")));
+	return process->name[0] == 'i' && (!strcmp(process->name, "iocap") ||
+					   !strncmp(process->name, "iocap-", strlen("iocap-")));
+}
+
+bool report_counts_wait(const struct filter *filter, const struct wait *wait)
+{
+	return !wait_is_idle(wait) && !is_the_tracer(wait->process) &&
+	       filter_selects_wait(filter, wait);
 }
 
 static int add_wait(struct waits_state *state, const struct wait *wait)
 {
 	const struct party *party;
 
-	if (wait_is_idle(wait) || !filter_selects_wait(&state->info->filter, wait))
+	if (!report_counts_wait(&state->info->filter, wait))
 		return 0;
 	party = party_of(&state->history.parties, wait->process);
 	if (!party)
 		return -ENOMEM;
-	if (is_the_tracer(party))
-		return 0;
 	state->count++;
 	if (wait_totals_add(&state->totals, party, wait))
 		return -ENOMEM;

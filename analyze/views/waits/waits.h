@@ -6,6 +6,8 @@
 
 /* A wait's time is its end. It has a device and an operation only if its request is known. */
 bool filter_selects_wait(const struct filter *filter, const struct wait *wait);
+/* The report also leaves out the tracer's own waits, and those of idle kernel threads. */
+bool report_counts_wait(const struct filter *filter, const struct wait *wait);
 
 struct wait_list_options {
 	enum format format;
@@ -25,10 +27,19 @@ void *wait_explainer_create(const struct trace_info *info, struct output *output
 			    enum format format, uint64_t id);
 extern const struct view_type wait_explainer_view;
 
+/* This shows each of a document's "waits", with its chain. */
+extern const struct layout explained_wait_layout;
+
+/* This view explains the waits whose IDs are in a JSON array. NULL means a lack of memory. */
+struct chosen_waits *chosen_waits_create(const json_t *ids);
+extern const struct view_ops chosen_waits_ops;
+json_t *chosen_waits_describe(const struct chosen_waits *chosen);
+void chosen_waits_free(struct chosen_waits *chosen);
+
 /* This adds the key "waits", which is null for a capture without them. */
 extern const struct section waits_section;
 
-/* Shows the report's "waits". */
+/* Shows the report's "waits" as text. */
 void show_waits(struct document *doc);
-/* Shows each of a document's "waits" in full. Those of the report's section will do too. */
-extern const struct layout explained_wait_layout;
+/* Shows the "chain" of the explained wait that is the document's root. */
+void show_chain_of_root(struct document *doc);

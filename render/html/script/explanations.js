@@ -1,7 +1,7 @@
 // Opens the explanation of a request or a wait, which ioparse wrote into the page, in a dialog.
 import { splitBar } from "./cells.js";
 import { button, element } from "./dom.js";
-import { requestFigures } from "./figures.js";
+import { requestFigures, waitFigures } from "./figures.js";
 import { formatFigure, formatMoment } from "./format.js";
 import { stateAround } from "./selection.js";
 import { changeState } from "./state.js";
@@ -29,12 +29,18 @@ function requestFacts(slices, example) {
   ];
 }
 
+function waitFacts(slices, example) {
+  const wait = waitFigures(slices, example);
+  return [fact("Wait", `of ${wait.party}, from ${formatMoment(wait.start_ns)}`),
+    fact("What", `${wait.reason}, for ${formatFigure("ns", wait.duration_ns)}`)];
+}
+
 // The page has room to explain only some. Of the others it gives what the slices know.
 function standIn(slices, kind, id, example) {
   const isId = /^\d+$/.test(id);
   return element("article", {},
     element("h3", {}, `${kind === "wait" ? "Wait" : "Request"} ${id}`),
-    ...example && kind === "request" ? requestFacts(slices, example) : [],
+    ...example ? (kind === "wait" ? waitFacts : requestFacts)(slices, example) : [],
     element("p", { class: "note" }, `This page does not explain this ${kind}.`, ...isId ? [" With the trace at hand, ",
       element("code", {}, `${slices.explain_command.trim()} ${kind === "wait" ? "--wait " : ""}${id}`), " does."] : []));
 }

@@ -152,5 +152,27 @@ export function requestFigures(slices, example) {
   };
 }
 
+export function blockedFigures(slices, selection) {
+  const rows = selection.rows.filter((row) => row.table === "waits");
+  const totals = totalsBy(rows, selection.edges, (row) => `${row.party} ${row.reason}`).filter((each) => each.examples.length);
+  const figures = totals.map((each) => {
+    const [{ row, id }] = slowestOf(each.examples);
+    const { count, sum, max } = each.of("blocked");
+    return { row, party: slices.parties[row.party].title, reason: row.reason, count, total_ns: sum, max_ns: max, slowest_id: id };
+  });
+  for (const each of figures) {
+    each.partyNs = sumBy(figures.filter((other) => other.row.party === each.row.party), (other) => other.total_ns);
+    each.share = ratio(each.total_ns, each.partyNs);
+  }
+  return figures.sort((a, b) =>
+    a.row.is_kernel - b.row.is_kernel || b.partyNs - a.partyNs || a.row.party - b.row.party || b.total_ns - a.total_ns);
+}
+
+export const waitFigures = (slices, example) =>
+  ({ ...example, party: slices.parties[example.row.party].title, reason: example.row.reason, duration_ns: example.latency_ns });
+
+export const longestWaits = (selection) =>
+  slowestOf(new Totals(selection.rows.filter((row) => row.table === "waits" && !row.is_kernel), selection.edges).examples);
+
 export const slowestOf = (examples) => examples
   .sort((a, b) => b.latency_ns - a.latency_ns || a.start_ns - b.start_ns || a.id - b.id).slice(0, MAX_LISTED);

@@ -1,4 +1,5 @@
 // The keyboard in the charts. Each is a slider over time, so a screen reader speaks its values.
+import { openingOf } from "./cursor.js";
 import { clamp, withAttributes } from "./dom.js";
 import { columnAt, gridRows } from "./readout.js";
 import { selectWindow } from "./selection.js";
@@ -6,7 +7,7 @@ import { changeState } from "./state.js";
 import { chartView, shareAt, timeAt } from "./zoom.js";
 
 export const KEY_HELP = "In a chart, the arrows, Page Up and Page Down move, + and - zoom, Shift with the arrows " +
-  "selects, and Enter zooms to that or opens the slowest request there. Esc shows the whole trace.";
+  "selects, and Enter zooms to that or opens the slowest request or wait there. Esc shows the whole trace.";
 
 const COLUMNS_IN_PAGE = 10;
 
@@ -34,8 +35,9 @@ function keyActions(area, cursor, slices, isSelecting) {
   const confirm = () => {
     const { ns, anchorNs } = keyPlace;
     keyPlace.anchorNs = null;
-    if (anchorNs === null) changeState({ request: cursor.slowestInColumn(area, shareAt(ns))?.id });
-    else selectWindow(slices, Math.min(ns, anchorNs), Math.max(ns, anchorNs));
+    const example = cursor.slowestInColumn(area, shareAt(ns));
+    if (anchorNs !== null) selectWindow(slices, Math.min(ns, anchorNs), Math.max(ns, anchorNs));
+    else if (example) changeState(openingOf(example));
   };
   return {
     ArrowLeft: move(-1), ArrowRight: move(1), PageUp: move(-COLUMNS_IN_PAGE), PageDown: move(COLUMNS_IN_PAGE),

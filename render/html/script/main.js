@@ -25,7 +25,7 @@ function showDevices(selection) {
 }
 
 function startCharts(slices, slowRequests) {
-  const cursor = new Cursor(slowRequests);
+  const cursor = new Cursor(slices, slowRequests);
   document.querySelector("#timeline > h2").after(element("p", { id: "key-help", class: "note" }, KEY_HELP));
   for (const area of all(".area")) {
     listenToPointer(area, cursor, slices);

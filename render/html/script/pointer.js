@@ -1,4 +1,5 @@
 // The mouse and touch in the charts: point or tap for values, drag to zoom, click a mark to open it.
+import { openingOf } from "./cursor.js";
 import { clamp } from "./dom.js";
 import { NO_WINDOW, selectWindow } from "./selection.js";
 import { changeState } from "./state.js";
@@ -18,7 +19,7 @@ export function listenToPointer(area, cursor, slices) {
   function point(event) {
     const place = placeOf(area, event);
     if (dragStart !== null) cursor.showSpan(dragStart, place[0]);
-    else cursor.showValues(area, ...place, cursor.requestNear(area, ...place), "Click");
+    else cursor.showValues(area, ...place, cursor.exampleNear(area, ...place), "Click");
   }
 
   function cancel() {
@@ -46,7 +47,7 @@ export function listenToPointer(area, cursor, slices) {
   area.addEventListener("pointerleave", (event) => event.pointerType === "touch" || cursor.hide());
   area.addEventListener("dblclick", () => changeState(NO_WINDOW));
   area.addEventListener("click", (event) => {
-    const request = !wasDrag && cursor.requestNear(area, ...placeOf(area, event));
-    if (request) changeState({ request: request.id });
+    const example = !wasDrag && cursor.exampleNear(area, ...placeOf(area, event));
+    if (example) changeState(openingOf(example));
   });
 }

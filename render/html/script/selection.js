@@ -51,9 +51,8 @@ export function readSelection(slices, state) {
     ...span, edges, device, party, parties, op, complaints,
     isActive: Boolean(span.isZoomed || device || party || op),
     slicedNs: edges.map((edge) => slices.edges_ns[edge]),
-    // A row that has no device or no operation, as a wait has not, passes that filter.
-    rows: slices.rows.filter((row) => (!device || (row.device ?? device) === device) &&
-      (!op || (row.op ?? op) === op) && (!party || parties.includes(row.party))),
+    rows: slices.rows.filter((row) => (!device || row.device === device || row.upper === device) &&
+      (!op || row.op === op) && (!party || parties.includes(row.party))),
   };
 }
 

@@ -28,7 +28,7 @@ function readMeasure(reader, name) {
   if (count <= 2 || max === min)
     return { name, count, min, max, sum: min * (count - 1) + max, buckets: [bucketOf(min), count - 1, bucketOf(max), 1] };
   const measure = { name, count, min, max, sum: reader.take(), buckets: [] };
-  for (let left = reader.take(), bucket = 0; left; left--) measure.buckets.push(bucket += reader.take(), reader.take());
+  for (let inBucket, bucket = 0; (inBucket = reader.take());) measure.buckets.push(bucket += reader.take(), inBucket);
   return measure;
 }
 

@@ -1,7 +1,7 @@
 // Fills each table that names a source with the selection's figures, under the columns that it has.
 import { drawCell, valueAt } from "./cells.js";
 import { all, element } from "./dom.js";
-import { fileFigures, layerFigures, partyFigures, requestFigures, slowestOf } from "./figures.js";
+import { blockedFigures, fileFigures, layerFigures, longestWaits, partyFigures, requestFigures, slowestOf, waitFigures } from "./figures.js";
 
 // A source of this kind gives the figures for a row of the whole trace's table, or null.
 const ROW_SOURCES = {
@@ -18,6 +18,8 @@ const LIST_SOURCES = {
   parties: ({ slices, selection, device }) => partyFigures(slices, selection, device),
   files: ({ slices, selection }) => fileFigures(slices, selection),
   slowest: ({ slices, device }) => slowestOf(device.examples).map((example) => requestFigures(slices, example)),
+  waits: ({ slices, selection }) => blockedFigures(slices, selection),
+  longest: ({ slices, selection }) => longestWaits(selection).map((example) => waitFigures(slices, example)),
 };
 
 // This leads from each table to its rows and hidden headings, as ioparse wrote them.

@@ -48,8 +48,10 @@ void markup_finding(struct document *doc, const json_t *report, const json_t *fi
 	markup_device(doc, finding);
 	markup(doc, "</span><span>");
 	markup_window(doc, report, finding, number);
-	markup(doc, "</span></p><p class=\"summary\">%s</p>\n<details%s><summary>evidence</summary>",
-	       tree_find_string(finding, "summary"), number && number <= MAX_UNFOLDED_FINDINGS ? " open" : "");
+	markup(doc,
+	       "</span></p><p class=\"summary\">%s</p>\n<details%s><summary>evidence</summary>",
+	       tree_find_string(finding, "summary"),
+	       number && number <= MAX_UNFOLDED_FINDINGS ? " open" : "");
 	markup_list(doc, tree_find(finding, "evidence"));
 	markup(doc, "<dl>");
 	if (tree_find(finding, "advice")) {
@@ -61,6 +63,10 @@ void markup_finding(struct document *doc, const json_t *report, const json_t *fi
 		       "<dt>Example<dd><a href=\"#request=%lld\">What happened to request %lld</a>",
 		       (long long)tree_integer(finding, "request_id"),
 		       (long long)tree_integer(finding, "request_id"));
+	if (number && tree_find(finding, "wait_id")) {
+		markup(doc, "<dt>Chain<dd>");
+		markup_wait_link(doc, tree_integer(finding, "wait_id"), "What lay behind wait ");
+	}
 	if (tree_find(finding, "command"))
 		markup(doc, "<dt>More<dd><code>%s</code>", tree_find_string(finding, "command"));
 	markup(doc, "</dl></details></div>\n");

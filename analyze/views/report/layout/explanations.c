@@ -1,9 +1,11 @@
 /* The explanations that a page holds, as `ioparse explain` words them. */
 #include "analyze/views/explain/layout.h"
 #include "analyze/views/report/layout/layout.h"
+#include "analyze/views/waits/waits.h"
 
-/* This is their share of the page, and the estimates by which they are counted against it. */
-#define MAX_PAGE_BYTES 450000
+/* These are their shares of the page, and the estimates by which they are counted against them. */
+#define MAX_REQUEST_BYTES 400000
+#define MAX_WAIT_BYTES 250000
 #define BYTES_PER_EXPLANATION 1200
 #define BYTES_PER_ROW 130
 
@@ -18,7 +20,7 @@ static size_t estimate_bytes(json_t *explanation)
 	return bytes;
 }
 
-/* The ID is the fragment that opens the explanation, so a link finds it without a script too. */
+/* The element's ID is the fragment that opens it, so a link finds it without a script too. */
 static void show_request(struct document *doc, json_t *request)
 {
 	json_t *root =
@@ -32,18 +34,42 @@ static void show_request(struct document *doc, json_t *request)
 	json_decref(root);
 }
 
-void show_explanations(struct document *doc)
+static void show_wait(struct document *doc, json_t *wait)
 {
-	json_t *requests = tree_find(doc->root, "explanations"), *request;
+	json_t *root = json_pack("{sO s[O]}", "trace", tree_at(doc->root, "trace"), "waits", wait);
+	long long id = tree_integer(wait, "id");
+
+	markup(doc,
+	       "<article id=\"wait=%lld\" data-start=\"%.0f\" data-end=\"%.0f\"><h3>Wait %lld</h3>",
+	       id, tree_number(wait, "start_ns"),
+	       tree_number(wait, "start_ns") + tree_number(wait, "duration_ns"), id);
+	markup_prose(doc, explained_wait_layout.page, root);
+	markup(doc, "</article>\n");
+	json_decref(root);
+}
+
+static void show_within(struct document *doc, const json_t *explanations, size_t max_bytes,
+			void (*show)(struct document *doc, json_t *explanation))
+{
+	json_t *explanation;
 	size_t i, bytes = 0;
 
-	if (!json_array_size(requests))
+	json_array_foreach(explanations, i, explanation)
+		if ((bytes += estimate_bytes(explanation)) <= max_bytes)
+			show(doc, explanation);
+}
+
+void show_explanations(struct document *doc)
+{
+	const json_t *requests = tree_find(doc->root, "explained_requests");
+	const json_t *waits = tree_find(doc->root, "explained_waits");
+
+	if (!json_array_size(requests) && !json_array_size(waits))
 		return;
 	document_section(doc, "explanations", "Explanations");
 	markup(doc, "<details><summary>Why the slowest took so long</summary>\n");
-	json_array_foreach(requests, i, request)
-		if ((bytes += estimate_bytes(request)) <= MAX_PAGE_BYTES)
-			show_request(doc, request);
+	show_within(doc, waits, MAX_WAIT_BYTES, show_wait);
+	show_within(doc, requests, MAX_REQUEST_BYTES, show_request);
 	markup(doc, "</details>");
 	document_end_section(doc, NULL);
 }

@@ -31,6 +31,9 @@ void show_all_delays(struct document *doc);
 void show_dirtiers(struct document *doc);
 void show_files(struct document *doc);
 void show_warnings(struct document *doc);
+void show_page_waits(struct document *doc);
+void show_longest_waits(struct document *doc);
+void show_flame_graphs(struct document *doc);
 void show_explanations(struct document *doc);
 void show_slices(struct document *doc);
 
@@ -54,6 +57,10 @@ void show_share(struct document *doc, const json_t *row);
 void show_request_link(struct document *doc, const json_t *request);
 void show_device_name(struct document *doc, const json_t *device);
 void show_party(struct document *doc, const json_t *row);
+/* Shows a row's "start_ns" as a moment. */
+void show_start(struct document *doc, const json_t *row);
+/* Writes a link to the wait's explanation, whose text is `lead` and then the ID. */
+void markup_wait_link(struct document *doc, int64_t id, const char *lead);
 /* Draws a bar that is divided as the time was. A part that is NAN is left out. */
 void markup_time_bar(struct document *doc, double queue, double service, double flush);
 void markup_pattern_histograms(struct document *doc, const json_t *device);

@@ -207,9 +207,9 @@ void show_processes(struct document *doc, const json_t *device)
 	markup(doc, "</div>");
 }
 
-static void show_start(struct document *doc, const json_t *request)
+void show_start(struct document *doc, const json_t *row)
 {
-	document_print(doc, "%s", format_moment(doc->root, tree_integer(request, "start_ns")).text);
+	document_print(doc, "%s", format_moment(doc->root, tree_integer(row, "start_ns")).text);
 }
 
 static void show_op(struct document *doc, const json_t *request)

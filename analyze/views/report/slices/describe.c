@@ -10,21 +10,21 @@
 #include "base/array.h"
 #include "render/document.h"
 
-#define MAX_PAGE_BYTES 1000000
+/* This is their share of the page, which waits and stacks leave less of. */
+#define MAX_PAGE_BYTES 1400000
+#define MAX_PAGE_BYTES_WITH_WAITS 800000
 #define BYTES_PER_ROW 100
 #define MAX_SLICES 1024
-/* Detail is given up before the slices become fewer than this. */
-#define MIN_SLICES 64
 
-/* The first level that fits is used. */
+/* The first level that fits with `min_slices` is used, or else the last with fewer. */
 static const struct level {
 	size_t parties, files, examples;
 	unsigned bucket_group;
+	size_t min_slices;
 } levels[] = {
-	{ 40, 60, MAX_SLICE_EXAMPLES, 1 },
-	{ 40, 60, MAX_SLICE_EXAMPLES, 5 },
-	{ 16, 24, 3, 13 },
-	{ 6, 10, 1, HISTOGRAM_OCTAVE_BUCKETS },
+	{ 40, 60, MAX_SLICE_EXAMPLES, 1, 64 },      { 40, 60, MAX_SLICE_EXAMPLES, 5, 64 },
+	{ 24, 30, MAX_SLICE_EXAMPLES, 13, 32 },     { 16, 24, 3, HISTOGRAM_OCTAVE_BUCKETS, 32 },
+	{ 6, 10, 1, HISTOGRAM_OCTAVE_BUCKETS, 32 },
 };
 
 #define BIT(measure) (UINT64_C(1) << (measure))
@@ -48,6 +48,7 @@ static const struct {
 			     "party", ) },
 	[TABLE_FILES] = { "files", NAMES("requests", "latency", "sectors", ), NAMES() },
 	[TABLE_STACK] = { "stack", NAMES("requests", "latency", ), NAMES() },
+	[TABLE_WAITS] = { "waits", NAMES("blocked", ), NAMES("latency_ns", "id", "start_ns", ) },
 };
 
 struct member {
@@ -58,6 +59,7 @@ struct member {
 struct description {
 	const struct report_slices *sliced;
 	const struct report_document *document;
+	size_t max_bytes;
 	/* These give the place of each by weight, from 1. */
 	size_t party_places[MAX_SLICED_PARTIES], file_places[MAX_SLICED_FILES];
 	struct map stack_places; /* This leads from a way to a device to its row in "stack". */
@@ -67,7 +69,7 @@ struct description {
 	struct member *members;
 	size_t member_count;
 	struct edges edges;
-	struct slow_requests slow;
+	struct slow_examples slow;
 	union row_key group; /* This is being written. */
 	json_t *rows;
 	json_t *errors; /* This leads from each errno of a slow request to its text. */
@@ -90,13 +92,15 @@ static void weight_merge(struct weight *sum, const struct weight *weight)
 	sum->requests += weight->requests;
 	sum->sectors += weight->sectors;
 	sum->latency_ns += weight->latency_ns;
+	sum->blocked_ns += weight->blocked_ns;
 }
 
 static double largest_share(const struct weight *weight, const struct weight *all)
 {
-	return fmax(weight->requests / fmax(all->requests, 1),
-		    fmax(weight->sectors / fmax(all->sectors, 1),
-			 weight->latency_ns / fmax(all->latency_ns, 1)));
+	return fmax(fmax(weight->requests / fmax(all->requests, 1),
+			 weight->sectors / fmax(all->sectors, 1)),
+		    fmax(weight->latency_ns / fmax(all->latency_ns, 1),
+			 weight->blocked_ns / fmax(all->blocked_ns, 1)));
 }
 
 /* The first contender stands for the others, and has no place. */
@@ -202,7 +206,7 @@ static bool find_group(const struct description *description, union row_key *key
 		return true;
 	}
 	if (key->table != TABLE_STACK)
-		return description->is_listed[key->device];
+		return key->table == TABLE_WAITS || description->is_listed[key->device];
 	place = map_get(&description->stack_places, stack_key(key->item, key->device));
 	key->item = place ? *place : 0;
 	return place;
@@ -230,18 +234,18 @@ static void group_rows(struct description *description)
 	      compare_members);
 }
 
-static int note_slow_request(void *arg, const uint64_t *fields)
+static int note_slow_example(void *arg, const uint64_t *fields)
 {
 	struct description *description = arg;
-	struct slow_requests *slow = &description->slow;
+	struct slow_examples *slow = &description->slow;
 
 	if (array_reserve(slow->list, slow->capacity, slow->count + 1))
 		return -ENOMEM;
 	slow->list[slow->count++] =
-		(struct slow_request){ fields[FIELD_ID], (int64_t)fields[FIELD_LATENCY],
+		(struct slow_example){ fields[FIELD_ID], (int64_t)fields[FIELD_LATENCY],
 				       (int64_t)(fields[FIELD_START] + fields[FIELD_LATENCY]),
 				       description->group };
-	if (!fields[FIELD_ERRNO])
+	if (description->group.table != TABLE_IO || !fields[FIELD_ERRNO])
 		return 0;
 	return tree_put(description->errors, format_label("%d", (int)fields[FIELD_ERRNO]).text,
 			json_string(strerror((int)fields[FIELD_ERRNO])));
@@ -258,18 +262,31 @@ static struct slice_plan plan_group(struct description *description)
 				    .bucket_group = description->level->bucket_group,
 				    .measures = is_brief ? OVERVIEW_MEASURES : UINT64_MAX,
 				    .max_examples = is_brief ? 0 : description->level->examples,
-				    .visit_example = note_slow_request,
+				    .visit_example = note_slow_example,
 				    .arg = description };
+}
+
+static const char *label_of(const struct description *description, size_t device)
+{
+	return device == NO_DEVICE ? NULL : info_device(description->sliced->info, device)->label;
 }
 
 static json_t *describe_row(const struct description *description, const struct slice_text *text)
 {
 	union row_key key = description->group;
+	union wait_item wait = { .number = key.item };
+	json_t *row = json_pack("{ss ss? ss? si si sb ss%}", "table", tables[key.table].name,
+				"device", label_of(description, key.device), "op",
+				key.op == NO_OP ? NULL : op_names[key.op], "party", (int)key.party,
+				"item", (int)key.item, "is_beneath", (int)key.is_beneath, "text",
+				text->bytes, text->length);
 
-	return json_pack("{ss ss ss si si sb ss%}", "table", tables[key.table].name, "device",
-			 info_device(description->sliced->info, key.device)->label, "op",
-			 op_names[key.op], "party", (int)key.party, "item", (int)key.item,
-			 "is_beneath", (int)key.is_beneath, "text", text->bytes, text->length);
+	if (key.table == TABLE_WAITS) {
+		tree_add(&row, "reason", json_string(reason_names[wait.reason]));
+		tree_add(&row, "is_kernel", json_boolean(wait.is_kernel));
+		tree_add(&row, "upper", name_json(label_of(description, wait.upper)));
+	}
+	return row;
 }
 
 /* Returns 0 if the rows fit with about `slice_count` slices, or -E2BIG, or -ENOMEM. */
@@ -300,7 +317,7 @@ static int attempt(struct description *description, size_t slice_count)
 		if (text.length)
 			tree_append(&description->rows, describe_row(description, &text));
 		bytes += text.length + BYTES_PER_ROW;
-		if (!result && bytes > MAX_PAGE_BYTES && slice_count > 1)
+		if (!result && bytes > description->max_bytes && slice_count > 1)
 			result = -E2BIG;
 	}
 	result = rows && description->rows ? result : -ENOMEM;
@@ -318,12 +335,12 @@ static int fit(struct description *description)
 	for (size_t i = 0; result == -E2BIG && i < ARRAY_SIZE(levels); i++) {
 		description->level = &levels[i];
 		group_rows(description);
-		result = attempt(description, MIN_SLICES);
+		result = attempt(description, levels[i].min_slices);
 	}
 	if (result == -ENOMEM)
 		return result;
 	if (result)
-		slice_count = MIN_SLICES / 2;
+		slice_count = description->level->min_slices / 2;
 	while ((result = attempt(description, slice_count)) == -E2BIG)
 		slice_count /= 2;
 	return result;
@@ -429,7 +446,7 @@ static json_t *describe_notes(const struct description *description)
 		"slowest",
 		examples < MAX_SLICE_EXAMPLES
 			? json_sprintf(
-				  "Each slice keeps only its %zu slowest of each process and "
+				  "Each slice keeps only the slowest %zu of each process and "
 				  "operation, so slower ones than the last rows may be missing.",
 				  examples)
 			: json_null());
@@ -459,7 +476,7 @@ static json_t *describe_all(struct description *description)
 		{ "tables", describe_tables() },
 		{ "rows", json_incref(description->rows) },
 		{ "explain_command", command_line(description->sliced->info, "explain", "") },
-		{ "to_explain", slow_requests_choose(&description->slow, root) },
+		{ "to_explain", slow_examples_choose(&description->slow, root) },
 	};
 
 	return tree_object_of(members);
@@ -468,9 +485,13 @@ static json_t *describe_all(struct description *description)
 int slices_describe(const void *state, struct report_document *document)
 {
 	const struct report_slices *sliced = state;
+	const struct trace_totals *totals = sliced->info->totals;
 	struct description description = {
 		.sliced = sliced,
 		.document = document,
+		.max_bytes = totals->has_waits || totals->has_call_stacks
+				     ? MAX_PAGE_BYTES_WITH_WAITS
+				     : MAX_PAGE_BYTES,
 		.errors = json_object(),
 		.is_listed = calloc(info_device_count(sliced->info) + 1, sizeof(bool)),
 		.members = calloc(sliced->slices.rows.count + 1, sizeof(struct member)),

@@ -7,8 +7,9 @@
  *   parties: [{ title, name, is_leading }], files: [{ title, holders }],
  *   spans: [keys], tables: { NAME: { measures: [keys], fields: [keys] } },
  *   rows: [{ table, device, op, party, item, is_beneath, text }],
- *   explain_command, to_explain: [request IDs] }
+ *   explain_command, to_explain: { requests: [IDs], waits: [IDs] } }
  *
+ * A row of waits also has { reason, is_kernel, upper }, and its device and op may be null.
  * `party` indexes "parties", whose first stands for all that do not lead.
  * analyze/stats/time_slices.h gives the format of `text`.
  */
@@ -24,12 +25,15 @@ enum sliced_table {
 	TABLE_IO,    /* It has no item. */
 	TABLE_FILES, /* The item is a file's number and, in the JSON, its place in "files". */
 	TABLE_STACK, /* The item is the way to the device and, in the JSON, a place in "stack". */
+	TABLE_WAITS, /* The item is a union wait_item. */
 	TABLE_COUNT,
 };
 
 #define DEVICE_BITS 14
 #define MAX_SLICED_PARTIES 1000
 #define MAX_SLICED_FILES 2000
+#define NO_DEVICE ((1 << DEVICE_BITS) - 1)
+#define NO_OP OP_COUNT
 #define PARTY_OTHERS 0
 #define FILE_OTHERS 0
 
@@ -43,6 +47,16 @@ union row_key {
 		uint64_t table : 3;
 	};
 	uint64_t number;
+};
+
+union wait_item {
+	struct {
+		uint32_t reason : 5;
+		uint32_t is_kernel : 1;
+		uint32_t upper : DEVICE_BITS; /* A filter by this device selects the wait too. */
+		uint32_t unused : 12;         /* This leaves no bit of `number` undefined. */
+	};
+	uint32_t number;
 };
 
 /*
@@ -84,7 +98,8 @@ enum io_measure {
 	IO_MEASURES(MEASURE_ID) IO_MEASURE_COUNT
 };
 
-/* These are the fields of a slow request. A span that may be absent is stored plus one. */
+/* These are the fields of a slow request, and the first three those of a wait. A span that may be
+ * absent is stored plus one. */
 enum request_field {
 	FIELD_LATENCY,
 	FIELD_ID,
@@ -116,7 +131,7 @@ enum stack_measure {
 
 /* Parties and files lead by their largest share of one of these. */
 struct weight {
-	double requests, sectors, latency_ns;
+	double requests, sectors, latency_ns, blocked_ns;
 };
 
 struct sliced_party {
@@ -160,9 +175,9 @@ struct edges {
 int edges_choose(struct edges *edges, const struct report_slices *sliced, const json_t *findings,
 		 size_t count);
 
-/* The page lists these slow requests, and has room to explain only some. */
-struct slow_requests {
-	struct slow_request {
+/* The page lists these slow requests and waits, and has room to explain only some. */
+struct slow_examples {
+	struct slow_example {
 		uint64_t id;
 		int64_t latency_ns, ended_ns;
 		union row_key row;
@@ -170,5 +185,5 @@ struct slow_requests {
 	size_t count, capacity;
 };
 
-/* Returns the IDs to explain, the most wanted first, or NULL without memory. It sorts `slow`. */
-json_t *slow_requests_choose(struct slow_requests *slow, const json_t *report);
+/* Returns "to_explain", with the most wanted first, or NULL without memory. It sorts `slow`. */
+json_t *slow_examples_choose(struct slow_examples *slow, const json_t *report);

@@ -3,6 +3,7 @@
 
 #include "analyze/views/files/files.h"
 #include "analyze/views/report/slices/private.h"
+#include "analyze/views/waits/waits.h"
 #include "base/units.h"
 
 #define BUCKET_BIT(id, key, has_buckets) | (uint64_t)(has_buckets) << MEASURE_##id
@@ -12,6 +13,7 @@ static const struct slice_shape shapes[TABLE_COUNT] = {
 		       REQUEST_FIELD_COUNT },
 	[TABLE_FILES] = { FILE_MEASURE_COUNT, 1 << FILE_LATENCY },
 	[TABLE_STACK] = { STACK_MEASURE_COUNT },
+	[TABLE_WAITS] = { 1, 0, FIELD_START + 1 },
 };
 
 _Static_assert(IO_MEASURE_COUNT <= MAX_SLICE_MEASURES && REQUEST_FIELD_COUNT <= MAX_EXAMPLE_FIELDS,
@@ -29,7 +31,7 @@ struct last_ios {
 	bool has_any[ORDER_COUNT];
 };
 
-/* Returns 1, or 0 if the device has no place in a key, or -ENOMEM. */
+/* `device` may be NULL. Returns 1, or 0 if the device has no place in a key, or -ENOMEM. */
 static inline int make_key(struct report_slices *sliced, const struct device *device,
 			   const struct process *process, enum op op, union row_key *key)
 {
@@ -43,10 +45,11 @@ static inline int make_key(struct report_slices *sliced, const struct device *de
 		sliced->parties[number].party = party;
 		sliced->party_count = number + 1;
 	}
-	*key = (union row_key){
-		.table = TABLE_IO, .device = device->index, .op = op, .party = number
-	};
-	return !(device->index >> DEVICE_BITS);
+	*key = (union row_key){ .table = TABLE_IO,
+				.device = device ? device->index : NO_DEVICE,
+				.op = op,
+				.party = number };
+	return !device || device->index < NO_DEVICE;
 }
 
 static inline struct slice_row *row_at(struct report_slices *sliced, union row_key key,
@@ -311,13 +314,48 @@ static int request_ended(void *arg, const struct request *request)
 	return result;
 }
 
+static int wait_ended(void *arg, const struct record *record)
+{
+	struct report_slices *sliced = arg;
+	const struct wait *wait = record->wait;
+	const struct device *upper;
+	struct slice_row *row;
+	union row_key key;
+	uint64_t *fields;
+	int result;
+
+	if (record->kind != RECORD_WAIT_ENDED || !report_counts_wait(&sliced->info->filter, wait))
+		return 0;
+	result = make_key(sliced, wait->device, wait->process,
+			  wait->request.id ? wait->request.op : NO_OP, &key);
+	if (result <= 0)
+		return result;
+	upper = wait->request.id ? wait->request.upper : NULL;
+	key.table = TABLE_WAITS;
+	key.item = (union wait_item){ .reason = wait->reason,
+				      .is_kernel = wait->process->is_kernel,
+				      .upper = upper ? MIN(upper->index, NO_DEVICE) : NO_DEVICE }
+			   .number;
+	row = row_at(sliced, key, wait->ended_ns);
+	if (!row)
+		return -ENOMEM;
+	sliced->parties[key.party].weight.blocked_ns += (double)wait->duration_ns;
+	fields = slice_examples_add(&row->examples, wait->duration_ns);
+	if (fields) {
+		fields[FIELD_ID] = wait->id;
+		fields[FIELD_START] = wait->start_ns;
+	}
+	return histogram_add(row->measures, wait->duration_ns);
+}
+
 static int consume(void *state, const struct batch *batch)
 {
 	return batch_visit(batch, state,
 			   (struct record_handlers){ .bio_queued = bio_queued,
 						     .bio_ended = bio_ended,
 						     .request_issued = request_issued,
-						     .request_ended = request_ended });
+						     .request_ended = request_ended,
+						     .other = wait_ended });
 }
 
 static void *create(const struct trace_info *info)
@@ -347,7 +385,7 @@ static void report_slices_free(void *state)
 const struct section slices_section = {
 	.create = create,
 	.ops = { RECORD_BIT(BIO_QUEUED) | RECORD_BIT(BIO_ENDED) | RECORD_BIT(REQUEST_ISSUED) |
-			 RECORD_BIT(REQUEST_ENDED),
+			 RECORD_BIT(REQUEST_ENDED) | RECORD_BIT(WAIT_ENDED),
 		 consume },
 	.describe = slices_describe,
 	.free = report_slices_free,
