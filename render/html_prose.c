@@ -31,7 +31,7 @@ static void put_prose(struct document *doc, enum emphasis emphasis, const char *
 	if (*word)
 		markup(doc->page,
 		       "<p class=\"lead\" "
-		       "style=\"margin-left:%zuem\"><b>%s</b><span>%s</span></p>\n",
+		       "style=\"margin-left:%zuch\"><b>%s</b><span>%s</span></p>\n",
 		       indent, word, text);
 	else
 		markup(doc->page, "<p>%s</p>\n", text);

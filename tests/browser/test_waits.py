@@ -5,7 +5,7 @@ import random
 import pytest
 
 from support import ROOT, report, view_json
-from support.pages import page_of, state_of, tooltip_of
+from support.pages import page_of, state_of
 
 STORM = ROOT / "samples/waits"
 
@@ -45,8 +45,8 @@ def test_a_chain_leads_to_its_culprit(browser, storm):
 
     middle = (wait["start_ns"] + wait["duration_ns"] / 2) / document["trace"]["end_ns"]
     browser.hover(browser.point(".blocked .area", middle))
-    assert float(browser.each(".tooltip .pointed div", f"e.firstChild.textContent === '{wait['reason']}' && "
-                              "e.lastChild.textContent").pop(0) or tooltip_of(browser)[wait["reason"]]) >= 1
+    blocked = dict(browser.each(".tooltip .pointed div", "[...e.children].map(c => c.textContent)"))
+    assert blocked[wait["reason"]] == "1"
     browser.click(browser.point(".blocked .area", middle))
     assert state_of(browser) == dict(wait=str(wait["id"]))
     browser.press("Escape")

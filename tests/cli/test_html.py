@@ -11,7 +11,7 @@ from support.contexts import Context, diskstats
 from support.pages import HOSTILE_NAMES, hostile, page_of, two_phases
 from support.traces import MS, S, US, Trace
 
-TRACES = [folder for parent in (CORPUS, CASES) for folder in sorted(parent.iterdir())
+TRACES = [folder for parent in (CORPUS, CASES, ROOT / "samples") for folder in sorted(parent.iterdir())
           if folder.is_dir() and folder.name not in ("version-8", "four-recorders")]
 
 
@@ -78,7 +78,7 @@ def test_every_recording_makes_a_sound_page(tmp_path, trace):
     for finding in document["findings"]:
         assert finding["summary"] in page.text and finding["command"] in page.text
     assert ("a gap or a dip" in page.text) == ("event-loss" in warning_kinds(document) and bool(document["devices"]))
-    assert len(page.of_class("device")) == len(document["devices"])
+    assert len(page.of_class("device")) == len(document["devices"]) + bool(page.of_class("blocked"))
 
 
 def test_the_parts_come_in_order(tmp_path):
@@ -273,3 +273,10 @@ def test_slices_are_finer_around_a_finding(tmp_path):
     within, outside = (max(b - a for a, b in zip(edges, edges[1:]) if start < a < end)
                        for start, end in ((finding["start_ns"], finding["end_ns"]), (0, finding["start_ns"])))
     assert 2 * within <= outside
+
+
+def test_the_charts_of_blocked_threads_add_up_to_the_waits(tmp_path):
+    page, totals = Page(page_of(tmp_path, ROOT / "samples/waits")), report(ROOT / "samples/waits")["waits"]["totals"]
+    for reason in "journal", "write":
+        assert sum(page.integrals("blocked", reason)) == pytest.approx(
+            sum(row["total_ns"] for row in totals if row["reason"] == reason) / S, rel=0.002)

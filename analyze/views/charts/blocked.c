@@ -18,6 +18,8 @@
 #define FIRST_TIME_SHIFT 12 /* 4 us */
 /* The first REASON_COUNT series take the parties that came after the others ran out. */
 #define MAX_BLOCKED_SERIES 256
+/* A party has a chart of its own if it was blocked this much, against the most blocked. */
+#define MIN_CHARTED_SHARE 0.05
 
 struct blocked_column {
 	int64_t blocked_ns[MAX_BLOCKED_SERIES];
@@ -133,12 +135,16 @@ static json_t *choose_parties(const json_t *waits)
 {
 	json_t *titles = json_array();
 	const json_t *row;
+	double max_ns = 0;
 	size_t i;
 
 	json_array_foreach(tree_at(waits, "stalls"), i, row)
 		add_title(&titles, party_title_at(row, "victim").text);
 	json_array_foreach(tree_at(waits, "totals"), i, row)
-		add_title(&titles, tree_string(row, "title"));
+		max_ns = fmax(max_ns, tree_number(row, "total_ns"));
+	json_array_foreach(tree_at(waits, "totals"), i, row)
+		if (tree_number(row, "total_ns") >= MIN_CHARTED_SHARE * max_ns)
+			add_title(&titles, tree_string(row, "title"));
 	tree_append(&titles, json_null());
 	return titles;
 }

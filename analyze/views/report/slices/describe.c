@@ -242,13 +242,13 @@ static int note_slow_example(void *arg, const uint64_t *fields)
 	if (array_reserve(slow->list, slow->capacity, slow->count + 1))
 		return -ENOMEM;
 	slow->list[slow->count++] =
-		(struct slow_example){ fields[FIELD_ID], (int64_t)fields[FIELD_LATENCY],
-				       (int64_t)(fields[FIELD_START] + fields[FIELD_LATENCY]),
+		(struct slow_example){ fields[EXAMPLE_ID], (int64_t)fields[EXAMPLE_LATENCY],
+				       (int64_t)(fields[EXAMPLE_START] + fields[EXAMPLE_LATENCY]),
 				       description->group };
-	if (description->group.table != TABLE_IO || !fields[FIELD_ERRNO])
+	if (description->group.table != TABLE_IO || !fields[EXAMPLE_ERRNO])
 		return 0;
-	return tree_put(description->errors, format_label("%d", (int)fields[FIELD_ERRNO]).text,
-			json_string(strerror((int)fields[FIELD_ERRNO])));
+	return tree_put(description->errors, format_label("%d", (int)fields[EXAMPLE_ERRNO]).text,
+			json_string(strerror((int)fields[EXAMPLE_ERRNO])));
 }
 
 static struct slice_plan plan_group(struct description *description)

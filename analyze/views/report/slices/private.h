@@ -100,20 +100,20 @@ enum io_measure {
 
 /* These are the fields of a slow request, and the first three those of a wait. A span that may be
  * absent is stored plus one. */
-enum request_field {
-	FIELD_LATENCY,
-	FIELD_ID,
-	FIELD_START,
-	FIELD_SECTOR,
-	FIELD_SECTORS,
-	FIELD_TOTAL,
-	FIELD_QUEUE,
-	FIELD_SERVICE,
-	FIELD_FLUSH,
-	FIELD_REQUEUES,
-	FIELD_ERRNO,
-	FIELD_PARTY,
-	REQUEST_FIELD_COUNT,
+enum example_field {
+	EXAMPLE_LATENCY,
+	EXAMPLE_ID,
+	EXAMPLE_START,
+	EXAMPLE_SECTOR,
+	EXAMPLE_SECTORS,
+	EXAMPLE_TOTAL,
+	EXAMPLE_QUEUE,
+	EXAMPLE_SERVICE,
+	EXAMPLE_FLUSH,
+	EXAMPLE_REQUEUES,
+	EXAMPLE_ERRNO,
+	EXAMPLE_PARTY,
+	EXAMPLE_FIELD_COUNT,
 };
 
 enum file_measure {

@@ -10,13 +10,13 @@
 
 static const struct slice_shape shapes[TABLE_COUNT] = {
 	[TABLE_IO] = { IO_MEASURE_COUNT, ((1 << SPAN_COUNT) - 1) IO_MEASURES(BUCKET_BIT),
-		       REQUEST_FIELD_COUNT },
+		       EXAMPLE_FIELD_COUNT },
 	[TABLE_FILES] = { FILE_MEASURE_COUNT, 1 << FILE_LATENCY },
 	[TABLE_STACK] = { STACK_MEASURE_COUNT },
-	[TABLE_WAITS] = { 1, 0, FIELD_START + 1 },
+	[TABLE_WAITS] = { 1, 0, EXAMPLE_START + 1 },
 };
 
-_Static_assert(IO_MEASURE_COUNT <= MAX_SLICE_MEASURES && REQUEST_FIELD_COUNT <= MAX_EXAMPLE_FIELDS,
+_Static_assert(IO_MEASURE_COUNT <= MAX_SLICE_MEASURES && EXAMPLE_FIELD_COUNT <= MAX_EXAMPLE_FIELDS,
 	       "a row must fit a slice");
 
 enum order {
@@ -160,17 +160,17 @@ static void offer_example(struct slice_row *row, const struct request *request, 
 
 	if (!fields)
 		return;
-	fields[FIELD_ID] = request->id;
-	fields[FIELD_START] = request_start_ns(request);
-	fields[FIELD_SECTOR] = request->sector;
-	fields[FIELD_SECTORS] = request->sectors;
-	fields[FIELD_TOTAL] = request->total_ns + 1;
-	fields[FIELD_QUEUE] = request->queue_ns + 1;
-	fields[FIELD_SERVICE] = request->service_ns + 1;
-	fields[FIELD_FLUSH] = request->flush_ns + 1;
-	fields[FIELD_REQUEUES] = request->requeues;
-	fields[FIELD_ERRNO] = abs(request->error);
-	fields[FIELD_PARTY] = party;
+	fields[EXAMPLE_ID] = request->id;
+	fields[EXAMPLE_START] = request_start_ns(request);
+	fields[EXAMPLE_SECTOR] = request->sector;
+	fields[EXAMPLE_SECTORS] = request->sectors;
+	fields[EXAMPLE_TOTAL] = request->total_ns + 1;
+	fields[EXAMPLE_QUEUE] = request->queue_ns + 1;
+	fields[EXAMPLE_SERVICE] = request->service_ns + 1;
+	fields[EXAMPLE_FLUSH] = request->flush_ns + 1;
+	fields[EXAMPLE_REQUEUES] = request->requeues;
+	fields[EXAMPLE_ERRNO] = abs(request->error);
+	fields[EXAMPLE_PARTY] = party;
 }
 
 static int add_sizes(struct histogram *measures, const struct request *request)
@@ -342,8 +342,8 @@ static int wait_ended(void *arg, const struct record *record)
 	sliced->parties[key.party].weight.blocked_ns += (double)wait->duration_ns;
 	fields = slice_examples_add(&row->examples, wait->duration_ns);
 	if (fields) {
-		fields[FIELD_ID] = wait->id;
-		fields[FIELD_START] = wait->start_ns;
+		fields[EXAMPLE_ID] = wait->id;
+		fields[EXAMPLE_START] = wait->start_ns;
 	}
 	return histogram_add(row->measures, wait->duration_ns);
 }
