@@ -239,6 +239,12 @@ def test_a_slow_member(analyze, services, copies, rwbs, slow, number):
     assert "%d,%d" % number in finding["other_devices"]
 
 
+def test_explain_compares_the_members_of_a_mirror(tmp_path):
+    path = Array(members(200 * US, 20 * MS), 2).program("db", end=S, rwbs="WS").run().save(tmp_path)
+    verdict = view_json("explain", path, "--slowest", 1, "--device", "9,0")["requests"][0]["verdict"]
+    assert "on 8,16" in verdict and "Its part on 8,0 took only" in verdict and "not unusually" not in verdict
+
+
 def test_members_that_slow_down_together_are_no_slow_member(analyze):
     array = Array(members(*[slow_between(S, 2 * S, 30 * MS)] * 2), 2).program("db", think=5 * MS, rwbs="WS")
     assert {finding["kind"] for finding in analyze(array.run())} == {"latency-spike"}

@@ -7,7 +7,8 @@
 #include "analyze/views/explain/detail.h"
 #include "analyze/views/findings/finding.h"
 
-#define CROWD 3       /* other requests in the device, on average, that may have slowed it */
+#define CROWD 3 /* other requests in the device, on average, that may have slowed it */
+#define FAST_FACTOR 3
 #define SLOW_FACTOR 2 /* times the median */
 
 static void append(struct request_verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -203,13 +204,34 @@ static void name_hold(struct request_verdict *verdict, const struct request *req
 	       format_duration(allocation_time(request)).text, words->phrase);
 }
 
+/* Returns the same I/O on another member of the array, if that was far faster; or NULL. */
+static const struct request_summary *faster_member(const struct request_detail *detail)
+{
+	int level = 0;
+
+	for (size_t i = 0; detail_waited_below(detail) && i < detail->layer_count; i++) {
+		const struct request_summary *other = &detail->layers[i].summary;
+
+		if (other->id == detail->lower.id)
+			level = detail->layers[i].level;
+		else if (level && detail->layers[i].level == level &&
+			 other->device != detail->lower.device &&
+			 other->kind != SUMMARY_UNFINISHED &&
+			 other->ended_ns - other->began_ns <
+				 (detail->lower.total_ns - NS_PER_MS) / FAST_FACTOR)
+			return other;
+	}
+	return NULL;
+}
+
 static bool was_ordinary(const struct request_detail *detail)
 {
 	int64_t latency_ns = request_latency(&detail->request);
 	int64_t usual_ns = detail->party_median_ns != TIME_ABSENT ? detail->party_median_ns
 								  : detail->median_ns;
 
-	return latency_ns != TIME_ABSENT && latency_ns <= SLOW_FACTOR * usual_ns &&
+	return latency_ns != TIME_ABSENT && !faster_member(detail) &&
+	       latency_ns <= SLOW_FACTOR * usual_ns &&
 	       !is_slower_than(HURTFUL_NS, latency_ns, detail->request.sectors);
 }
 
@@ -217,6 +239,7 @@ struct request_verdict detail_verdict(const struct request_detail *detail,
 				      const struct trace_info *info)
 {
 	const struct request *request = &detail->request;
+	const struct request_summary *faster = faster_member(detail);
 	struct request_verdict verdict = { 0 };
 
 	if (request->outcome == OUTCOME_LOST) {
@@ -238,6 +261,9 @@ struct request_verdict detail_verdict(const struct request_detail *detail,
 		judge_completed(&verdict, detail);
 	}
 	append(&verdict, ".");
+	if (faster)
+		append(&verdict, " Its part on %s took only %s.", device_title(faster->device),
+		       format_duration(faster->ended_ns - faster->began_ns).text);
 	name_hold(&verdict, request, info);
 	return verdict;
 }

@@ -337,7 +337,9 @@ static const struct party *find_resync(const struct attributor *attributor,
 				       const struct request *request, const struct party *thread)
 {
 	const struct resync *resync =
-		map_get(&attributor->resyncs, hash_string(resync_party(thread->name).name));
+		attributor->resyncs.count ? map_get(&attributor->resyncs,
+						    hash_string(resync_party(thread->name).name))
+					  : NULL;
 	bool has_parity = strpbrk(strchr(thread->name, '_') ?: "", "456");
 
 	if (!resync || request->ended_ns > resync->until_ns || request->origin.upper_id ||
