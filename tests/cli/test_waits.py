@@ -171,6 +171,8 @@ def test_an_idle_kernel_thread_and_a_lone_writer_are_no_warning(tmp_path):
     story = Story()
     story.sleep(0, 9 * S, Thread(70, "xfsaild/sda", is_kernel=True), "idle")
     done = flood(story, 10 * MS, APP, count=400)
+    for start in range(10 * MS, done, 10 * MS):  # A reader dirties nothing, however much it moves.
+        story.request(start, 0, MS, BACKUP, 8, "R", 2048)
     for start in range(20 * MS, done - 200 * MS, 200 * MS):
         story.add(start, "dirty_pause", APP, DISK, 199 * MS, 1, 1)
         story.sleep(start, start + 199 * MS, APP, "dirty")

@@ -118,13 +118,6 @@ static double add_blame(struct chain *chain, struct blame more)
 	return more.ns;
 }
 
-/* Requests, slots of wbt and dirty pages are used up by the bulk of what others send. */
-static bool awaits_room(const struct wait *wait)
-{
-	return wait->reason == REASON_NO_TAG || wait->reason == REASON_DIRTY_LIMIT ||
-	       wait->limit == LIMIT_WBT;
-}
-
 static struct words say_neighbour(const struct chain *chain, const struct neighbour *neighbour)
 {
 	const char *noun = neighbour->writes == neighbour->requests ? "write"
@@ -163,7 +156,7 @@ static bool was_crowded_out(const struct wait *wait, const struct overlap *overl
 	if (2 * overlap->silence_ns >= length_ns &&
 	    MIN(overlap->silence_ns, length_ns) >= MIN_SILENCE_NS)
 		return false;
-	return awaits_room(wait) || 2 * own_ns < length_ns ||
+	return wait_is_for_room(wait) || 2 * own_ns < length_ns ||
 	       own_ns * (overlap->requests - 1) < SLOW_SERVICE_FACTOR * (overlap->weight - own_ns);
 }
 
@@ -176,9 +169,11 @@ static void add_neighbour_link(struct chain *chain, const struct wait *wait,
 	const char *device = device_title(wait->device);
 
 	add_link(chain, branch, OVERLAP, "neighbour",
-		 awaits_room(wait)
-			 ? compose("Meanwhile and just before, %s of the data on %s was %s.",
-				   figure.text, device, whose.text)
+		 wait_is_for_room(wait)
+			 ? compose("Meanwhile and just before, %s of the data %s %s was %s.",
+				   figure.text,
+				   wait->reason == REASON_DIRTY_LIMIT ? "written to" : "on", device,
+				   whose.text)
 			 : compose("Meanwhile %s gave %s of its time to %s.", device, figure.text,
 				   whose.text),
 		 describe_neighbour(neighbour));
@@ -188,13 +183,12 @@ static void add_neighbour_link(struct chain *chain, const struct wait *wait,
 static double follow_device(struct chain *chain, const struct wait *wait,
 			    const struct branch *branch)
 {
-	int64_t length_ns =
-		MAX(branch->to_ns - branch->from_ns, awaits_room(wait) ? MIN_ROOM_WINDOW_NS : 0);
+	int64_t length_ns = MAX(branch->to_ns - branch->from_ns,
+				wait_is_for_room(wait) ? MIN_ROOM_WINDOW_NS : 0);
 	struct overlap overlap;
 	double blamed_ns = 0;
 
-	if (overlap_find(&overlap, chain->history, wait->device, branch->to_ns - length_ns,
-			 branch->to_ns, awaits_room(wait)))
+	if (overlap_find(&overlap, chain->history, wait, branch->to_ns - length_ns, branch->to_ns))
 		tree_append(&chain->links, NULL);
 	if (!chain->links || overlap.weight <= 0 || overlap.requests < 2 ||
 	    !was_crowded_out(wait, &overlap, branch))

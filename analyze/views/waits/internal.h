@@ -109,8 +109,16 @@ struct overlap {
 	int64_t silence_ns; /* the longest time in which nothing completed */
 };
 
-int overlap_find(struct overlap *overlap, struct history *history, const struct device *device,
-		 int64_t from_ns, int64_t to_ns, bool weighs_data);
+/* Requests, slots of wbt and dirty pages are used up by the bulk of what others send. */
+static inline bool wait_is_for_room(const struct wait *wait)
+{
+	return wait->reason == REASON_NO_TAG || wait->reason == REASON_DIRTY_LIMIT ||
+	       wait->limit == LIMIT_WBT;
+}
+
+/* This weighs requests by their service time or, if the wait is for room, by their size. */
+int overlap_find(struct overlap *overlap, struct history *history, const struct wait *wait,
+		 int64_t from_ns, int64_t to_ns);
 
 /* chain.c */
 struct explained {

@@ -52,9 +52,10 @@ static int by_weight(const void *first, const void *second)
 	return COMPARE(other->weight, one->weight) ?: COMPARE(one->ids[0], other->ids[0]);
 }
 
-int overlap_find(struct overlap *overlap, struct history *history, const struct device *device,
-		 int64_t from_ns, int64_t to_ns, bool weighs_data)
+int overlap_find(struct overlap *overlap, struct history *history, const struct wait *wait,
+		 int64_t from_ns, int64_t to_ns)
 {
+	bool weighs_data = wait_is_for_room(wait);
 	const struct past_request *request;
 	int64_t later_ns = to_ns;
 	uint64_t age = 0;
@@ -65,7 +66,8 @@ int overlap_find(struct overlap *overlap, struct history *history, const struct 
 		int64_t ended_ns = MIN(request->ended_ns, to_ns);
 		const struct party *party;
 
-		if (request->device != device || request->issued_ns >= to_ns)
+		if (request->device != wait->device || request->issued_ns >= to_ns ||
+		    (wait->reason == REASON_DIRTY_LIMIT && !request->is_write))
 			continue;
 		party = party_of(&history->parties, request->process);
 		if (!party)

@@ -159,7 +159,8 @@ int stalls_add_wait(struct stalls *stalls, struct history *history, const struct
 		MAX(wait->ended_ns - (wait->duration_ns - wait->certain_ns), wait->start_ns);
 	struct stall *stall;
 
-	if (likely(!is_imposed(wait) && !is_slow(wait)) || (wait->stack && wait->stack->syncs_all))
+	if (likely(!is_imposed(wait) && !is_slow(wait)) || party->kind != PARTY_PROCESS ||
+	    (wait->stack && wait->stack->syncs_all))
 		return 0;
 	stall = map_get_or_add(&stalls->open, stall_key(party, wait), sizeof(*stall));
 	if (!stall || (stall->count && wait->start_ns - stall->end_ns > MAX_GAP_NS &&
