@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analyze/anonymizer.h"
 #include "analyze/party.h"
 #include "analyze/track/dispatcher.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@ struct analysis {
 	struct analysis_options options;
 	struct trace *trace;
 	struct dispatcher *dispatcher;
+	struct anonymizer *anonymizer; /* NULL unless the user asked for it */
 	struct trace_info info;
 	struct warnings warnings;
 	const struct event *batch; /* read, and not yet dispatched */
@@ -82,6 +84,8 @@ static int place_window(void *arg)
 
 	if (needs_clock && info->totals->wall_zero_ns == TIME_ABSENT)
 		return -ENOMSG;
+	if (info->totals->wall_zero_ns != TIME_ABSENT)
+		info->zero_of_day_ns = info_since_midnight(info, 0);
 	info->filter.start_ns = MAX(place_bound(analysis, &options->start, 0), 0);
 	info->filter.end_ns = place_bound(analysis, &options->end, INT64_MAX);
 	return 0;
@@ -107,6 +111,8 @@ static int create_dispatcher(struct analysis *analysis)
 	info->names = options->names;
 	info->name_count = options->name_count;
 	info->has_start = options->start.kind != BOUND_OPEN;
+	info->time_of_day = options->time_of_day;
+	info->zero_of_day_ns = TIME_ABSENT;
 	info->warnings = &analysis->warnings;
 	info->totals = dispatcher_totals(analysis->dispatcher);
 	info->devices = dispatcher_devices(analysis->dispatcher);
@@ -167,6 +173,19 @@ static int open_meta(struct analysis *analysis, struct error *error)
 	return 0;
 }
 
+static int start_anonymizing(struct analysis *analysis, struct error *error)
+{
+	static const char *const names[] = { "trace" };
+
+	analysis->anonymizer = anonymizer_create();
+	if (!analysis->anonymizer)
+		return -ENOMEM;
+	analysis->info.names = names;
+	analysis->info.name_count = ARRAY_SIZE(names);
+	meta_rewrite(analysis->info.meta, anonymize_record, analysis->anonymizer);
+	return anonymize_filter(analysis->anonymizer, &analysis->info.filter, error);
+}
+
 int analysis_open(struct analysis **opened, const struct analysis_options *options,
 		  struct error *error)
 {
@@ -178,6 +197,7 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 	if (!analysis)
 		return -ENOMEM;
 	analysis->options = *options;
+	analysis->warnings.edit = options->anonymize ? anonymize_warning : NULL;
 	trace_options = (struct trace_options){ .names = options->names,
 						.name_count = options->name_count,
 						.prefetch = true,
@@ -189,6 +209,8 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 	result = trace_open(&analysis->trace, &trace_options, error);
 	result = result ?: open_meta(analysis, error);
 	result = result ?: create_dispatcher(analysis);
+	if (!result && options->anonymize)
+		result = start_anonymizing(analysis, error);
 	if (result) {
 		analysis_free(analysis);
 		return result;
@@ -200,9 +222,13 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 static int dispatch_batch(struct analysis *analysis, struct error *error)
 {
 	const struct analysis_options *options = &analysis->options;
-	int result = dispatcher_feed(analysis->dispatcher, analysis->batch, analysis->batch_count,
-				     error);
+	const struct event *events = analysis->batch;
+	int result;
 
+	if (analysis->anonymizer &&
+	    !(events = anonymize_events(analysis->anonymizer, events, analysis->batch_count)))
+		return -ENOMEM;
+	result = dispatcher_feed(analysis->dispatcher, events, analysis->batch_count, error);
 	if (result == -ENOMSG)
 		return error_set(error, ENOMSG,
 				 "%s does not record the wall clock; give --start and --end as "
@@ -359,6 +385,7 @@ void analysis_free(struct analysis *analysis)
 	interval_union_free(&analysis->info.losses);
 	meta_free(analysis->info.meta);
 	trace_free(analysis->trace);
+	anonymizer_free(analysis->anonymizer);
 	free(analysis);
 }
 
@@ -370,4 +397,9 @@ int analysis_guard_output(const struct analysis *analysis, const char *path, str
 bool analysis_is_live(const struct analysis *analysis)
 {
 	return trace_is_live(analysis->trace);
+}
+
+bool analysis_fingerprint(const struct analysis *analysis, uint64_t *fingerprint)
+{
+	return trace_fingerprint(analysis->trace, fingerprint);
 }

@@ -24,6 +24,7 @@ struct analysis_options {
 	bool is_streaming; /* results come as a pipe is read, so its side files are not awaited */
 	struct filter filter; /* its time window comes from the two bounds */
 	struct time_bound start, end;
+	bool time_of_day, anonymize;
 	const volatile sig_atomic_t *stop; /* may be NULL; once set, the trace ends there */
 	/* If set, this is called after each step, to flush output and show progress. */
 	int (*after_batch)(void *arg, const struct trace *trace);
@@ -52,6 +53,7 @@ int analysis_step(struct analysis *analysis, struct error *error);
 int analysis_run(struct analysis *analysis, struct error *error);
 void analysis_free(struct analysis *analysis);
 
-/* These two work like trace_guard_output() and trace_is_live(). */
+/* These work like trace_guard_output(), trace_is_live() and trace_fingerprint(). */
 int analysis_guard_output(const struct analysis *analysis, const char *path, struct error *error);
 bool analysis_is_live(const struct analysis *analysis);
+bool analysis_fingerprint(const struct analysis *analysis, uint64_t *fingerprint);

@@ -57,7 +57,7 @@ struct process process_from_samples(struct meta *meta, uint32_t pid, uint64_t cl
 	return process;
 }
 
-static enum party_kind kind_of_name(const char *name)
+enum party_kind party_kind_of(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(helper_threads); i++)
 		if (name[0] == helper_threads[i].pattern[0] &&
@@ -69,7 +69,7 @@ static enum party_kind kind_of_name(const char *name)
 struct party party_from_process(const struct process *process)
 {
 	const char *name = process->program ?: process->name;
-	struct party party = { "(unknown)", .kind = kind_of_name(name),
+	struct party party = { "(unknown)", .kind = party_kind_of(name),
 			       .is_known = process->pid || name[0] };
 
 	if (!strncmp(name, "kworker/", strlen("kworker/")))

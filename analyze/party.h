@@ -36,6 +36,8 @@ void process_read_context(struct process *process, struct meta *meta, uint64_t c
 /* Describes a thread that only the samples know of. Its `index` is meaningless. */
 struct process process_from_samples(struct meta *meta, uint32_t pid, uint64_t clock_ns);
 
+/* Tells the kernel's own threads from the rest, by a thread's name. */
+enum party_kind party_kind_of(const char *name);
 /* Returns the process's party as a value, with no index. */
 struct party party_from_process(const struct process *process);
 /* Returns a hash that is the same for all the processes of one party. */

@@ -12,9 +12,11 @@
 struct trace_info {
 	const char *const *names; /* of the trace, as the user typed them */
 	size_t name_count;
-	struct filter filter; /* its window is placed before the first batch */
-	bool has_start;       /* whether the user gave --start */
-	struct meta *meta;    /* the capture's .meta.json and side files, or NULL */
+	struct filter filter;   /* its window is placed before the first batch */
+	bool has_start;         /* whether the user gave --start */
+	bool time_of_day;       /* whether the user gave -t */
+	int64_t zero_of_day_ns; /* time zero, from midnight; negative while unknown */
+	struct meta *meta;      /* the capture's .meta.json and side files, or NULL */
 	struct warnings *warnings;
 	const struct trace_totals *totals;
 	const struct trace_devices *devices;
@@ -49,6 +51,12 @@ int32_t info_utc_offset(const struct trace_info *info);
 /* These two need the wall clock to be known. The label is "03:00:15.250", as --start reads it. */
 int64_t info_since_midnight(const struct trace_info *info, int64_t time_ns);
 struct label info_time_of_day(const struct trace_info *info, int64_t time_ns);
+
+/* Returns what a table's `zero_of_day_ns` takes. */
+static inline const int64_t *info_zero_of_day(const struct trace_info *info)
+{
+	return info->time_of_day ? &info->zero_of_day_ns : NULL;
+}
 
 /* Plain iosnoop prints latencies but no times. This is known only once the trace has been read. */
 static inline bool info_has_times(const struct trace_info *info)

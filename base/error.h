@@ -18,6 +18,7 @@ enum exit_status {
 	STATUS_USAGE = 2,
 	STATUS_STRICT = 3,
 	STATUS_REGRESSION = 4,
+	STATUS_FINDING = 5,
 };
 
 void error_describe(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);

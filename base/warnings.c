@@ -42,12 +42,17 @@ void warnings_add(struct warnings *warnings, const char *kind, const char *forma
 	va_end(arguments);
 	text_sanitize(warning->message, sizeof(warning->message), warning->message,
 		      strlen(warning->message));
+	if (warnings->edit)
+		warnings->edit(warning);
 }
 
 void warnings_move(struct warnings *warnings, struct warnings *from)
 {
-	for (size_t i = 0; i < from->count && warnings->count < MAX_WARNINGS; i++)
+	for (size_t i = 0; i < from->count && warnings->count < MAX_WARNINGS; i++) {
+		if (warnings->edit)
+			warnings->edit(&from->list[i]);
 		warnings->list[warnings->count++] = from->list[i];
+	}
 	from->count = 0;
 }
 

@@ -18,6 +18,7 @@ struct warning {
 struct warnings {
 	struct warning list[MAX_WARNINGS];
 	size_t count;
+	void (*edit)(struct warning *warning); /* If set, this may change each new warning. */
 };
 
 /* The message may quote untrusted bytes. Past the limit for its kind it is only counted. */

@@ -69,6 +69,8 @@ const char *trace_base_path(const struct trace *trace);
  * name for messages. Both last as long as the trace.
  */
 const char *trace_attachment(const struct trace *trace, const char *suffix, const char **name);
+/* Gets a hash of the files' content. Returns false for a pipe, which cannot be read twice. */
+bool trace_fingerprint(const struct trace *trace, uint64_t *fingerprint);
 /* Returns a name such as "sda" if the input or the name of a file tells it, and otherwise NULL. */
 const char *trace_device_name(const struct trace *trace, uint32_t device);
 

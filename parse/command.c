@@ -9,6 +9,7 @@ const char *const page_formats[] = { "text", "json", "csv", "html", NULL };
 enum {
 	FORMAT = OPTION_LONG_ONLY,
 	STRICT,
+	ANONYMIZE,
 	CONTEXT
 };
 
@@ -20,6 +21,10 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 		return options->format = option_choice(argument, options->formats, error);
 	if (key == STRICT)
 		options->strict = true;
+	else if (key == ANONYMIZE)
+		options->analysis.anonymize = true;
+	else if (key == 't')
+		options->analysis.time_of_day = true;
 	else if (key == CONTEXT)
 		options->analysis.context_name = argument;
 	else
@@ -58,6 +63,8 @@ bool command_parse(const struct command *command, int argc, char **argv,
 	const struct option_spec specs[] = {
 		{ FORMAT, "format", "FORMAT", formats },
 		{ 'o', "output", "FILE", "write to this file, not to standard output" },
+		{ 't', "time-of-day", NULL, "show the time of day, not seconds into the trace" },
+		{ ANONYMIZE, "anonymize", NULL, "replace host, process, cgroup and file names" },
 		{ STRICT, "strict", NULL, "exit with 3 if there is any warning" },
 		{ CONTEXT, "context", "NAME",
 		  "take names and files from NAME.meta.json, as for a pipe" },
@@ -152,25 +159,31 @@ int command_finish(const struct command_options *options, struct output *output,
 	return console_finish(warnings, options->strict, result, error);
 }
 
-int command_main(const struct command *command, int argc, char **argv)
+int command_run(const struct command *command, struct command_options *options)
 {
-	struct command_options options;
 	struct analysis *analysis = NULL;
 	struct output *output = NULL;
 	struct error error = { 0 };
 	int status, result;
 
-	if (!command_parse(command, argc, argv, &options, &status))
-		return status;
-	result = command_open_analysis(&analysis, &options, &error);
-	result = result ?: console_open_output(&output, options.output_path, &error);
-	options.watch.output = output;
+	result = command_open_analysis(&analysis, options, &error);
+	result = result ?: console_open_output(&output, options->output_path, &error);
+	options->watch.output = output;
 	if (!result)
-		result =
-			command->run(command->options.settings, &options, analysis, output, &error);
+		result = command->run(command->options.settings, options, analysis, output, &error);
 	status =
-		command_finish(&options, output,
-			       analysis ? analysis_info(analysis)->warnings : NULL, result, &error);
+		command_finish(options, output, analysis ? analysis_info(analysis)->warnings : NULL,
+			       result, &error);
 	analysis_free(analysis);
 	return status;
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+	struct command_options options;
+	int status;
+
+	return command_parse(command, argc, argv, &options, &status)
+		       ? command_run(command, &options)
+		       : status;
 }

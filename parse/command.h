@@ -47,6 +47,9 @@ struct option_group filter_options(struct analysis_options *options);
 /* Does all of a subcommand that reads one capture. Returns its exit status. */
 int command_main(const struct command *command, int argc, char **argv);
 
+/* Does the part of that which follows command_parse(). */
+int command_run(const struct command *command, struct command_options *options);
+
 /* Passes the whole trace through a view, and frees it. A NULL view means a lack of memory. */
 int command_run_view(struct analysis *analysis, const struct view_type *type, void *view,
 		     struct error *error);

@@ -14,6 +14,11 @@ int stacks_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+int workload_main(int argc, char **argv);
+
+/* These are the two forms of `export --format parquet`. The second returns the exit status. */
+int export_parquet_file(struct analysis *analysis, struct output *output, struct error *error);
+int export_parquet_folder(const struct command_options *options);
 
 /* Fails with the message for a capture that lacks `what`, which iocap's `flag` records. */
 int command_lacks(const struct trace_info *info, const char *what, const char *flag,
@@ -37,5 +42,6 @@ int command_build_page(json_t **root, const struct command_options *options,
 	"  waits TRACE...       what threads waited for, and for how long\n"                       \
 	"  stacks TRACE...      the kernel stacks of requests or waits, as a flame graph too\n"    \
 	"  explain TRACE ID     why that request, or with --wait that wait, was slow\n"            \
+	"  workload TRACE...    the working set, and how large a cache it needs\n"                 \
 	"  diff BEFORE AFTER    what changed between two traces or saved reports\n"                \
-	"  export TRACE...      the trace for blktrace's tools, fio or Perfetto"
+	"  export TRACE...      the trace for blktrace's tools, fio, Perfetto, DuckDB or Spark"

@@ -14,8 +14,8 @@ static const struct {
 } commands[] = {
 	{ "report", report_main }, { "requests", requests_main }, { "iostat", iostat_main },
 	{ "top", top_main },       { "files", files_main },       { "explain", explain_main },
-	{ "diff", diff_main },     { "export", export_main },     { "waits", waits_main },
-	{ "stacks", stacks_main },
+	{ "diff", diff_main },     { "export", export_main },     { "workload", workload_main },
+	{ "waits", waits_main },   { "stacks", stacks_main },
 };
 
 static const struct command_help help = { .name = "ioparse" };

@@ -53,7 +53,7 @@ struct backend {
 	void (*cells)(struct document *doc, const char *const *cells);
 };
 
-extern const struct backend backend_text, backend_json, backend_csv, backend_html;
+extern const struct backend backend_text, backend_json, backend_csv, backend_html, backend_parquet;
 /* This is indexed by enum format. */
 extern const struct backend *const backends[];
 

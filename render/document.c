@@ -34,6 +34,8 @@ struct value column_value(const struct column *column, const json_t *row)
 {
 	if (column->type == TYPE_TEXT)
 		return value_text(tree_string(row, column_path(column)));
+	if (column->type == TYPE_BOOLEAN)
+		return value_integer(tree_is_true(row, column_path(column)));
 	if (type_is_real(column->type))
 		return value_real(tree_number(row, column_path(column)));
 	return value_measure(tree_integer(row, column_path(column)));

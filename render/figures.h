@@ -8,13 +8,14 @@
 enum value_type {
 	TYPE_TEXT, /* It may come from a trace, so every format sanitizes it. */
 	/* These types are stored as integers. */
-	TYPE_INTEGER,  /* 1234567, so that an ID or a sector can be pasted into a command */
-	TYPE_COUNT,    /* 1,234,567 */
-	TYPE_DURATION, /* 35.1 ms, from nanoseconds */
-	TYPE_TIME,     /* 1.250000, from nanoseconds since time zero */
-	TYPE_BYTES,    /* 4 KiB */
-	TYPE_SECTORS,  /* 4 KiB, from 8 */
-	TYPE_BOOLEAN,  /* true or false in every format, from 1 or 0 */
+	TYPE_INTEGER,   /* 1234567, so that an ID or a sector can be pasted into a command */
+	TYPE_COUNT,     /* 1,234,567 */
+	TYPE_DURATION,  /* 35.1 ms, from nanoseconds */
+	TYPE_TIME,      /* 1.250000, from nanoseconds since time zero */
+	TYPE_BYTES,     /* 4 KiB */
+	TYPE_SECTORS,   /* 4 KiB, from 8 */
+	TYPE_BOOLEAN,   /* true or false in every format, from 1 or 0 */
+	TYPE_TIMESTAMP, /* 2026-03-14T03:00:15.250000+01:00, from microseconds since 1970 */
 	/* These types are stored as reals. */
 	TYPE_REAL,             /* 1234.50 */
 	TYPE_NUMBER,           /* 1.25 or 1,235 */

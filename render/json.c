@@ -52,6 +52,10 @@ static int put_row(struct table *table, const struct value *values)
 			output->cursor = stpcpy(at, "null");
 		else if (columns[i].type == TYPE_TEXT)
 			output->cursor = put_text(at, values[i].text);
+		else if (columns[i].type == TYPE_TIMESTAMP)
+			output->cursor = stpcpy(
+				put_plain_number(stpcpy(at, "\""), TYPE_TIMESTAMP, &values[i]),
+				"\"");
 		else
 			output->cursor = put_plain_number(at, columns[i].type, &values[i]);
 	}

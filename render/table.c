@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/array.h"
 #include "base/digits.h"
@@ -9,12 +10,12 @@
 
 /* Below this, a real that is counted in millionths fits an integer. */
 #define MAX_PLAIN_REAL 1e12
+#define US_PER_S 1000000
 
 const struct backend *const backends[] = {
-	[FORMAT_TEXT] = &backend_text,
-	[FORMAT_JSON] = &backend_json,
-	[FORMAT_CSV] = &backend_csv,
-	[FORMAT_HTML] = &backend_html,
+	[FORMAT_TEXT] = &backend_text,       [FORMAT_JSON] = &backend_json,
+	[FORMAT_CSV] = &backend_csv,         [FORMAT_HTML] = &backend_html,
+	[FORMAT_PARQUET] = &backend_parquet,
 };
 
 char *put_sanitized(char *target, const char *text)
@@ -43,8 +44,35 @@ char *put_real(char *target, double real, int decimals)
 	return put_digits(target, scaled % scale, decimals);
 }
 
+static char *put_field(char *target, char separator, uint64_t value, int digits)
+{
+	*target++ = separator;
+	return put_digits(target, value, digits);
+}
+
+/* strftime() would take longer than all the rest of a row. */
+static char *put_timestamp(char *target, const struct value *value)
+{
+	time_t seconds = value->integer / US_PER_S + value->utc_offset_s;
+	int offset_minutes = abs(value->utc_offset_s / 60);
+	struct tm time = { 0 };
+
+	gmtime_r(&seconds, &time);
+	target = put_digits(target, time.tm_year + 1900, 4);
+	target = put_field(target, '-', time.tm_mon + 1, 2);
+	target = put_field(target, '-', time.tm_mday, 2);
+	target = put_field(target, 'T', time.tm_hour, 2);
+	target = put_field(target, ':', time.tm_min, 2);
+	target = put_field(target, ':', time.tm_sec, 2);
+	target = put_field(target, '.', value->integer % US_PER_S, 6);
+	target = put_field(target, value->utc_offset_s < 0 ? '-' : '+', offset_minutes / 60, 2);
+	return put_field(target, ':', offset_minutes % 60, 2);
+}
+
 char *put_plain_number(char *target, enum value_type type, const struct value *value)
 {
+	if (unlikely(type == TYPE_TIMESTAMP))
+		return put_timestamp(target, value);
 	if (type == TYPE_BOOLEAN)
 		return stpcpy(target, value->integer ? "true" : "false");
 	if (!type_is_real(type)) {
@@ -122,8 +150,11 @@ int table_note(struct table *table, const char *format, ...)
 
 int table_finish(struct table *table, const struct warnings *warnings)
 {
+	const int64_t *zero_of_day_ns = table->options.zero_of_day_ns;
 	int result = table->block_count ? 0 : begin_block(table);
 
+	if (!result && zero_of_day_ns && *zero_of_day_ns < 0)
+		result = table_note(table, "The trace does not record the time of day.");
 	result = result ?: table_break(table);
 	if (!result && table->backend->finish)
 		table->backend->finish(table, warnings);

@@ -14,6 +14,7 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_CSV,
 	FORMAT_HTML, /* Only documents have this format. */
+	FORMAT_PARQUET,
 };
 
 struct document;
@@ -40,6 +41,7 @@ struct column {
 /* A null value is null in JSON, empty in CSV and "-" in text. A zeroed value is null. */
 struct value {
 	bool is_set;
+	int32_t utc_offset_s; /* A timestamp is written in this zone. */
 	union {
 		const char *text;
 		int64_t integer;
@@ -66,6 +68,13 @@ static inline struct value value_measure(int64_t measure)
 	return (struct value){ measure >= 0, .integer = measure };
 }
 
+/* `zero_ns` is time zero on the wall clock. It is negative if unknown, which gives null. */
+static inline struct value value_timestamp(int64_t zero_ns, int64_t time_ns, int32_t utc_offset_s)
+{
+	return (struct value){ zero_ns >= 0 && time_ns >= 0, utc_offset_s,
+			       .integer = (int64_t)(((uint64_t)zero_ns + time_ns) / NS_PER_US) };
+}
+
 /* NAN and the infinities become null. */
 static inline struct value value_real(double real)
 {
@@ -82,6 +91,13 @@ static inline struct value value_real(double real)
 #define COLUMN_OF(value, ...) { __VA_ARGS__ },
 #define VALUE_OF(value, ...) value,
 
+/* Parquet begins every row with these columns of text. */
+struct table_constants {
+	const char *const *keys;
+	const struct value *values;
+	size_t count;
+};
+
 struct table_options {
 	enum format format;
 	/* JSON is { "schema": 1, KEY: [rows], "notes": [...], "warnings": [...] }. */
@@ -89,6 +105,10 @@ struct table_options {
 	const struct column *columns; /* These must outlive the table. */
 	size_t column_count;
 	bool fit; /* Text holds the rows of each block and fits the columns to them. */
+	/* If this is set, text shows times of day. It is negative if the trace has no clock. */
+	const int64_t *zero_of_day_ns;
+	const struct table_constants
+		*constants; /* Parquet needs these, and the rest ignore them. */
 };
 
 struct table;

@@ -65,6 +65,30 @@ static char *put_value(char *target, enum value_type type, const struct value *v
 	}
 }
 
+static bool shows_time_of_day(const struct table *table, const struct column *column)
+{
+	return column->type == TYPE_TIME && table->options.zero_of_day_ns &&
+	       *table->options.zero_of_day_ns >= 0;
+}
+
+/* Writes the column's heading if `value` is NULL. A time of day drops its heading's "(s)". */
+static char *put_cell(char *target, const struct table *table, const struct column *column,
+		      const struct value *value)
+{
+	uint64_t us, seconds;
+
+	if (likely(!shows_time_of_day(table, column)) || (value && !value->is_set))
+		return value ? put_value(target, column->type, value)
+			     : stpcpy(target, column->heading);
+	if (!value)
+		return target + sprintf(target, "%*.*s", (int)strlen("03:00:15.250000"),
+					(int)strcspn(column->heading, "("), column->heading);
+	us = ((uint64_t)*table->options.zero_of_day_ns + value->integer) / NS_PER_US;
+	seconds = us / 1000000;
+	return target + sprintf(target, "%02d:%02d:%02d.%06d", (int)(seconds / 3600 % 24),
+				(int)(seconds / 60 % 60), (int)(seconds % 60), (int)(us % 1000000));
+}
+
 /*
  * Spaces are owed until the next cell needs them, so that no line ends in one and the columns after
  * an overlong cell fall back into line. If `values` is NULL, this writes the headings.
@@ -82,10 +106,11 @@ static int put_streamed_row(struct table *table, const struct value *values)
 
 		if (!column->heading)
 			continue;
-		end = values ? put_value(text, column->type, &values[i])
-			     : stpcpy(text, column->heading);
+		end = put_cell(text, table, column, values ? &values[i] : NULL);
 		padding = MAX(column->width, (int)strlen(column->heading)) -
 			  (aligns_left ? width_of(text, end - text) : (int)(end - text));
+		if (unlikely(shows_time_of_day(table, column)))
+			padding = MAX(padding, 0);
 		spaces = MIN(MAX(owed + (aligns_left ? 0 : padding), min_spaces), MAX_PADDING);
 		at = output_reserve(output, MAX_PADDING + MAX_CELL_TEXT);
 		memset(at, ' ', spaces);
@@ -111,9 +136,8 @@ static int put_fitted_row(struct table *table, const struct value *values)
 
 		if (!column->heading)
 			continue;
-		if (values)
-			*put_value(text, column->type, &values[i]) = '\0';
-		if (scols_line_set_data(line, shown++, values ? text : column->heading))
+		*put_cell(text, table, column, values ? &values[i] : NULL) = '\0';
+		if (scols_line_set_data(line, shown++, text))
 			return -ENOMEM;
 	}
 	return 0;

@@ -12,6 +12,8 @@
 #define RUN_HASH_BITS 11
 /* This bounds the search where many runs end at one sector. */
 #define MAX_RUN_PROBES 8
+/* Random I/O resumes a run by chance now and then, but seldom this often in a row. */
+#define MIN_RESUMED_RUN_IOS 4
 
 struct run {
 	uint64_t end_sector;
@@ -21,6 +23,11 @@ struct run {
 	uint16_t older; /* the jump that suspended the next run in the same hash chain */
 	bool resumed;
 };
+
+static inline bool run_is_sequential(const struct run *run)
+{
+	return run->ios >= (run->resumed ? MIN_RESUMED_RUN_IOS : 2);
+}
 
 /* A zeroed detector has seen no I/O. */
 struct run_detector {
@@ -73,7 +80,7 @@ static inline void run_detector_extend(struct run_detector *detector, uint32_t s
 	detector->current.ios++;
 }
 
-/* Adds any I/O and returns its run. The I/O is sequential if that run has more than one. */
+/* Adds any I/O and returns its run. */
 static inline struct run *run_detector_add(struct run_detector *detector, uint64_t sector,
 					   uint32_t sectors)
 {

@@ -274,6 +274,12 @@ static inline int64_t request_start_ns(const struct request *request)
 	return request->queued_ns != TIME_ABSENT ? request->queued_ns : request->first_event_ns;
 }
 
+/* This tells a request's first D from those that follow a requeue. */
+static inline bool request_is_first_issue(const struct request *request)
+{
+	return !request->requeues || request->issued_ns == request->last_issued_ns;
+}
+
 static inline uint32_t request_merges(const struct request *request)
 {
 	return request->back_merges + request->front_merges + request->request_merges +

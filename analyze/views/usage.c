@@ -56,9 +56,10 @@ int usage_table_open(struct usage_table *usage, struct output *output, const cha
 		return -E2BIG;
 	memcpy(usage->columns, columns, column_count * sizeof(*columns));
 	usage->clock.length_ns = usage->options.interval_ns;
-	usage->table = table_open(output, &(struct table_options){ usage->options.format, key,
-								   usage->columns, column_count,
-								   .fit = true });
+	usage->table = table_open(
+		output, &(struct table_options){ usage->options.format, key, usage->columns,
+						 column_count, .fit = true,
+						 .zero_of_day_ns = info_zero_of_day(usage->info) });
 	return usage->table ? 0 : -ENOMEM;
 }
 

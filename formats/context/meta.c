@@ -118,7 +118,18 @@ void meta_refresh(struct meta *meta)
 		return;
 	meta->first_heading = meta->heading;
 	meta->heading = copy;
+	if (meta->rewrite)
+		meta->rewrite(meta->rewrite_arg, copy);
 	index_devices(meta);
+}
+
+void meta_rewrite(struct meta *meta, void (*rewrite)(void *arg, json_t *record), void *arg)
+{
+	if (!meta)
+		return;
+	meta->rewrite = rewrite;
+	meta->rewrite_arg = arg;
+	rewrite(arg, meta->heading);
 }
 
 void meta_free(struct meta *meta)

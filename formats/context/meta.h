@@ -21,6 +21,8 @@ struct meta *meta_open_attached(const struct trace *trace, struct warnings *warn
 /* Takes up the final meta file, which a pipe brings only at its end. */
 void meta_refresh(struct meta *meta);
 void meta_free(struct meta *meta);
+/* Lets `rewrite` change the meta file's document now, and each record as it is read. */
+void meta_rewrite(struct meta *meta, void (*rewrite)(void *arg, json_t *record), void *arg);
 
 /*
  * Given the trace's first batch, tells whether the meta is of the same capture, and warns if not.

@@ -22,6 +22,8 @@ struct meta {
 	const char *heading_path;
 	struct map devices; /* number -> its object in the heading */
 	struct string_pool strings;
+	void (*rewrite)(void *arg, json_t *record); /* may be NULL */
+	void *rewrite_arg;
 
 	/* These are loaded when first needed. */
 	struct task_list *tasks;

@@ -14,7 +14,7 @@
 #define MAX_META_BYTES (16 << 20)
 
 struct side_file {
-	struct warnings *warnings;
+	const struct meta *meta;
 	struct context_source *source;
 	FILE *stream;
 	json_t *record;
@@ -104,7 +104,7 @@ struct side_file *side_file_open(struct meta *meta, enum context_file kind)
 	file = calloc(1, sizeof(*file));
 	if (!file)
 		return NULL;
-	file->warnings = meta->warnings;
+	file->meta = meta;
 	file->source = &meta->sources[kind];
 	file->stream = open_stream(meta, kind);
 	if (!file->stream || !read_line(file)) {
@@ -131,9 +131,13 @@ const json_t *side_file_next(struct side_file *file, const char *needed)
 			continue;
 		json_decref(file->record);
 		file->record = json_loadb(file->line, file->length, 0, NULL);
-		if (json_is_object(file->record))
-			return file->record;
-		side_file_reject(file, "not a JSON object");
+		if (!json_is_object(file->record)) {
+			side_file_reject(file, "not a JSON object");
+			continue;
+		}
+		if (file->meta->rewrite)
+			file->meta->rewrite(file->meta->rewrite_arg, file->record);
+		return file->record;
 	}
 	return NULL;
 }
@@ -143,7 +147,7 @@ void side_file_reject(struct side_file *file, const char *reason)
 	if (file->source->warned)
 		return;
 	file->source->warned = true;
-	warnings_add(file->warnings, "context-damaged",
+	warnings_add(file->meta->warnings, "context-damaged",
 		     "%s, line %" PRIu64 ": %s; such lines are skipped", file->source->path,
 		     file->line_number, reason);
 }

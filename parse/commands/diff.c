@@ -41,6 +41,10 @@ static int check(void *settings, struct command_options *options, struct error *
 			"name two traces or saved reports, not %zu; for a set of files give "
 			"its base name or its folder",
 			options->analysis.name_count);
+	if (options->analysis.anonymize)
+		return error_set(error, EINVAL,
+				 "a diff shows the names that it is given; save both sides with "
+				 "`ioparse report --anonymize --format json`, and compare those");
 	memcpy(diff->sources, options->analysis.names, sizeof(diff->sources));
 	if (!strcmp(diff->sources[BEFORE], "-") && !strcmp(diff->sources[AFTER], "-"))
 		return error_set(error, EINVAL, "only one of the two can come from standard input");

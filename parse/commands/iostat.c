@@ -13,7 +13,6 @@ static const struct option_spec specs[] = {
 	{ OPTION_INTERVAL, "interval", "DURATION", "the length of a row, from 1ms (default 1s)" },
 	{ OPTION_STYLE, "style", "STYLE", "extended (default), short, classic, sar or vmstat" },
 	{ OPTION_PARTITIONS, "partitions", NULL, "add a row for each partition" },
-	{ 't', "time-of-day", NULL, "show the time of day, not seconds into the trace" },
 	{ 0 },
 };
 
@@ -29,11 +28,8 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 		return 0;
 	case OPTION_STYLE:
 		return settings->style = option_choice(argument, iostat_style_names, error);
-	case OPTION_PARTITIONS:
-		settings->partitions = true;
-		return 0;
 	default:
-		settings->time_of_day = true;
+		settings->partitions = true;
 		return 0;
 	}
 }

@@ -21,7 +21,8 @@ BYTES_PER_EVENT = 52
 GROWTH = 10
 VIEWS = [["-i"], ["-O", "-d", "/dev/null", "-i"], ["report"], ["report", "--format", "html"], ["requests"],
          ["iostat"], ["top"], ["files", "--context", "open"], ["explain", "--slowest", "1"], ["diff", "before.json"],
-         ["export", "--op", "write"], ["export", "--format", "fio"], ["export", "--format", "perfetto"]]
+         ["export", "--op", "write"], ["export", "--format", "fio"], ["export", "--format", "perfetto"],
+         ["export", "--format", "parquet"], ["workload"]]
 
 
 def row(*cells):

@@ -12,7 +12,6 @@ struct iostat_options {
 	int64_t interval_ns;
 	int style; /* an index into iostat_style_names */
 	enum format format;
-	bool time_of_day; /* in text, where the trace knows it */
 	bool partitions;
 };
 

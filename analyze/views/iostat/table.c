@@ -61,7 +61,7 @@ static bool is_text(const struct iostat *iostat)
 
 static bool shows_time_of_day(const struct iostat *iostat)
 {
-	return iostat->options.time_of_day && iostat->info->totals->wall_zero_ns != TIME_ABSENT;
+	return iostat->info->time_of_day && iostat->info->totals->wall_zero_ns != TIME_ABSENT;
 }
 
 static int open_table(struct iostat *iostat)
@@ -253,7 +253,7 @@ static int note_missing(struct iostat *iostat)
 
 	if (!iostat->intervals.last.row_count)
 		return table_note(iostat->table, "No device was traced in the time selected.");
-	if (iostat->options.time_of_day && !shows_time_of_day(iostat) &&
+	if (iostat->info->time_of_day && !shows_time_of_day(iostat) &&
 	    table_note(iostat->table, "The trace does not record the time of day."))
 		return -ENOMEM;
 	if (iostat->options.partitions &&

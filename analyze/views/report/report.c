@@ -7,13 +7,15 @@
 #include "analyze/views/report/sections.h"
 #include "analyze/views/stacks/stacks.h"
 #include "analyze/views/waits/waits.h"
+#include "analyze/views/workload/workload.h"
 
 /* The verdict may rest on a finding. Trust is last, since any other section may warn. */
 static const struct section *const sections[] = {
 	&frame_section,          &statistics_section, &load_section,    &stack_section,
 	&waits_section,          &findings_section,   &verdict_section, &capture_section,
 	&reconciliation_section, &dirtiers_section,   &files_section,   &charts_section,
-	&blocked_section,        &slices_section,     &stacks_section,  &trust_section,
+	&blocked_section,        &slices_section,     &stacks_section,  &workload_section,
+	&trust_section,
 };
 
 struct report {

@@ -6,8 +6,6 @@
 
 #define MAX_HOT_REGIONS 5
 #define MIN_PATTERN_SHARE 0.8
-/* Random I/O resumes a run by chance now and then, but seldom this often in a row. */
-#define MIN_RESUMED_RUN_IOS 4
 
 enum direction {
 	FORWARD,
@@ -42,7 +40,7 @@ struct seeks {
 
 static int count_run(struct run_totals *totals, const struct run *run)
 {
-	if (run->ios < (run->resumed ? MIN_RESUMED_RUN_IOS : 2))
+	if (!run_is_sequential(run))
 		return 0;
 	totals->sequential += run->ios - 1;
 	return histogram_add(&totals->ios, run->ios) |

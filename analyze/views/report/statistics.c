@@ -99,8 +99,7 @@ static const struct device *select_record(const struct filter *filter, const str
 	if (record->kind == RECORD_BIO_QUEUED || record->kind == RECORD_BIO_ENDED)
 		return filter_selects_bio(filter, record->bio) ? record->bio->device : NULL;
 	if (record->kind != RECORD_REQUEST_ENDED &&
-	    (record->kind != RECORD_REQUEST_ISSUED ||
-	     (request->requeues && request->issued_ns != request->last_issued_ns)))
+	    (record->kind != RECORD_REQUEST_ISSUED || !request_is_first_issue(request)))
 		return NULL;
 	return filter_selects_request(filter, request) ? request->device : NULL;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/views/files/files.h"
+#include "analyze/views/requests/seeks.h"
 #include "base/ranking.h"
 
 /* A table of unfinished requests shows stage and age in place of the times that they lack. */
@@ -68,6 +69,30 @@
 	  "The request on the device above; null unless that is traced") \
 	X(value_text(file), "file", HEADING_IF(with_file, "FILE"), TYPE_TEXT, 0, \
 	  "The file that holds most of its sectors; null if unknown") \
+	X(time_of_day(requests, request->ended_ns), "time_of_day", NULL, TYPE_TIMESTAMP, 0, \
+	  "The date and time at which it ended; null if the trace has no wall clock") \
+	X(value_text(partition ? device_title(partition) : NULL), "partition", NULL, TYPE_TEXT, 0, \
+	  "The partition that it came through; null if there is none") \
+	X(value_text(process->cgroup), "cgroup", NULL, TYPE_TEXT, 0, \
+	  "The cgroup of the thread that submitted it; null if unknown") \
+	X(seek->is_known ? value_integer(seek->sectors) : VALUE_NULL, "seek_sectors", NULL, \
+	  TYPE_INTEGER, 0, \
+	  "Its distance from the end of the previous read or write; null for the first") \
+	X(seek->is_known ? value_integer(seek->is_sequential) : VALUE_NULL, "sequential", NULL, \
+	  TYPE_BOOLEAN, 0, \
+	  "Whether it continued a run; null where seek_sectors is") \
+	X(was_issued && request->queued_ns != TIME_ABSENT ? \
+		  value_integer(request->queued_on_arrival) : VALUE_NULL, \
+	  "queued_on_arrival", NULL, TYPE_INTEGER, 0, \
+	  "Requests in the queue when it arrived; null without Q and D events") \
+	X(was_issued ? value_integer(request->in_device_on_arrival) : VALUE_NULL, \
+	  "in_device_on_arrival", NULL, TYPE_INTEGER, 0, \
+	  "Requests in the device when it arrived; null without a D event") \
+	X(value_measure(request->issued_ns), "issued_ns", NULL, TYPE_TIME, 0, \
+	  "When it was first issued; null without a D event") \
+	X(was_issued ? value_integer(request->in_device_on_issue) : VALUE_NULL, \
+	  "in_device_on_issue", NULL, TYPE_INTEGER, 0, \
+	  "Requests in the device once it was issued, itself included; null without a D event") \
 	X(value_text(origin_names[request->stack_origin]), "origin", NULL, TYPE_TEXT, 0, \
 	  "What its kernel stack was doing; null without iocap --call-stacks")
 /* clang-format on */
@@ -77,6 +102,9 @@ struct requests {
 	struct requests_options options;
 	bool with_file;
 	struct ranking slowest; /* of struct slow_request */
+	struct seek_log seeks;
+	bool knows_utc_offset;
+	int32_t utc_offset_s;
 	struct table *table;
 	struct column columns[];
 };
@@ -84,6 +112,7 @@ struct requests {
 struct slow_request {
 	struct request request; /* its parts must not be followed */
 	const char *file;
+	struct request_seek seek;
 };
 
 /* Spells the flags that the request was submitted with. Returns `text`. */
@@ -107,13 +136,31 @@ static const char *spell_flags(char *text, const struct request *request)
 	return text;
 }
 
-static int add_row(struct table *table, const struct request *request, const char *file)
+/* The offset depends on the trace's date, which is known only once it has begun. */
+static struct value time_of_day(struct requests *requests, int64_t time_ns)
 {
+	if (!requests->knows_utc_offset)
+		requests->utc_offset_s = info_utc_offset(requests->info);
+	requests->knows_utc_offset = true;
+	return value_timestamp(requests->info->totals->wall_zero_ns, time_ns,
+			       requests->utc_offset_s);
+}
+
+static int add_row(struct requests *requests, const struct request *request, const char *file,
+		   const struct request_seek *seek)
+{
+	const struct device *partition = request->origin.partition;
+	bool was_issued = request->issued_ns != TIME_ABSENT;
 	const struct process *process = request->process;
 	bool completed = request->outcome == OUTCOME_COMPLETED;
 	char flags[8];
 
-	return table_add(table, (const struct value[]){ COLUMNS(VALUE_OF) });
+	return table_add(requests->table, (const struct value[]){ COLUMNS(VALUE_OF) });
+}
+
+static int request_issued(void *view, const struct request *request)
+{
+	return seek_log_add_issued(&((struct requests *)view)->seeks, request);
 }
 
 static int request_ended(void *view, const struct request *request)
@@ -122,8 +169,11 @@ static int request_ended(void *view, const struct request *request)
 	const struct requests_options *options = &requests->options;
 	int64_t waited_ns = request_waited(request);
 	struct slow_request *slow;
+	struct request_seek seek;
 	const char *file;
 
+	if (seek_log_take(&requests->seeks, request, &seek))
+		return -ENOMEM;
 	if (waited_ns < options->min_latency_ns ||
 	    (options->unfinished_only && request->outcome != OUTCOME_UNFINISHED) ||
 	    !filter_selects_request(&requests->info->filter, request))
@@ -133,17 +183,19 @@ static int request_ended(void *view, const struct request *request)
 		return 0;
 	file = requests->with_file ? request_file_path(requests->info, request) : NULL;
 	if (!options->slowest)
-		return add_row(requests->table, request, file);
+		return add_row(requests, request, file, &seek);
 	slow = ranking_add(&requests->slowest, waited_ns);
 	if (!slow)
 		return -ENOMEM;
-	*slow = (struct slow_request){ *request, file };
+	*slow = (struct slow_request){ *request, file, seek };
 	return 0;
 }
 
 static int consume(void *view, const struct batch *batch)
 {
-	return batch_visit(batch, view, (struct record_handlers){ .request_ended = request_ended });
+	return batch_visit(batch, view,
+			   (struct record_handlers){ .request_issued = request_issued,
+						     .request_ended = request_ended });
 }
 
 static int finish(void *view)
@@ -155,7 +207,7 @@ static int finish(void *view)
 	for (size_t i = 0; !result && i < requests->slowest.count; i++) {
 		const struct slow_request *slow = requests->slowest.places[i].item;
 
-		result = add_row(requests->table, &slow->request, slow->file);
+		result = add_row(requests, &slow->request, slow->file, &slow->seek);
 	}
 	return result ?: table_finish(requests->table, requests->info->warnings);
 }
@@ -166,6 +218,7 @@ static void requests_free(void *view)
 
 	table_free(requests->table);
 	ranking_free(&requests->slowest);
+	seek_log_free(&requests->seeks);
 	free(requests);
 }
 
@@ -182,15 +235,17 @@ void *requests_create(const struct trace_info *info, struct output *output,
 		info, *options, with_file, { options->slowest, sizeof(struct slow_request) }
 	};
 	memcpy(requests->columns, columns, sizeof(columns));
-	requests->table = table_open(output, &(struct table_options){ options->format, "requests",
-								      requests->columns,
-								      ARRAY_SIZE(columns) });
+	requests->table = table_open(
+		output, &(struct table_options){ options->format, "requests", requests->columns,
+						 ARRAY_SIZE(columns),
+						 .zero_of_day_ns = info_zero_of_day(info),
+						 .constants = options->constants });
 	if (requests->table)
 		return requests;
 	requests_free(requests);
 	return NULL;
 }
 
-const struct view_type requests_view = { { RECORD_BIT(REQUEST_ENDED), consume },
-					 finish,
-					 requests_free };
+const struct view_type requests_view = {
+	{ RECORD_BIT(REQUEST_ISSUED) | RECORD_BIT(REQUEST_ENDED), consume }, finish, requests_free
+};

@@ -9,6 +9,7 @@ struct requests_options {
 	size_t slowest;         /* only this many, at the end and slowest first; 0 for all */
 	int64_t min_latency_ns; /* TIME_ABSENT also keeps those whose latency is unknown */
 	bool unfinished_only;
+	const struct table_constants *constants; /* may be NULL */
 };
 
 /* Returns NULL without memory. */

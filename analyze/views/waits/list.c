@@ -31,10 +31,12 @@ void *wait_list_create(const struct trace_info *info, struct output *output,
 static int add_row(struct wait_list *view, const struct wait *wait)
 {
 	if (!view->table)
-		view->table = table_open(view->output,
-					 &(struct table_options){ view->options.format, "waits",
-								  wait_columns, wait_column_count,
-								  .fit = view->options.slowest });
+		view->table = table_open(
+			view->output,
+			&(struct table_options){ view->options.format, "waits", wait_columns,
+						 wait_column_count, .fit = view->options.slowest,
+						 .zero_of_day_ns = info_zero_of_day(view->info),
+						 .constants = view->options.constants });
 	if (!view->table)
 		return -ENOMEM;
 	return wait ? wait_add_row(view->table, wait) : 0;
@@ -154,7 +156,8 @@ static int finish(void *arg)
 	struct wait_list *view = arg;
 	int result = 0;
 
-	if (!view->info->totals->has_waits)
+	/* A fleet's table is there even if it is empty, so that every query runs. */
+	if (!view->info->totals->has_waits && view->options.format != FORMAT_PARQUET)
 		return -ENODATA;
 	if (view->options.with_totals)
 		result = write_totals(view);

@@ -13,8 +13,9 @@ struct wait_list_options {
 	enum format format;
 	size_t slowest; /* 0 for all, in the order in which they ended */
 	int64_t min_duration_ns;
-	unsigned reasons;            /* a bit for each enum wait_reason; 0 for all */
-	bool with_totals, with_list; /* Only text can have both. */
+	unsigned reasons;                        /* a bit for each enum wait_reason; 0 for all */
+	bool with_totals, with_list;             /* Only text can have both. */
+	const struct table_constants *constants; /* may be NULL */
 };
 
 /* Returns NULL without memory. */

@@ -4,6 +4,7 @@
 #include "analyze/views/charts/charts.h"
 #include "analyze/views/report/spans.h"
 #include "analyze/views/waits/waits.h"
+#include "analyze/views/workload/workload.h"
 
 enum {
 	TEXT = 1 << FORMAT_TEXT,
@@ -60,6 +61,7 @@ static const struct report_part {
 	  note_selected_slowest },
 	{ HTML, show_longest_waits },
 	{ HTML, show_flame_graphs },
+	{ HTML, show_cache_sizes },
 	{ TEXT | HTML, NULL, show_accounting, "accounting", "Accounting and settings",
 	  "requests.seen" },
 	{ HTML, show_explanations },

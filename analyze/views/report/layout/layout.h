@@ -5,6 +5,8 @@
 
 /* For HTML, the report must have been built with its charts. */
 extern const struct layout report_layout;
+/* This has only text. */
+extern const struct layout brief_layout;
 
 /* `diff` uses these four too, so they accept saved reports. */
 
