@@ -113,6 +113,23 @@ def test_several_victims_are_one_finding(analyze):
     assert all(f"requests of {victim}" in text for victim in ("db", "web", "log"))
 
 
+def test_several_culprits_at_once_are_one_finding(analyze):
+    text = words(the_alarm(analyze(flood().program("dump", 2 * S, 3 * S, 24, **stream(1 << 27)).run()), culprit="scan"))
+    assert "dump added a similar load" in text
+
+
+def test_culprits_in_turn_are_a_finding_each(analyze):
+    disk = Disk(by_size(2 * MS)).program("db", end=8 * S, think=10 * MS)
+    disk.program("a", S, 3 * S, 16, **stream()).program("b", 5 * S, 7 * S, 16, **stream(1 << 27))
+    assert sorted(finding["culprit"] or "" for finding in alarms(analyze(disk.run()))) == ["a", "b"]
+
+
+def test_a_timeout_that_comes_again_is_one_finding(analyze):
+    disks = members(MS, lambda now, io: 3 * S if now > S and now % (4 * S) < 12 * MS else MS)
+    found = analyze(Array(disks, 2).program("db", end=12 * S, think=10 * MS, rwbs="WS").run())
+    assert len(the_alarm(found, kind="stall", device="8,16", victim="db")["episodes"]) == 2
+
+
 def test_the_newcomer_is_blamed_and_not_the_steady_user(analyze):
     the_alarm(analyze(flood().program("etl", end=4 * S, **stream(1 << 26, 256)).run()), victim="db", culprit="scan")
 

@@ -42,6 +42,7 @@ struct finding {
 	enum bottleneck bottleneck;
 	double harm;        /* ranks findings of one kind, before their latency does */
 	bool has_contrast;  /* of a neighbour: the victim was faster while the culprit paused */
+	double usual_ns;    /* of a neighbour with contrast: the victim's latency in those times */
 	bool is_background; /* it is about writes that nobody waits for */
 	bool failed;        /* of a stall: its worst request ended with an error */
 	const struct party *victim, *culprit; /* either may be NULL */

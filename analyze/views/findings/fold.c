@@ -71,8 +71,11 @@ static bool is_same_flood(const struct finding *noisy, const struct finding *spi
 
 static bool is_same_crowd(const struct finding *noisy, const struct finding *lasting)
 {
+	bool was_fine_without = lasting->victim == noisy->victim && noisy->has_contrast &&
+				noisy->usual_ns < lasting->latency_ns / 4;
+
 	return covers_it(noisy, lasting) || has_same_culprit(noisy, lasting) ||
-	       (!lasting->victim && covers_it(lasting, noisy));
+	       (covers_it(lasting, noisy) && (!lasting->victim || was_fine_without));
 }
 
 /* It would contradict the warning to say of the same job that nothing needs fixing. */
@@ -318,6 +321,11 @@ static bool is_repeat(const struct finding *worst, const struct finding *other)
 	return !other->folded && other->kind == worst->kind && other->device == worst->device;
 }
 
+static bool is_alike(const struct finding *worst, const struct finding *other)
+{
+	return other->bottleneck == worst->bottleneck && other->culprit == worst->culprit;
+}
+
 static json_t *describe_episode(const struct finding *finding)
 {
 	return json_pack("{so so}", "start_ns", measure_json(finding->start_ns), "end_ns",
@@ -328,22 +336,28 @@ static void fold_repeats_of(struct finding *worst, const struct finding *end)
 {
 	struct occurrences all = { 1, worst->start_ns, worst->end_ns };
 	uint64_t unlisted = worst->unlisted;
+	bool is_many;
 	json_t *episodes;
 
 	for (const struct finding *other = worst + 1; other < end && other->device == worst->device;
 	     other++)
 		all.count += is_repeat(worst, other);
-	if (all.count <= MAX_SEPARATE)
-		return;
+	is_many = all.count > MAX_SEPARATE;
+	all.count = 1;
 	episodes = json_pack("[o]", describe_episode(worst));
 	for (struct finding *other = worst + 1; other < end && other->device == worst->device;
 	     other++) {
-		if (!is_repeat(worst, other))
+		if (!is_repeat(worst, other) || !(is_many || is_alike(worst, other)))
 			continue;
+		all.count++;
 		all.start_ns = MIN(all.start_ns, other->start_ns);
 		all.end_ns = MAX(all.end_ns, other->end_ns);
 		tree_append(&episodes, describe_episode(other));
 		fold(worst, other);
+	}
+	if (all.count == 1) {
+		json_decref(episodes);
+		return;
 	}
 	finding_evidence(worst, "This is the worst of %s%s like it within %s.",
 			 unlisted ? "at least " : "", format_count(all.count + unlisted).text,

@@ -11,6 +11,7 @@
 
 #define MAX_REPORTED 8
 #define MAX_CANDIDATES 64
+#define MAX_OTHERS 3
 #define MIN_REQUESTS 3
 #define MIN_CROWDED_FACTOR 3
 #define MIN_FACTOR 1.5 /* when the times with and without the culprit are compared */
@@ -33,6 +34,9 @@ struct crowding {
 	bool has_contrast;             /* the victim was faster without the culprit */
 	bool writes, is_bulk, hurts, is_dropped;
 	double culprit_work;
+	/* Other parties that would explain the delay about as well. */
+	const struct party *others[MAX_OTHERS];
+	size_t other_count;
 };
 
 struct search {
@@ -444,6 +448,29 @@ static bool is_better_account(const struct crowding *one, const struct crowding 
 	return culprit_weight(one) >= culprit_weight(other);
 }
 
+static void add_other(struct crowding *crowding, const struct party *party)
+{
+	for (size_t i = 0; i < crowding->other_count; i++)
+		if (crowding->others[i] == party)
+			return;
+	if (party != crowding->culprit_row->party && crowding->other_count < MAX_OTHERS)
+		crowding->others[crowding->other_count++] = party;
+}
+
+static void drop_worse(struct crowding *one, struct crowding *other)
+{
+	struct crowding *better = is_better_account(one, other) ? one : other;
+	struct crowding *worse = better == one ? other : one;
+
+	worse->is_dropped = true;
+	if (worse->has_contrast != better->has_contrast ||
+	    worse->culprit_work < better->culprit_work / 2)
+		return;
+	add_other(better, worse->culprit_row->party);
+	for (size_t i = 0; i < worse->other_count; i++)
+		add_other(better, worse->others[i]);
+}
+
 static void drop_duplicates(struct search *search)
 {
 	struct crowding *end = search->list + search->count;
@@ -454,7 +481,7 @@ static void drop_duplicates(struct search *search)
 	for (struct crowding *one = search->list; one < end; one++)
 		for (struct crowding *other = one + 1; other < end && !one->is_dropped; other++)
 			if (!other->is_dropped && is_same_delay(one, other))
-				(is_better_account(one, other) ? other : one)->is_dropped = true;
+				drop_worse(one, other);
 }
 
 static void describe_waiting(struct finding *finding, const struct finding_input *input,
@@ -530,6 +557,7 @@ static int report(struct finding_input *input, const struct crowding *crowding)
 	finding->harm = harm(crowding);
 	finding->victim = crowding->victim;
 	finding->has_contrast = crowding->has_contrast;
+	finding->usual_ns = crowding->baseline_ns;
 	if (has_uncontended(crowding))
 		otherwise =
 			say(", against %s at other times", say_time(crowding->baseline_ns).text);
@@ -544,6 +572,9 @@ static int report(struct finding_input *input, const struct crowding *crowding)
 	describe_waiting(finding, input, crowding);
 
 	describe_load(finding, culprit, range);
+	for (size_t i = 0; i < crowding->other_count; i++)
+		finding_evidence(finding, "%s added a similar load at the same time.",
+				 party_title(crowding->others[i]).text);
 	finding_blame(finding, culprit, range);
 	finding_describe_hold(finding, input->info, crowding->writes, &crowding->crowded);
 	finding_evidence(finding, "This overlap points to %s, but does not prove it the cause.",
