@@ -68,14 +68,14 @@ scenario_side_drivers() {
 	local options=/sys/bus/pseudo/drivers/scsi_debug
 	echo 1 >/sys/block/sdb/device/timeout
 	workload() {
-		echo 2 >$options/opts
+		echo 2 >"$options/opts"
 		attempt bad read_blocks sdb 1 skip=$((0x1234 / 8))
-		echo 4 >$options/opts
-		echo 1 >$options/every_nth
+		echo 4 >"$options/opts"
+		echo 1 >"$options/every_nth"
 		read_blocks sdb 1 skip=100 &
 		wait_until file_says /sys/block/sdb/inflight 1
 		pause 0.2
-		echo 0 >$options/opts
+		echo 0 >"$options/opts"
 		wait $! || true
 		# This is NVME_IOCTL_IO_CMD, with an opcode that does not exist.
 		perl -e 'open my $disk, "<", "/dev/nvme0n1"; ioctl $disk, 0xc0484e43, my $command = pack "C x3 L x64", 0x7c, 1'
