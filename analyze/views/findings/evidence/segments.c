@@ -161,7 +161,7 @@ int segments_snapshot(struct segments *copy, const struct segments *segments)
 	copy->capacity = 0;
 	if (array_reserve(copy->list, copy->capacity, segments->count + 1))
 		return -ENOMEM;
-	if (segments->count)
+	if (copy->list && segments->list)
 		memcpy(copy->list, segments->list, segments->count * sizeof(*copy->list));
 	return close_slice(copy);
 }
