@@ -11,6 +11,7 @@ int top_main(int argc, char **argv);
 int files_main(int argc, char **argv);
 int waits_main(int argc, char **argv);
 int stacks_main(int argc, char **argv);
+int live_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
@@ -41,6 +42,7 @@ int command_build_page(json_t **root, const struct command_options *options,
 	"  files TRACE...       I/O by file, with who held it open\n"                              \
 	"  waits TRACE...       what threads waited for, and for how long\n"                       \
 	"  stacks TRACE...      the kernel stacks of requests or waits, as a flame graph too\n"    \
+	"  live TRACE...        a full screen, as iotop gives; with -d, of a device now\n"         \
 	"  explain TRACE ID     why that request, or with --wait that wait, was slow\n"            \
 	"  workload TRACE...    the working set, and how large a cache it needs\n"                 \
 	"  diff BEFORE AFTER    what changed between two traces or saved reports\n"                \

@@ -15,7 +15,7 @@ static const struct {
 	{ "report", report_main }, { "requests", requests_main }, { "iostat", iostat_main },
 	{ "top", top_main },       { "files", files_main },       { "explain", explain_main },
 	{ "diff", diff_main },     { "export", export_main },     { "workload", workload_main },
-	{ "waits", waits_main },   { "stacks", stacks_main },
+	{ "waits", waits_main },   { "stacks", stacks_main },     { "live", live_main },
 };
 
 static const struct command_help help = { .name = "ioparse" };

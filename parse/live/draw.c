@@ -30,7 +30,7 @@ static void draw_title(const struct screen *screen)
 		    format_duration(screen->view.interval_ns).text, state_of(screen).text);
 	int width = terminal_width(right.text);
 
-	terminal_put(0, 0, COLS, STYLE_STRONG, say("ioparse live  %s", screen->source).text);
+	draw_cut(0, 0, COLS - width, STYLE_STRONG, say("ioparse live  %s", screen->source).text);
 	terminal_put(0, MAX(COLS - width, 0), width, STYLE_STRONG, right.text);
 }
 
@@ -69,13 +69,14 @@ static struct phrase worst_trouble(const struct screen *screen)
 {
 	const struct player_status *status = &screen->status;
 
+	if (status->behind_ns && screen->view.is_pipe)
+		return say("Cannot keep up: %s behind. %s",
+			   format_duration(status->behind_ns + status->silent_ns).text,
+			   screen->frame->notice);
 	if (status->silent_ns)
 		return say("The next interval is %d s late: nothing is arriving, or this cannot "
 			   "keep up.",
 			   (int)(status->silent_ns / NS_PER_S));
-	if (status->behind_ns && screen->view.is_pipe)
-		return say("Cannot keep up: %s behind. %s", format_duration(status->behind_ns).text,
-			   screen->frame->notice);
 	if (status->behind_ns && !screen->playback.is_paused)
 		return say("Cannot keep up with this speed. %s", screen->frame->notice);
 	return say("%s", screen->frame->notice);

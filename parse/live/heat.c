@@ -105,9 +105,9 @@ int draw_heat_maps(const struct screen *screen, struct area area)
 	int height = MIN(area.height / down, 1 + HEAT_BINS), width = area.width / across;
 	size_t first = across * down < count ? screen->first_device : 0;
 
-	if (!count || height < MIN_MAP_HEIGHT)
+	if (count <= 0 || height < MIN_MAP_HEIGHT)
 		return 0;
-	for (int i = 0; i < MIN(count, across * down); i++) {
+	for (int i = 0; i < count && i < across * down; i++) {
 		size_t row = (first + i) % count;
 		struct area place = { area.y + i / across * height, area.x + i % across * width,
 				      height - 1, width };
