@@ -1,11 +1,6 @@
 #!/bin/bash
 # What a capture records of cgroups, swap and titles.
 
-# has_samples COUNT
-has_samples() {
-	(($(grep -c '"sample"' trace.samples.jsonl) >= $1))
-}
-
 scenario_cgroup_limits() {
 	local top=/sys/fs/cgroup parent=/sys/fs/cgroup/tenant folder worker
 	mount -t cgroup2 none $top
@@ -23,7 +18,7 @@ scenario_cgroup_limits() {
 	swapon /dev/sda1
 	defer swapoff /dev/sda1
 	workload() {
-		wait_until has_samples 1
+		wait_until file_says trace.samples.jsonl '"sample"'
 		(
 			echo 0 >"$parent/db/cgroup.procs"
 			exec -a 'db: writer --password=hunter2' dd if=/dev/vda of=/dev/null bs=4k iflag=direct status=none
