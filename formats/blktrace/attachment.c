@@ -45,8 +45,9 @@ bool attachment_decode(const uint8_t *bytes, size_t length, struct attachment_pa
 	if (length <= AT_SUFFIX || memcmp(bytes, signature, sizeof(signature)) != 0)
 		return false;
 	end = memchr(bytes + AT_SUFFIX, '\0', MIN(length - AT_SUFFIX, MAX_ATTACHMENT_SUFFIX_BYTES));
-	if (!end++)
+	if (!end)
 		return false;
+	end++;
 	*part = (struct attachment_part){ (const char *)bytes + AT_SUFFIX,
 					  load_be64(bytes + AT_OFFSET), end, bytes + length - end,
 					  bytes[AT_FLAGS] & FLAG_LAST };

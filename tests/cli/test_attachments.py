@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -134,3 +135,34 @@ def test_a_saved_pipe_that_cannot_be_unpacked_is_still_read(tmp_path):
     output, warnings = run("report", "--format", "json", tmp_path / "saved", env={"TMPDIR": str(tmp_path / "none")})
     assert "set TMPDIR" in warnings
     assert json.loads(output)["devices"][0]["counters"] == support.report(BASE)["devices"][0]["counters"]
+
+
+@pytest.fixture
+def unpacked(tmp_path):
+    """A pipe that iocap wrote, and the name of the same capture as files."""
+    data = support.run(support.need("zstd"), "-dc", support.DATA / "attachments-v1/pipe.zst", text=False).stdout
+    files, others = attachments.unpack(data)
+    for cpu in 0, 1:
+        files[f".blktrace.{cpu}"] = records.encode(record for record in others if record.cpu == cpu)
+    for suffix in files:
+        (tmp_path / f"saved{suffix}").write_bytes(files[suffix])
+    return data, tmp_path / "saved"
+
+
+@pytest.mark.parametrize("command", ["report", "waits"])
+def test_waits_through_a_pipe_are_those_of_the_files(unpacked, command):
+    data, name = unpacked
+    output = run(command, "--format", "json", "-", input=data)[0]
+    assert '"frozen"' in output
+    assert comparable(output) == comparable(run(command, "--format", "json", name)[0])
+
+
+def test_the_side_stream_is_merged_while_a_pipe_streams(unpacked):
+    """With --context nothing is read ahead. Small writes make the side stream run dry between its parts."""
+    data, name = unpacked
+    with subprocess.Popen([support.IOPARSE, "waits", "--format", "json", "--context", name, "-"], bufsize=0,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        for at in range(0, len(data), 2000):
+            process.stdin.write(data[at:at + 2000])
+            time.sleep(0.01)
+        assert json.loads(process.communicate()[0])["waits"] == support.view_json("waits", name)["waits"]

@@ -15,6 +15,7 @@ def essence(report):
         devices={device["name"]: (device["counters"], device["settings"], device["reconciliation"]["status"])
                  for device in report["devices"]},
         finished=report["capture"]["finished"], warnings=report["warnings"],
+        frozen=[wait["process"] for wait in report["waits"]["slowest"] if wait["reason"] == "frozen"],
         files={row["path"]: row["disk_write_bytes"] for row in report["files"]["top"]})
 
 
@@ -24,6 +25,7 @@ def test_a_pipe_and_loopback_give_the_report_that_files_give(result):
     piped = support.ioparse("report", "--format", "json", "-", input=(result / "pipe.zst").read_bytes(), text=False)
     expected = essence(support.report(result / "trace"))
     assert expected["finished"] and expected["files"]["/mnt/table"] == 51 * 4096
+    assert expected["frozen"] == ["dd"]
     for report in json.loads(piped.stdout), support.report(result / "pipe.zst"), support.report(received):
         assert essence(report) == expected
 

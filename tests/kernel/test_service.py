@@ -96,7 +96,9 @@ def test_the_unit_gives_iocap_enough_and_no_more(result):
         return (result / "dumps" / f"{dump.name}.{suffix}").read_text()
 
     (dump,) = dumps(result)
-    assert "warning" not in captures.text(result, "iocap.err")
+    # Only the test's own pid namespace may cost anything.
+    for warning in re.findall("^iocap: warning: (.*)", captures.text(result, "iocap.err"), re.M):
+        assert "pid namespace" in warning and "; and" not in warning
     # DAC_READ_SEARCH, NET_ADMIN, SYS_PTRACE, SYSLOG and CHECKPOINT_RESTORE.
     assert beside("status").split()[1::2] == [f"{sum(1 << bit for bit in (2, 12, 19, 34, 40)):016x}", "1", "2"]
     assert "not permitted" in beside("disk")
