@@ -8,7 +8,7 @@
 #include "base/index_array.h"
 
 /* A column takes under 2 KiB, and all devices share a pool of them. */
-#define POOL_COLUMNS 4096
+#define POOL_COLUMNS 12288
 #define MAX_COLUMNS 1024
 #define MIN_COLUMNS 16
 #define MAX_RECORDERS 512

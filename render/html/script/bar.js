@@ -30,6 +30,9 @@ export function createBar(slices) {
   fields.addEventListener("change", ({ target }) => changeState({ [target.name]: target.value.trim() }));
   document.querySelector("header").after(element("div", { class: "selection", role: "region", "aria-label": "Selection" },
     element("p", { role: "status" }), unfold, fields, button("Show all", () => changeState(NO_SELECTION), { class: "reset" })));
+  // What a link scrolls to must not end up under the bar.
+  new ResizeObserver(([{ target }]) => document.documentElement.style.setProperty("scroll-padding-top", `${target.offsetHeight + 12}px`))
+    .observe(fields.parentNode);
 }
 
 function filterWords(slices, selection) {
@@ -88,4 +91,10 @@ export function updateBar(slices, selection) {
     Object.assign(field(name), { value: ns === wholeNs ? "" : exactSeconds(ns), placeholder: roundSeconds(wholeNs, 1e6) });
   for (const name of Object.keys(FILTERS)) showChoice(field(name), selection[name]);
   labelSections(slices, selection);
+}
+
+// Every sheet of paper repeats the selection in its margin, where the browser can do that.
+export function labelSheets() {
+  const words = document.querySelector(".selection b")?.textContent ?? "";
+  document.documentElement.style.setProperty("--selection", JSON.stringify(words));
 }

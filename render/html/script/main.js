@@ -1,5 +1,5 @@
 // Starts the script. The page is complete without it, for the whole trace.
-import { createBar, updateBar } from "./bar.js";
+import { createBar, labelSheets, updateBar } from "./bar.js";
 import { Cursor } from "./cursor.js";
 import { all, element } from "./dom.js";
 import { createDialog, showExplanation } from "./explanations.js";
@@ -63,6 +63,7 @@ function startSelecting(slices) {
   linkFindings(slices);
   if (hasCharts) startCharts(slices, (device) => shown.devices.get(device)?.examples ?? []);
   onState(showSelection);
+  addEventListener("beforeprint", labelSheets);
   addEventListener("keydown", (event) => {
     if (event.key === "Escape" && !dialog.open && !event.target.matches("select")) changeState(NO_WINDOW);
   });
