@@ -162,6 +162,10 @@ def test_many_devices_across_midnight(browser, crowd):
     browser.open(crowd, "start=9&end=11")
     assert "23:59:59.000 to 00:00:01.000 the next day" in browser.texts(".selection")[0]
     assert len(browser.rows("#overview")) == 20
+    browser.click_on("#processes [data-device='259,5'] summary")
+    browser.settle()
+    reads = browser.rows("#processes [data-device='259,5']")[0]["Requests"]
+    assert reads in ("13", "14"), "a read comes every 151 ms"
     browser.click_on("#overview td a", "vg_orders_production-lv_tablespace_02 (259,2)")
     assert len(browser.rows("#overview")) == 1
     assert browser.each(".device", "[e.dataset.device, e.open]") == [["259,2", True]]

@@ -22,7 +22,7 @@ export class Distribution {
   sum = 0;
   min = null;
   max = null;
-  parts = []; // Each part is a flat list of buckets and their counts.
+  parts = []; // These are the slices' measures and the other distributions that it is the sum of.
   #counts = null;
 
   static sumOf(distributions) {
@@ -38,17 +38,22 @@ export class Distribution {
     this.max = Math.max(this.max, other.max);
     this.count += other.count;
     this.sum += other.sum;
-    if (other.buckets) this.parts.push(other.buckets);
-    else for (const part of other.parts) this.parts.push(part);
+    this.parts.push(other);
+  }
+
+  // A measure has a flat list of buckets and their counts.
+  addBucketsTo(counts) {
+    for (const part of this.parts) {
+      const { buckets } = part;
+      if (!buckets) part.addBucketsTo(counts);
+      else for (let i = 0; i < buckets.length; i += 2) counts[buckets[i]] += buckets[i + 1];
+    }
+    return counts;
   }
 
   // Buckets are added up only on demand, since most sums need none.
   get counts() {
-    if (this.#counts) return this.#counts;
-    const counts = this.#counts = new Float64Array(bucketOf(this.max) + OCTAVE_BUCKETS);
-    for (const part of this.parts)
-      for (let i = 0; i < part.length; i += 2) counts[part[i]] += part[i + 1];
-    return counts;
+    return this.#counts ??= this.addBucketsTo(new Float64Array(bucketOf(this.max) + OCTAVE_BUCKETS));
   }
 
   percentile(percent) {
@@ -64,9 +69,9 @@ export class Distribution {
   // Returns the count for each power of two, by its exponent.
   octaves() {
     const octaves = [];
-    this.counts.forEach((count, bucket) => {
-      if (count) octaves[octaveOf(bucket)] = (octaves[octaveOf(bucket)] ?? 0) + count;
-    });
+    const counts = this.counts;
+    for (let bucket = 0; bucket < counts.length; bucket++)
+      if (counts[bucket]) octaves[octaveOf(bucket)] = (octaves[octaveOf(bucket)] ?? 0) + counts[bucket];
     return octaves;
   }
 

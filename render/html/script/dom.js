@@ -1,6 +1,10 @@
 // Text from a trace only ever enters the page as a text node or an attribute's value.
 
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+// What is folded away or hidden is brought up to date only once it shows.
+export const allShown = (selector) => all(selector).filter((node) => !node.closest("[data-device]:is([hidden], details:not([open]))"));
+
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 // An attribute that is null or undefined is left out.

@@ -6,11 +6,17 @@ import { Totals, totalsBy } from "./slices.js";
 
 const OPS_WITH_BIOS = ["read", "write", "discard"];
 const OPS_WITH_DATA = ["read", "write"];
+const OUTCOMES = ["completed", "unfinished", "lost"];
 const MAX_LISTED = 10;
 const BYTES_IN_SECTOR = 512;
 
 const ratio = (part, whole) => (whole > 0 ? part / whole : null);
 const objectOf = (keys, valueOf) => Object.fromEntries(keys.map((key) => [key, valueOf(key)]));
+// Each property is computed when it is first read, since a folded device needs few of them.
+const lazily = (makers) => Object.defineProperties({}, objectOf(Object.keys(makers), (key) => {
+  let value;
+  return { get: () => (value ??= makers[key]()) };
+}));
 const sumBy = (items, valueOf) => items.reduce((sum, item) => sum + valueOf(item), 0);
 
 // Returns a function that sums a measure over some operations, or by default over those with bios.
@@ -31,16 +37,25 @@ function seekFigures(measure, order) {
   };
 }
 
-function accountingFigures(measure) {
-  const requests = objectOf(["completed", "unfinished", "lost"], (name) => measure(name, measure.ops).count);
+function outcomeFigures(measure) {
+  const requests = objectOf(OUTCOMES, (name) => measure(name, measure.ops).count);
+  return { ...requests, seen: requests.completed + requests.unfinished + requests.lost };
+}
+
+function mergeFigures(measure) {
+  const bios = measure("bios_in_request");
   return {
-    bios: { queued: measure("bio_splits", measure.ops).count },
-    requests: { ...requests, seen: requests.completed + requests.unfinished + requests.lost },
-    errors: measure("failed", measure.ops).count,
-    splits: measure("bio_splits", measure.ops).sum,
-    requeues: measure("requeues", measure.ops).sum,
+    ...objectOf(["back", "front", "request", "silent"], (kind) => measure(kind).sum),
+    bios_per_request: ratio(bios.sum, bios.count),
+    bios_in_request: bios,
   };
 }
+
+const operationFigures = (slices, totals) => ({
+  latency_ns: objectOf(slices.spans, (span) => totals.of(span)),
+  bio_bytes: totals.of("bio_bytes"),
+  request_bytes: totals.of("request_bytes"),
+});
 
 function timeShares(measure) {
   const parts = [measure("queue").sum, measure("service").sum - measure("unsplit_service").sum,
@@ -52,34 +67,27 @@ function deviceFigures(slices, selection, device) {
   const rows = selection.rows.filter((row) => row.table === "io" && row.device === device.device);
   const measure = measuresOf(rows, selection.edges);
   const seconds = device.completions_recorded ? (selection.slicedNs[1] - selection.slicedNs[0]) / NS_PER_S : 0;
-  const movedSectors = sumBy(["completed", "unfinished", "lost"], (name) => measure(name, OPS_WITH_DATA).sum);
-  const spans = objectOf(slices.spans, (span) => measure(span));
-  const bios = measure("bios_in_request");
-  return {
-    ...accountingFigures(measure),
-    rows,
-    examples: measure.byOp.flatMap((totals) => totals.examples),
-    totals: { requests: measure("completed").count },
-    iops: ratio(measure("completed").count, seconds),
-    bytes_per_second: ratio(movedSectors * BYTES_IN_SECTOR, seconds),
-    latency: spans.total.count ? spans.total : spans.service,
-    latency_ns: spans,
-    added_ns: measure("added"),
-    split: timeShares(measure),
-    bio_bytes: measure("bio_bytes", OPS_WITH_DATA),
-    request_bytes: measure("request_bytes", OPS_WITH_DATA),
-    operations: Object.fromEntries(measure.byOp.map((totals) => [totals.key, {
-      latency_ns: objectOf(slices.spans, (span) => totals.of(span)),
-      bio_bytes: totals.of("bio_bytes"),
-      request_bytes: totals.of("request_bytes"),
-    }])),
-    merges: {
-      ...objectOf(["back", "front", "request", "silent"], (kind) => measure(kind).sum),
-      bios_per_request: ratio(bios.sum, bios.count),
-      bios_in_request: bios,
-    },
-    seeks: objectOf(["queued", "issued", "completed"], (order) => seekFigures(measure, order)),
-  };
+  return lazily({
+    rows: () => rows,
+    examples: () => measure.byOp.flatMap((totals) => totals.examples),
+    totals: () => ({ requests: measure("completed").count }),
+    iops: () => ratio(measure("completed").count, seconds),
+    bytes_per_second: () => ratio(sumBy(OUTCOMES, (name) => measure(name, OPS_WITH_DATA).sum) * BYTES_IN_SECTOR, seconds),
+    latency: () => (measure("total").count ? measure("total") : measure("service")),
+    latency_ns: () => objectOf(slices.spans, (span) => measure(span)),
+    added_ns: () => measure("added"),
+    split: () => timeShares(measure),
+    bio_bytes: () => measure("bio_bytes", OPS_WITH_DATA),
+    request_bytes: () => measure("request_bytes", OPS_WITH_DATA),
+    operations: () => Object.fromEntries(measure.byOp.map((totals) => [totals.key, operationFigures(slices, totals)])),
+    merges: () => mergeFigures(measure),
+    seeks: () => objectOf(["queued", "issued", "completed"], (order) => seekFigures(measure, order)),
+    bios: () => ({ queued: measure("bio_splits", measure.ops).count }),
+    requests: () => outcomeFigures(measure),
+    errors: () => measure("failed", measure.ops).count,
+    splits: () => measure("bio_splits", measure.ops).sum,
+    requeues: () => measure("requeues", measure.ops).sum,
+  });
 }
 
 export const figuresByDevice = (slices, selection) => new Map(slices.devices
@@ -174,5 +182,14 @@ export const waitFigures = (slices, example) =>
 export const longestWaits = (selection) =>
   slowestOf(new Totals(selection.rows.filter((row) => row.table === "waits" && !row.is_kernel), selection.edges).examples);
 
-export const slowestOf = (examples) => examples
-  .sort((a, b) => b.latency_ns - a.latency_ns || a.start_ns - b.start_ns || a.id - b.id).slice(0, MAX_LISTED);
+const slowerFirst = (a, b) => b.latency_ns - a.latency_ns || a.start_ns - b.start_ns || a.id - b.id;
+
+export function slowestOf(examples) {
+  const slowest = [];
+  for (const example of examples)
+    if (slowest.length < MAX_LISTED || slowerFirst(example, slowest.at(-1)) < 0) {
+      slowest.push(example);
+      slowest.sort(slowerFirst).splice(MAX_LISTED);
+    }
+  return slowest;
+}

@@ -1,7 +1,7 @@
 // Redraws the histograms' bars as render/chart.c draws them. The range of each stays that of the
 // whole trace, so that two windows can be compared.
 import { valueAt } from "./cells.js";
-import { all, element, withAttributes } from "./dom.js";
+import { all, allShown, element, withAttributes } from "./dom.js";
 import { formatFigure } from "./format.js";
 
 const SHARE_STEPS = [0.01, 0.1].flatMap((decade) => [1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((step) => step * decade));
@@ -51,9 +51,9 @@ function drawHistogram(figure, device) {
 }
 
 export function updateHistograms(selection, devices) {
-  for (const figure of all("[data-device] .histogram")) {
+  for (const figure of allShown("[data-device] .histogram")) {
     const [plot, device] = [figure.querySelector(".plot"), devices.get(figure.closest("[data-device]").dataset.device)];
     if (!wholeTracePlots.has(figure)) wholeTracePlots.set(figure, plot);
-    plot.replaceWith(selection.isActive && device ? drawHistogram(figure, device) : wholeTracePlots.get(figure));
+    plot.replaceWith(selection.isActive ? drawHistogram(figure, device) : wholeTracePlots.get(figure));
   }
 }

@@ -1,5 +1,5 @@
 // Makes the page's links and names act on the state, where they would otherwise replace it.
-import { all, element, reveal, withAttributes } from "./dom.js";
+import { all, allShown, element, reveal, withAttributes } from "./dom.js";
 import { NO_EXPLANATION } from "./explanations.js";
 import { matchingParties, stateAround } from "./selection.js";
 import { changeState, readState, stateLink } from "./state.js";
@@ -21,15 +21,19 @@ export function linkFindings(slices) {
 
 // Names in rows that have just been drawn become links, which set their filter or lift it.
 export function linkNames(slices, selection) {
-  for (const name of all("[data-filter]")) {
-    const { filter, choice } = name.dataset;
-    if (filter === "party" && !matchingParties(slices, choice).length) continue;
-    if (!name.firstElementChild) name.append(element("a", {}, ...name.childNodes));
+  const attributesByName = new Map();
+  const attributesOf = ({ filter, choice }) => {
     const isChosen = selection[filter] === choice;
-    withAttributes(name.firstElementChild, {
+    return (filter !== "party" || matchingParties(slices, choice).length) && {
       href: stateLink({ ...NO_EXPLANATION, [filter]: isChosen ? null : choice }),
       title: isChosen ? "Lift this filter" : "Show only this",
-    });
+    };
+  };
+  for (const name of allShown("[data-filter]")) {
+    const key = `${name.dataset.filter}=${name.dataset.choice}`;
+    if (!attributesByName.has(key)) attributesByName.set(key, attributesOf(name.dataset));
+    if (attributesByName.get(key))
+      withAttributes(name.firstElementChild ?? name.appendChild(element("a", {}, ...name.childNodes)), attributesByName.get(key));
   }
 }
 

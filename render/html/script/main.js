@@ -11,7 +11,7 @@ import { listenToPointer } from "./pointer.js";
 import { NO_WINDOW, readSelection } from "./selection.js";
 import { readSlices } from "./slices.js";
 import { sortTables, startSorting } from "./sorting.js";
-import { announceState, changeState, onState } from "./state.js";
+import { announceState, changeState, onState, readState } from "./state.js";
 import { rememberTables, updateTables } from "./tables.js";
 import { dimCharts, watchChartWidth, zoomCharts } from "./zoom.js";
 
@@ -39,23 +39,37 @@ function startCharts(slices, slowRequests) {
 function startSelecting(slices) {
   const hasCharts = Boolean(document.querySelector(".area"));
   const dialog = createDialog();
-  let shown = { key: null, devices: null };
+  const drawnParts = new Map(); // This tells whether each device's fold shows the selection yet.
+  let shown = {};
 
   function showSelection(state) {
     const selection = readSelection(slices, state);
-    const key = JSON.stringify([selection.edges, selection.isActive, selection.device, selection.party, selection.op]);
+    const key = JSON.stringify([selection.fromNs, selection.toNs, selection.device, selection.party, selection.op]);
     document.body.classList.toggle("selected", selection.isActive);
     updateBar(slices, selection);
     if (key !== shown.key) {
-      shown = { key, devices: figuresByDevice(slices, selection) };
+      shown = { key, selection, devices: figuresByDevice(slices, selection) };
       showDevices(selection);
-      updateTables(slices, selection, shown.devices);
-      updateHistograms(selection, shown.devices);
-      dimCharts(slices, selection);
+      drawSelection();
     }
-    if (hasCharts) zoomCharts(selection);
     linkNames(slices, selection);
     showExplanation(dialog, slices, state);
+  }
+
+  function drawSelection() {
+    const { selection, devices } = shown;
+    for (const part of all("details[data-device]")) drawnParts.set(part, part.open);
+    updateTables(slices, selection, devices);
+    updateHistograms(selection, devices);
+    dimCharts(slices, selection);
+    if (hasCharts) zoomCharts(selection);
+  }
+
+  function drawUnfolded({ target }) {
+    if (!target.open || drawnParts.get(target) !== false) return;
+    drawSelection();
+    linkNames(slices, shown.selection);
+    sortTables(readState());
   }
 
   createBar(slices);
@@ -63,6 +77,7 @@ function startSelecting(slices) {
   linkFindings(slices);
   if (hasCharts) startCharts(slices, (device) => shown.devices.get(device)?.examples ?? []);
   onState(showSelection);
+  document.addEventListener("toggle", drawUnfolded, true);
   addEventListener("beforeprint", labelSheets);
   addEventListener("keydown", (event) => {
     if (event.key === "Escape" && !dialog.open && !event.target.matches("select")) changeState(NO_WINDOW);

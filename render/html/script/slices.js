@@ -21,21 +21,21 @@ class NumberReader {
   }
 }
 
-function readMeasure(reader, name) {
+function readMeasure(reader) {
   const count = reader.take();
   const min = reader.take();
   const max = min + (count > 1 ? reader.take() : 0);
   if (count <= 2 || max === min)
-    return { name, count, min, max, sum: min * (count - 1) + max, buckets: [bucketOf(min), count - 1, bucketOf(max), 1] };
-  const measure = { name, count, min, max, sum: reader.take(), buckets: [] };
+    return { count, min, max, sum: min * (count - 1) + max, buckets: [bucketOf(min), count - 1, bucketOf(max), 1] };
+  const measure = { count, min, max, sum: reader.take(), buckets: [] };
   for (let inBucket, bucket = 0; (inBucket = reader.take());) measure.buckets.push(bucket += reader.take(), inBucket);
   return measure;
 }
 
 function readEntry(reader, row, table) {
-  const entry = { position: reader.take(), measures: [], examples: [] };
+  const entry = { position: reader.take(), measures: {}, examples: [] };
   for (let present = reader.take(), i = 0; present; present = Math.floor(present / 2), i++)
-    if (present % 2) entry.measures.push(readMeasure(reader, table.measures[i]));
+    if (present % 2) entry.measures[table.measures[i]] = readMeasure(reader);
   for (let left = reader.take(); left; left--) {
     const example = { row };
     for (const field of table.fields) example[field] = reader.take();
@@ -76,25 +76,24 @@ export function nearestEdges(slices, fromNs, toNs) {
   return first < last ? [first, last] : edgesAround(slices, fromNs, toNs);
 }
 
-// This holds what some rows had between two edges.
+// This holds what some rows had between two edges. A measure is added up when it is first asked for.
 export class Totals {
-  examples = [];
-  #measures = new Map();
+  #entries;
+  #sums = new Map();
 
   constructor(rows, [first, last]) {
-    for (const row of rows) {
-      for (const entry of row.entries) {
-        if (entry.position > 2 * last) break;
-        if (entry.position < 2 * first) continue;
-        for (const measure of entry.measures) this.of(measure.name).add(measure);
-        for (const example of entry.examples) this.examples.push(example);
-      }
-    }
+    this.#entries = rows.flatMap((row) => row.entries.filter(({ position }) => position >= 2 * first && position <= 2 * last));
   }
 
+  get examples() { return this.#entries.flatMap((entry) => entry.examples); }
+
   of(name) {
-    if (!this.#measures.has(name)) this.#measures.set(name, new Distribution());
-    return this.#measures.get(name);
+    if (!this.#sums.has(name)) {
+      const sum = new Distribution();
+      for (const { measures } of this.#entries) if (measures[name]) sum.add(measures[name]);
+      this.#sums.set(name, sum);
+    }
+    return this.#sums.get(name);
   }
 }
 

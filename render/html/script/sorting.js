@@ -8,7 +8,7 @@ const unsortedPlaces = new WeakMap();
 const columnsOf = (table) => [...table.tHead.rows[0].cells];
 const slug = (text) => text.trim().toLowerCase().replace(/[^a-z0-9.]+/g, "_");
 const tableName = (table) => slug(`${table.closest("section[id]")?.id ?? ""} ${columnsOf(table)[0].textContent}`);
-const sortableTables = () => all("section table:not(article table)");
+const sortableTables = () => all("section:not(#explanations) table");
 
 // Returns the state's entry for the table: its column, with a minus sign if that descends.
 const orderOf = (table, state) =>
@@ -46,7 +46,7 @@ function sortTable(table, order = "") {
   const rows = [...table.tBodies[0].rows];
   const sign = order.startsWith("-") ? -1 : 1;
   const column = columnsOf(table).findIndex((heading) => order && slug(heading.textContent) === order.replace("-", ""));
-  if (column < 0 && !table.querySelector("[aria-sort]")) return;
+  if (column < 0 && !table.tHead.querySelector("[aria-sort]")) return;
   rows.forEach((row, place) => unsortedPlaces.has(row) || unsortedPlaces.set(row, place));
   for (const heading of columnsOf(table)) heading.removeAttribute("aria-sort");
   columnsOf(table)[column]?.setAttribute("aria-sort", sign < 0 ? "descending" : "ascending");

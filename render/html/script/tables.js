@@ -1,6 +1,6 @@
 // Fills each table that names a source with the selection's figures, under the columns that it has.
 import { drawCell, valueAt } from "./cells.js";
-import { all, element } from "./dom.js";
+import { all, allShown, element } from "./dom.js";
 import { blockedFigures, fileFigures, layerFigures, longestWaits, partyFigures, requestFigures, slowestOf, waitFigures } from "./figures.js";
 
 // A source of this kind gives the figures for a row of the whole trace's table, or null.
@@ -34,8 +34,8 @@ function listRows(table, scope) {
 }
 
 function isLeftOut({ dataset }, allFigures) {
-  const values = dataset.key ? allFigures.map((figures) => valueAt(figures, dataset.key)) : [];
-  return values.includes(undefined) || ("optional" in dataset && !values.some(Boolean));
+  if ("optional" in dataset) return !allFigures.some((figures) => valueAt(figures, dataset.key));
+  return Boolean(dataset.key && allFigures.length) && valueAt(allFigures[0], dataset.key) === undefined;
 }
 
 // A column that has neither key nor cell holds the row's label, which stays as it was.
@@ -72,9 +72,9 @@ export function rememberTables() {
 }
 
 export function updateTables(slices, selection, devices) {
-  for (const table of wholeTraceTables.keys()) {
+  for (const table of allShown("table[data-source]")) {
     const label = table.closest("[data-device]")?.dataset.device;
     if (!selection.isActive) restoreTable(table);
-    else if (!label || devices.has(label)) fillTable(table, { slices, selection, devices, device: devices.get(label) });
+    else fillTable(table, { slices, selection, devices, device: devices.get(label) });
   }
 }

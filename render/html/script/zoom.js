@@ -1,5 +1,5 @@
 // Shows one window of time in every chart. The SVGs count x in columns, so only their viewBox changes.
-import { all, clamp, element } from "./dom.js";
+import { all, allShown, clamp, element } from "./dom.js";
 import { roundSeconds, timeOfDay } from "./format.js";
 
 const MAX_TICKS = 10;
@@ -34,7 +34,7 @@ let plotPixels = 0;
 
 function drawTicks() {
   const labels = [false, true].map((isClock) => tickLabels(plotPixels, isClock));
-  for (const row of all(".device .ticks"))
+  for (const row of allShown(".device .ticks"))
     row.replaceChildren(...labels[Number(row.matches(".clock"))].map((label) => label.cloneNode(true)));
 }
 
@@ -54,7 +54,7 @@ function showLevel(device, whole) {
 }
 
 function placeBands(whole) {
-  for (const band of all(".band, .marker, .marker i[style]")) {
+  for (const band of allShown(".band, .marker, .marker i[style]")) {
     const [from, to] = ["--from", "--to"].map((name) => shareAt(whole.fromNs + whole.spanNs * band.style.getPropertyValue(name)));
     band.style.setProperty("--left", `${100 * from}%`);
     band.style.setProperty("--width", `${100 * (to - from)}%`);
@@ -67,9 +67,8 @@ export function zoomCharts(selection) {
   const minSpanNs = MIN_COLUMNS * Math.min(...all(".level").map((level) => Number(level.dataset.width)));
   const spanNs = Math.min(Math.max(selection.toNs - selection.fromNs, minSpanNs), whole.spanNs);
   const fromNs = clamp((selection.fromNs + selection.toNs - spanNs) / 2, whole.fromNs, whole.toNs - spanNs);
-  if (fromNs === chartView.fromNs && fromNs + spanNs === chartView.toNs) return;
   Object.assign(chartView, { fromNs, toNs: fromNs + spanNs });
-  for (const device of all(".device")) showLevel(device, whole);
+  for (const device of allShown(".device")) showLevel(device, whole);
   placeBands(whole);
   drawTicks();
 }
@@ -87,12 +86,13 @@ export function watchChartWidth() {
 
 // The charts cannot be redrawn for a filter, so the series that it leaves out turn pale.
 export function dimCharts(slices, selection) {
-  for (const chart of all(".device .chart")) {
+  for (const chart of allShown(".device .chart")) {
     for (const key of all(".key", chart)) {
       const { op, party } = key.dataset;
       const isLeftOut = Boolean((selection.op && op && op !== selection.op) ||
         (selection.party && party && !selection.parties.some((number) => slices.parties[number].title === party)));
-      for (const each of all(`.${key.classList[1]}`, chart)) each.classList.toggle("left-out", isLeftOut);
+      if (isLeftOut !== key.matches(".left-out"))
+        for (const each of all(`.${key.classList[1]}`, chart)) each.classList.toggle("left-out", isLeftOut);
     }
   }
 }
