@@ -67,9 +67,9 @@ function labelSections(slices, selection) {
   const inTables = [selection.isZoomed && secondsSpan(...selection.slicedNs), ...filters];
   const inCharts = [selection.isZoomed && secondsSpan(selection.fromNs, selection.toNs),
     (selection.party || selection.op) && "all I/O, not only the filter's"];
-  for (const heading of all("section[id] > h2")) {
+  for (const heading of all("main > section[id]:not(#explanations) > h2")) {
     const section = heading.parentNode;
-    const follows = section.querySelector("[data-source], .histogram") ? inTables : section.id === "timeline" && inCharts;
+    const follows = section.id === "timeline" ? inCharts : section.querySelector("[data-source], .histogram") && inTables;
     const scope = selection.isActive ? (follows || ["whole trace"]).filter(Boolean).join(", ") : "";
     heading.querySelector(".scope")?.remove();
     if (scope) heading.append(element("span", { class: follows ? "scope" : "scope unselected" }, ` ${scope}`));

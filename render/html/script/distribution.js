@@ -26,8 +26,10 @@ export class Distribution {
   #counts = null;
 
   static sumOf(distributions) {
+    const filled = distributions.filter((other) => other.count);
+    if (filled.length === 1) return filled[0];
     const sum = new Distribution();
-    for (const other of distributions) sum.add(other);
+    for (const other of filled) sum.add(other);
     return sum;
   }
 

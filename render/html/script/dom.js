@@ -2,8 +2,9 @@
 
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// What is folded away or hidden is brought up to date only once it shows.
-export const allShown = (selector) => all(selector).filter((node) => !node.closest("[data-device]:is([hidden], details:not([open]))"));
+// Searches the parts of sections that show. What is folded or hidden is drawn only once it shows.
+export const allShown = (selector) => all("main > section:not(#explanations) > :not([hidden], details[data-device]:not([open]))")
+  .flatMap((part) => (part.matches(selector) ? [part] : all(selector, part)));
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 

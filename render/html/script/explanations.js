@@ -1,7 +1,7 @@
 // Opens the explanation of a request or a wait, which ioparse wrote into the page, in a dialog.
 import { splitBar } from "./cells.js";
 import { button, element } from "./dom.js";
-import { requestFigures, waitFigures } from "./figures.js";
+import { requestFigures, waitFigures } from "./examples.js";
 import { formatFigure, formatMoment } from "./format.js";
 import { stateAround } from "./selection.js";
 import { changeState } from "./state.js";

@@ -1,13 +1,13 @@
 // Adds up a selection's slices into objects with the keys of the report's JSON, so that the tables
 // can read them by the same columns. A key that is missing is of a figure that cannot be summed.
 import { Distribution } from "./distribution.js";
+import { slowestOf } from "./examples.js";
 import { NS_PER_S } from "./format.js";
 import { Totals, totalsBy } from "./slices.js";
 
 const OPS_WITH_BIOS = ["read", "write", "discard"];
 const OPS_WITH_DATA = ["read", "write"];
 const OUTCOMES = ["completed", "unfinished", "lost"];
-const MAX_LISTED = 10;
 const BYTES_IN_SECTOR = 512;
 
 const ratio = (part, whole) => (whole > 0 ? part / whole : null);
@@ -22,8 +22,13 @@ const sumBy = (items, valueOf) => items.reduce((sum, item) => sum + valueOf(item
 // Returns a function that sums a measure over some operations, or by default over those with bios.
 function measuresOf(rows, edges) {
   const byOp = totalsBy(rows, edges, (row) => row.op);
-  const measure = (name, ops = OPS_WITH_BIOS) =>
-    Distribution.sumOf(byOp.filter((totals) => ops.includes(totals.key)).map((totals) => totals.of(name)));
+  const sums = new Map();
+  const measure = (name, ops = OPS_WITH_BIOS) => {
+    const parts = byOp.filter((totals) => ops.includes(totals.key));
+    const key = `${name} ${parts.map((totals) => totals.key)}`;
+    if (!sums.has(key)) sums.set(key, Distribution.sumOf(parts.map((totals) => totals.of(name))));
+    return sums.get(key);
+  };
   return Object.assign(measure, { byOp, ops: byOp.map((totals) => totals.key) });
 }
 
@@ -146,20 +151,6 @@ export function layerFigures(slices, selection, devices, place) {
   };
 }
 
-// An example stores a span plus one, so that 0 can mean that it is unknown.
-export function requestFigures(slices, example) {
-  const spans = objectOf(["total_ns", "queue_ns", "service_ns", "flush_ns"], (key) => (example[key] ? example[key] - 1 : null));
-  return {
-    ...example,
-    ...spans,
-    device: example.row.device,
-    op: example.row.op,
-    party: slices.parties[example.party].title,
-    error: slices.errors[example.error] ?? null,
-    split: spans.queue_ns === null ? null : [spans.queue_ns, spans.service_ns, spans.flush_ns],
-  };
-}
-
 export function blockedFigures(slices, selection) {
   const rows = selection.rows.filter((row) => row.table === "waits");
   const totals = totalsBy(rows, selection.edges, (row) => `${row.party} ${row.reason}`).filter((each) => each.examples.length);
@@ -174,22 +165,4 @@ export function blockedFigures(slices, selection) {
   }
   return figures.sort((a, b) =>
     a.row.is_kernel - b.row.is_kernel || b.partyNs - a.partyNs || a.row.party - b.row.party || b.total_ns - a.total_ns);
-}
-
-export const waitFigures = (slices, example) =>
-  ({ ...example, party: slices.parties[example.row.party].title, reason: example.row.reason, duration_ns: example.latency_ns });
-
-export const longestWaits = (selection) =>
-  slowestOf(new Totals(selection.rows.filter((row) => row.table === "waits" && !row.is_kernel), selection.edges).examples);
-
-const slowerFirst = (a, b) => b.latency_ns - a.latency_ns || a.start_ns - b.start_ns || a.id - b.id;
-
-export function slowestOf(examples) {
-  const slowest = [];
-  for (const example of examples)
-    if (slowest.length < MAX_LISTED || slowerFirst(example, slowest.at(-1)) < 0) {
-      slowest.push(example);
-      slowest.sort(slowerFirst).splice(MAX_LISTED);
-    }
-  return slowest;
 }

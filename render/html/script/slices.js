@@ -33,9 +33,9 @@ function readMeasure(reader) {
 }
 
 function readEntry(reader, row, table) {
-  const entry = { position: reader.take(), measures: {}, examples: [] };
+  const entry = { position: reader.take(), measures: table.measures.map(() => null), examples: [] };
   for (let present = reader.take(), i = 0; present; present = Math.floor(present / 2), i++)
-    if (present % 2) entry.measures[table.measures[i]] = readMeasure(reader);
+    if (present % 2) entry.measures[i] = readMeasure(reader);
   for (let left = reader.take(); left; left--) {
     const example = { row };
     for (const field of table.fields) example[field] = reader.take();
@@ -49,6 +49,7 @@ export function readSlices() {
   const source = document.getElementById("slices");
   const slices = source && JSON.parse(source.textContent);
   for (const row of slices?.rows ?? []) {
+    row.names = slices.tables[row.table].measures;
     row.entries = [];
     for (const reader = new NumberReader(row.text); !reader.isDone;)
       row.entries.push(readEntry(reader, row, slices.tables[row.table]));
@@ -79,9 +80,11 @@ export function nearestEdges(slices, fromNs, toNs) {
 // This holds what some rows had between two edges. A measure is added up when it is first asked for.
 export class Totals {
   #entries;
+  #names;
   #sums = new Map();
 
   constructor(rows, [first, last]) {
+    this.#names = rows[0]?.names ?? [];
     this.#entries = rows.flatMap((row) => row.entries.filter(({ position }) => position >= 2 * first && position <= 2 * last));
   }
 
@@ -90,7 +93,8 @@ export class Totals {
   of(name) {
     if (!this.#sums.has(name)) {
       const sum = new Distribution();
-      for (const { measures } of this.#entries) if (measures[name]) sum.add(measures[name]);
+      const place = this.#names.indexOf(name);
+      for (const { measures } of this.#entries) if (measures[place]) sum.add(measures[place]);
       this.#sums.set(name, sum);
     }
     return this.#sums.get(name);

@@ -1,5 +1,5 @@
 // Sorts any table by any column. The tables of one kind, one for each device, sort together.
-import { all, button } from "./dom.js";
+import { all, allShown, button } from "./dom.js";
 import { changeState, readState } from "./state.js";
 
 const naturalOrder = new Intl.Collator("en", { numeric: true });
@@ -8,7 +8,6 @@ const unsortedPlaces = new WeakMap();
 const columnsOf = (table) => [...table.tHead.rows[0].cells];
 const slug = (text) => text.trim().toLowerCase().replace(/[^a-z0-9.]+/g, "_");
 const tableName = (table) => slug(`${table.closest("section[id]")?.id ?? ""} ${columnsOf(table)[0].textContent}`);
-const sortableTables = () => all("section:not(#explanations) table");
 
 // Returns the state's entry for the table: its column, with a minus sign if that descends.
 const orderOf = (table, state) =>
@@ -24,7 +23,7 @@ function nextOrder(table, heading) {
 }
 
 export function startSorting() {
-  for (const table of sortableTables())
+  for (const table of all("section:not(#explanations) table"))
     for (const heading of columnsOf(table))
       if (heading.textContent.trim())
         heading.replaceChildren(button(heading.textContent, () => nextOrder(table, heading), { class: "plain" }));
@@ -56,5 +55,5 @@ function sortTable(table, order = "") {
 }
 
 export function sortTables(state) {
-  for (const table of sortableTables()) sortTable(table, orderOf(table, state));
+  for (const table of allShown("table")) sortTable(table, orderOf(table, state));
 }

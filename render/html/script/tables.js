@@ -1,7 +1,8 @@
 // Fills each table that names a source with the selection's figures, under the columns that it has.
 import { drawCell, valueAt } from "./cells.js";
 import { all, allShown, element } from "./dom.js";
-import { blockedFigures, fileFigures, layerFigures, longestWaits, partyFigures, requestFigures, slowestOf, waitFigures } from "./figures.js";
+import { blockedFigures, fileFigures, layerFigures, partyFigures } from "./figures.js";
+import { longestWaits, requestFigures, slowestOf, waitFigures } from "./examples.js";
 
 // A source of this kind gives the figures for a row of the whole trace's table, or null.
 const ROW_SOURCES = {
