@@ -280,3 +280,11 @@ def test_the_charts_of_blocked_threads_add_up_to_the_waits(tmp_path):
     for reason in "journal", "write":
         assert sum(page.integrals("blocked", reason)) == pytest.approx(
             sum(row["total_ns"] for row in totals if row["reason"] == reason) / S, rel=0.002)
+
+
+def test_no_real_name_reaches_an_anonymized_page(tmp_path):
+    names = r"sqlite3|orders|backup|/srv|db1\b"
+    plain, anonymized = (re.sub(r'"text":"[^"]*"', "", Page(page_of(tmp_path, ROOT / "samples/waits", *flags)).source)
+                         for flags in ([], ["--anonymize"]))
+    assert len(set(re.findall(names, plain))) == 5 and 'id="wait=' in anonymized
+    assert re.findall(names, anonymized) == []
