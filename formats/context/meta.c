@@ -171,6 +171,9 @@ static bool event_fits(const json_t *heading, const struct event *event)
 
 bool meta_fits_trace(const struct meta *meta, const struct event *events, size_t count)
 {
+	/* What came in the trace's own pipe is never stale, however long iocap took to start. */
+	if (meta && meta->sources[CONTEXT_META].attached_path)
+		return true;
 	for (size_t i = 0; meta && i < count; i++) {
 		if (!event_fits(meta->heading, &events[i])) {
 			warnings_add(meta->warnings, "context-stale",

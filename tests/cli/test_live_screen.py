@@ -1,4 +1,5 @@
 """The screen of `ioparse live`, in a real terminal."""
+import json
 import os
 import re
 import signal
@@ -6,6 +7,8 @@ import signal
 import pytest
 
 import support
+from support import attachments, records
+from support.contexts import Context
 from support.terminal import Terminal
 from support.traces import MS, S, US, Trace
 
@@ -117,6 +120,21 @@ def test_a_pipe_is_read_while_keys_come_from_the_terminal(terminal, tmp_path):
         terminal.press("Space").shows(r"3\.000 s .* live$", r"<300 ms\| +░░░$")
         assert terminal.press("q").ends() == 0
     assert terminal.screen().split() == ["FINISHED"]
+
+
+def test_a_capture_that_starts_slowly_keeps_its_context(terminal, tmp_path):
+    trace, meta = Trace(), Context().meta
+    trace.clock(8, time=8 * S)
+    for second in range(8, 11):
+        trace.request(second * S, 0, MS)
+    del meta["end"]
+    meta.update(format="iocap-meta", version=1, capture_id="1", command_line=["iocap", "--waits"])
+    events = records.decode(trace.encode())
+    notes = [attachments.note(part, events[0]) for part in attachments.parts(".meta.json", json.dumps(meta).encode())]
+    os.mkfifo(tmp_path / "pipe")
+    with open(tmp_path / "pipe", "r+b", buffering=0) as pipe:
+        pipe.write(records.encode(notes + events))
+        terminal.start("-", stdin="pipe").shows("^sda ", "have not come from iocap yet")
 
 
 def test_it_says_when_it_falls_behind(terminal, tmp_path):

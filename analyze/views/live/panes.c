@@ -61,6 +61,20 @@ const struct live_table empty_party_table = { party_columns, ARRAY_SIZE(party_co
 const struct live_table empty_file_table = { file_columns, ARRAY_SIZE(file_columns), 1 };
 const struct live_table empty_wait_table = { waiter_columns, ARRAY_SIZE(waiter_columns), 2 };
 
+/* On a busy machine the side stream can begin many seconds after the block events. */
+static bool awaits_side_stream(const struct live_panes *panes)
+{
+	const json_t *word;
+	size_t i;
+
+	if (!panes->options->is_pipe || panes->info->totals->has_waits)
+		return false;
+	json_array_foreach(tree_find(meta_document(panes->info->meta), "command_line"), i, word)
+		if (!strcmp(json_string_value(word) ?: "", "--waits"))
+			return true;
+	return false;
+}
+
 /* Parties */
 
 static struct phrase title_of(const struct process_group *group, enum grouping grouping)
@@ -288,7 +302,10 @@ int live_panes_describe(struct live_panes *panes, struct live_frame *frame,
 	int result = describe_parties(panes, &frame->panes[PANE_PARTIES], period, in_flight);
 
 	result = result ?: describe_files(panes, &frame->panes[PANE_FILES], period);
-	return result ?: describe_waits(panes, &frame->panes[PANE_WAITS], period, in_flight);
+	result = result ?: describe_waits(panes, &frame->panes[PANE_WAITS], period, in_flight);
+	for (int pane = 0; pane < PANE_FINDINGS && awaits_side_stream(panes); pane++)
+		frame->panes[pane].note = "Waits, files and cgroups have not come from iocap yet.";
+	return result;
 }
 
 void live_panes_init(struct live_panes *panes, const struct interval_clock *clock)

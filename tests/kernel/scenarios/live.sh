@@ -16,13 +16,11 @@ is_not_tracing() {
 }
 
 scenario_live() {
-	local load live
+	local live
 	null_blk irqmode=2 completion_nsec=5000000
 	mkdir -p /dev/pts
 	mountpoint -q /dev/pts || mount -t devpts devpts /dev/pts
 	dd if=/dev/nullb0 of=/dev/null bs=4k iflag=direct status=none &
-	load=$!
-	defer kill $load
 
 	in_tmux new-session -d -x 80 -y 24 'ioparse live -d /dev/nullb0 --waits; echo $? >screen.status'
 	wait_until screen_says parties '^dd '
