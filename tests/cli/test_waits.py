@@ -137,7 +137,8 @@ def test_a_bio_that_a_worker_queues_late_was_held_by_io_max(tmp_path):
         story.sleep(start + US, done + US, APP, "direct")
     trace = story.save(tmp_path)
     assert {tuple(pick(wait, "reason limit")) for wait in waits(trace)} == {("throttled", "io.max")}
-    assert [pick(finding, "victim_cgroup reason") for finding in serious(trace)] == [["/orders.service", "throttled"]]
+    assert [pick(finding, "kind victim_cgroup limit") for finding in serious(trace)] == [
+        ["throttled", "/orders.service", "io.max"]]
 
 
 def test_a_freeze_shows_without_a_single_block_event(tmp_path):
@@ -206,7 +207,7 @@ def test_a_bulk_job_under_its_limit_is_only_information(tmp_path):
         done = story.request(start, 0, 100 * US, BACKUP, 8, "R", 1024, held=100 * MS, queuer=WORKER)
         story.sleep(start + US, done + US, BACKUP, "direct")
     assert [pick(finding, "kind severity reason") for finding in report(story.save(tmp_path))["findings"]] == [
-        ["blocked", "info", "throttled"]]
+        ["throttled", "info", "throttled"]]
 
 
 def test_a_disk_that_stands_still_is_not_the_neighbours_fault(tmp_path):

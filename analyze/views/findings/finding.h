@@ -49,6 +49,7 @@ struct finding {
 	const char *file;                     /* the path most concerned, or NULL */
 	const struct party *main_party;       /* who made most of the load, or NULL */
 	uint64_t unlisted;                    /* similar, milder findings that were not kept */
+	bool rests_on_waits;                  /* only an application's stall showed it */
 	unsigned stalls_shown; /* how many applications' stalls its evidence tells of */
 	bool folded;           /* another finding includes this one */
 

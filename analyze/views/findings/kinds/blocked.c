@@ -96,7 +96,7 @@ static bool explains(const struct finding *finding, const json_t *stall)
 	bool is_harmful = tree_is_true(stall, "is_harmful"),
 	     has_culprit = tree_at(stall, "wait.culprit");
 
-	if (finding->kind == &blocked_kind)
+	if (finding->rests_on_waits)
 		return is_same_incident(finding, stall);
 	if (!overlaps(finding, stall) || reason == REASON_FROZEN)
 		return false;
@@ -221,6 +221,16 @@ static const struct device *device_of(const struct trace_info *info, const json_
 	return &unknown;
 }
 
+/* Waits can show throttling and swapping that were too brief for the samples. */
+static const struct finding_kind *kind_of(const json_t *stall)
+{
+	if (reason_of(stall) == REASON_SWAP)
+		return &swapping_kind;
+	return reason_of(stall) == REASON_THROTTLED && tree_is_true(stall, "is_imposed")
+		       ? &throttled_kind
+		       : &blocked_kind;
+}
+
 static int add_blocked(struct finding_input *input, const json_t *stall)
 {
 	const json_t *wait = tree_at(stall, "wait");
@@ -230,7 +240,7 @@ static int add_blocked(struct finding_input *input, const json_t *stall)
 
 	if (!is_harmful && !tree_is_true(stall, "is_imposed") && max_ns < MIN_INFO_NS)
 		return 0;
-	input->kind = &blocked_kind;
+	input->kind = kind_of(stall);
 	input->device = device_of(input->info, stall);
 	finding = finding_add(input,
 			      !is_harmful                 ? SEVERITY_INFO
@@ -243,6 +253,8 @@ static int add_blocked(struct finding_input *input, const json_t *stall)
 	finding->file = tree_string(wait, "culprit_file") ?: tree_string(wait, "file");
 	finding->harm = tree_number(stall, "blocked_ns");
 	finding->latency_ns = max_ns;
+	finding->rests_on_waits = true;
+	finding_set(finding, "limit", name_json(tree_string(wait, "limit")));
 	describe(finding, input, stall);
 	if (finding->culprit && reason_of(stall) != REASON_FROZEN)
 		absorb_symptoms(finding, input, stall);
