@@ -123,7 +123,8 @@ static uint64_t contiguous_kib(size_t block_kib)
 /* Large sub-buffers take fewer reads, but the kernel must not have to reclaim memory for them. */
 static bool wants_large_subbuffers(const struct instance_options *options)
 {
-	return options->buffer_kib >= MIN_LARGE_SUBBUFFERS * LARGE_SUBBUFFER_KIB &&
+	return !options->is_side &&
+	       options->buffer_kib >= MIN_LARGE_SUBBUFFERS * LARGE_SUBBUFFER_KIB &&
 	       contiguous_kib(LARGE_SUBBUFFER_KIB) >=
 		       (uint64_t)CONTIGUOUS_MARGIN * MAX(options->buffer_kib, INITIAL_BUFFER_KIB) *
 			       tracefs_cpu_count();
