@@ -10,7 +10,7 @@ import tempfile
 
 import support
 
-# These limits hold on 6.12. On 6.1, blktrace records fewer events and is that much cheaper.
+# These limits hold on 6.12. On 6.1, blktrace is much cheaper.
 MAX_TIMES_BLKTRACE = {"iocap": 1.35, "light": 1.05}
 TITLES = {"blktrace": "blktrace", "iocap": "iocap", "light": "`iocap --light`", "waits": "`iocap --waits`",
           "stacks": "`iocap --call-stacks`", "filtered": "iocap, once a busy neighbour has switched the filter on"}
