@@ -64,6 +64,8 @@ static void feed(struct trigger *trigger, int ms, enum event_kind action, uint64
 
 	if (action == EVENT_ISSUE || action == EVENT_COMPLETE)
 		event.categories |= CATEGORY_FS;
+	if (event.kind == EVENT_COMPLETE)
+		event.categories |= CATEGORY_COMPLETE;
 	assert_int_equal(trigger_feed(trigger, &event, &error), 0);
 }
 

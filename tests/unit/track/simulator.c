@@ -76,7 +76,7 @@ static struct simulated_event *emit(struct episode *episode, int action, uint32_
 		.time_ns = episode->now_ns,
 		.block.sector = sector,
 		.block.bytes = sectors * SECTOR_BYTES,
-		.categories = flags,
+		.categories = flags | (action == EVENT_COMPLETE ? CATEGORY_COMPLETE : 0),
 		.device = episode->device,
 		.pid = submits ? episode->pid : 7,
 		.kind = action,

@@ -47,8 +47,10 @@ static int feed(struct bench *bench, int action, uint32_t device, uint64_t secto
 				     .block.bytes = 4096,
 				     .device = device,
 				     .kind = action,
-				     .categories = CATEGORY_READ |
-						   (action >= EVENT_ISSUE ? CATEGORY_FS : 0),
+				     .categories =
+					     CATEGORY_READ |
+					     (action == EVENT_COMPLETE ? CATEGORY_COMPLETE : 0) |
+					     (action >= EVENT_ISSUE ? CATEGORY_FS : 0),
 				     .flags = EVENT_SEQUENCE_MADE_UP };
 
 	return dispatcher_feed(bench->dispatcher, &event, 1, error);

@@ -51,6 +51,7 @@ static void invent(struct trial *trial, size_t index)
 			   EVENT_ISSUE, EVENT_REQUEUE, EVENT_COMPLETE, EVENT_COMPLETE, EVENT_SPLIT,
 			   EVENT_REMAP);
 	event->categories = (event->categories & ~CATEGORY_FS) |
+			    (event->kind == EVENT_COMPLETE ? CATEGORY_COMPLETE : 0) |
 			    (event->kind >= EVENT_REQUEUE ? PICK(trial, 0, CATEGORY_FS, CATEGORY_FS)
 							  : PICK(trial, 0, 0, 0, CATEGORY_FS));
 	event->flags = EVENT_SEQUENCE_MADE_UP | PICK(trial, 0, 0, 0, EVENT_FS_UNKNOWN);

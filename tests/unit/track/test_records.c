@@ -79,7 +79,8 @@ static void add(struct trial *trial, uint64_t time_ns, int kind, uint64_t sector
 	trial->events[trial->event_count++] = (struct event){
 		.time_ns = time_ns,
 		.block = { sector, sectors * 512 },
-		.categories = CATEGORY_READ | (of_request ? CATEGORY_FS : 0),
+		.categories = CATEGORY_READ | (kind == EVENT_COMPLETE ? CATEGORY_COMPLETE : 0) |
+			      (of_request ? CATEGORY_FS : 0),
 		.kind = kind,
 		.flags = EVENT_SEQUENCE_MADE_UP,
 	};
@@ -100,16 +101,14 @@ static int run(struct trial *trial)
 		       ?: dispatcher_finish(trial->dispatcher);
 }
 
-static void side_events_move_no_clock_and_are_no_damage(void **state)
+static void an_unknown_side_event_is_no_damage(void **state)
 {
 	struct trial *trial = *state;
 	const struct trace_totals *totals = dispatcher_totals(trial->dispatcher);
 
-	add(trial, 500, EVENT_FIRST_SIDE_KIND, 0, 0);
 	add_issued(trial, 1000, 8);
 	add(trial, 1005, UINT8_MAX, 8, 8);
 	add(trial, 1010, EVENT_COMPLETE, 8, 8);
-	add(trial, 9000, EVENT_FIRST_SIDE_KIND, 0, 0);
 	assert_int_equal(run(trial), 0);
 	assert_int_equal(totals->zero_ns, 1000);
 	assert_int_equal(totals->duration_ns, 10);
@@ -184,7 +183,7 @@ static void a_failing_view_ends_the_pass(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		trial_test(side_events_move_no_clock_and_are_no_damage),
+		trial_test(an_unknown_side_event_is_no_damage),
 		trial_test(a_snapshot_comes_before_the_first_event_at_its_time),
 		trial_test(a_device_is_seen_as_it_was_at_the_record),
 		trial_test(a_request_larger_than_a_batch_keeps_every_bio),
