@@ -15,12 +15,14 @@
 
 struct analysis {
 	struct analysis_options options;
+	struct workers *workers;
 	struct trace *trace;
 	struct dispatcher *dispatcher;
 	struct anonymizer *anonymizer; /* NULL unless the user asked for it */
 	struct trace_info info;
 	struct warnings warnings;
-	const struct event *batch; /* read, and not yet dispatched */
+	struct warnings trace_warnings; /* wait here until no view runs */
+	const struct event *batch;      /* read, and not yet dispatched */
 	int batch_count;
 };
 
@@ -48,16 +50,23 @@ static int events_lost(void *arg, int64_t from_ns, int64_t to_ns)
 	return interval_union_add(&((struct analysis *)arg)->info.losses, from_ns, to_ns);
 }
 
+/* This and the next sync first, because the side files are loaded on demand, and by views too. */
 static void describe_process(void *arg, struct process *process, uint64_t clock_ns)
 {
 	const struct analysis *analysis = arg;
 
+	if (!analysis->info.meta)
+		return;
+	dispatcher_sync(analysis->dispatcher);
 	process_read_context(process, analysis->info.meta, clock_ns);
 }
 
 static const struct file_index *known_files(void *arg)
 {
-	return meta_file_index(((const struct analysis *)arg)->info.meta);
+	struct analysis *analysis = arg;
+
+	dispatcher_sync(analysis->dispatcher);
+	return meta_file_index(analysis->info.meta);
 }
 
 /* A time of day up to 12 hours before the trace began is before it, not on the next day. */
@@ -146,11 +155,21 @@ static void warn_if_cut_short(struct analysis *analysis)
 			     "its last events are missing");
 }
 
+static int read_batch(struct analysis *analysis, struct error *error)
+{
+	analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
+	if (analysis->dispatcher && (analysis->batch_count <= 0 || analysis->trace_warnings.count))
+		dispatcher_sync(analysis->dispatcher);
+	warnings_move(&analysis->warnings, &analysis->trace_warnings);
+	return analysis->batch_count;
+}
+
 /* The first events tell whether the side files are of this capture. */
 static int open_meta(struct analysis *analysis, struct error *error)
 {
 	const char *base = context_base(analysis);
 
+	warnings_move(&analysis->warnings, &analysis->trace_warnings);
 	if (!analysis->options.context_name)
 		analysis->info.meta = meta_open_attached(analysis->trace, &analysis->warnings);
 	if (!analysis->info.meta)
@@ -161,8 +180,7 @@ static int open_meta(struct analysis *analysis, struct error *error)
 				 analysis->options.context_name, context_suffixes[CONTEXT_META]);
 	if (!analysis->info.meta)
 		return 0;
-	analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
-	if (analysis->batch_count < 0)
+	if (read_batch(analysis, error) < 0)
 		return analysis->batch_count;
 	if (!meta_fits_trace(analysis->info.meta, analysis->batch, analysis->batch_count)) {
 		meta_free(analysis->info.meta);
@@ -198,13 +216,15 @@ int analysis_open(struct analysis **opened, const struct analysis_options *optio
 		return -ENOMEM;
 	analysis->options = *options;
 	analysis->warnings.edit = options->anonymize ? anonymize_warning : NULL;
+	analysis->workers = workers_create(options->threads);
 	trace_options = (struct trace_options){ .names = options->names,
 						.name_count = options->name_count,
+						.workers = analysis->workers,
 						.prefetch = true,
 						.side_events = true,
 						.attachments = is_streaming ? ATTACHMENTS_STREAMED
 									    : ATTACHMENTS_WHOLE,
-						.warnings = &analysis->warnings,
+						.warnings = &analysis->trace_warnings,
 						.stop = options->stop };
 	result = trace_open(&analysis->trace, &trace_options, error);
 	result = result ?: open_meta(analysis, error);
@@ -234,7 +254,7 @@ static int dispatch_batch(struct analysis *analysis, struct error *error)
 				 "%s does not record the wall clock; give --start and --end as "
 				 "times from its first event, such as 2.5s",
 				 options->names[0]);
-	if (!result && options->after_batch)
+	if (!result && options->after_batch && dispatcher_poll_idle(analysis->dispatcher))
 		result = options->after_batch(options->arg, analysis->trace);
 	return result;
 }
@@ -322,6 +342,7 @@ int analysis_find_losses(struct analysis *analysis, struct error *error)
 		return -ENOMEM;
 	result = losses_scan(&(struct trace_options){ .names = options->names,
 						      .name_count = options->name_count,
+						      .workers = analysis->workers,
 						      .warnings = repeated,
 						      .stop = options->stop },
 			     &analysis->info.losses, error);
@@ -347,7 +368,7 @@ int analysis_step(struct analysis *analysis, struct error *error)
 	int result;
 
 	if (!analysis->batch_count && !is_interrupted(analysis))
-		analysis->batch_count = trace_read(analysis->trace, &analysis->batch, error);
+		read_batch(analysis, error);
 	if (analysis->batch_count < 0)
 		return analysis->batch_count;
 	if (analysis->batch_count) {
@@ -371,9 +392,14 @@ int analysis_run(struct analysis *analysis, struct error *error)
 {
 	int result;
 
+	/* Stand-ins are numbered in the order in which the events and the views meet names. */
+	if (!trace_is_live(analysis->trace) && !analysis->anonymizer)
+		dispatcher_let_views_lag(analysis->dispatcher, analysis->workers);
 	do
 		result = analysis_step(analysis, error);
 	while (result > 0);
+	/* After a failure the caller frees its views, which must not be running. */
+	dispatcher_sync(analysis->dispatcher);
 	return result;
 }
 
@@ -386,6 +412,7 @@ void analysis_free(struct analysis *analysis)
 	meta_free(analysis->info.meta);
 	trace_free(analysis->trace);
 	anonymizer_free(analysis->anonymizer);
+	workers_free(analysis->workers);
 	free(analysis);
 }
 

@@ -26,7 +26,11 @@ struct analysis_options {
 	struct time_bound start, end;
 	bool time_of_day, anonymize;
 	const volatile sig_atomic_t *stop; /* may be NULL; once set, the trace ends there */
-	/* If set, this is called after each step, to flush output and show progress. */
+	unsigned threads; /* 0 for the CPUs that the process may use; results do not depend on it */
+	/*
+	 * If set, this is called while no view runs, to flush output and show progress: after each
+	 * step, or twenty times a second if the views have a thread of their own.
+	 */
 	int (*after_batch)(void *arg, const struct trace *trace);
 	void *arg;
 };
@@ -49,7 +53,7 @@ int analysis_add_view(struct analysis *analysis, const struct view_ops *ops, voi
  * all that is in flight, and returns 0.
  */
 int analysis_step(struct analysis *analysis, struct error *error);
-/* Steps to the end. */
+/* Steps to the end. The views run on another thread, unless the trace is live or anonymized. */
 int analysis_run(struct analysis *analysis, struct error *error);
 void analysis_free(struct analysis *analysis);
 

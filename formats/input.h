@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "base/warnings.h"
+#include "base/workers.h"
 #include "formats/event.h"
 #include "formats/stream/stream.h"
 
@@ -58,6 +59,7 @@ struct input {
 	struct pipe_wait *pipe_wait;
 	size_t buffer_bytes; /* its share of memory, which is small when files are many */
 	struct device_names *device_names; /* may be NULL */
+	struct workers *workers;           /* may be NULL; they unpack a compressed file */
 	struct file_stream *file;
 	struct stream *stream; /* the content, unpacked; owns `file` */
 	uint32_t first_device; /* of the first event; only some readers set it */

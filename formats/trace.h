@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/warnings.h"
+#include "base/workers.h"
 #include "formats/event.h"
 
 struct trace;
@@ -26,7 +27,11 @@ struct trace_options {
 	const char *directory; /* where relative names are looked for; may be NULL */
 	/* As blkparse does, pass on a merged file's repeats, and order its ties by sequence. */
 	bool keep_duplicates;
-	/* Read files ahead on a second thread. Warnings about them then come at the end. */
+	/* May be NULL. They unpack files, and with `prefetch` read them. The events are the same.
+	 */
+	struct workers *workers;
+	/* Files may be read ahead. Warnings about them then come at the end, even with no workers.
+	 */
 	bool prefetch;
 	/* Merge in the capture's side stream, if it has one: see formats/events/side_event.h. */
 	bool side_events;

@@ -10,6 +10,7 @@ enum {
 	FORMAT = OPTION_LONG_ONLY,
 	STRICT,
 	ANONYMIZE,
+	THREADS,
 	CONTEXT
 };
 
@@ -19,6 +20,8 @@ static int apply(void *settings, int key, const char *argument, struct error *er
 
 	if (key == FORMAT)
 		return options->format = option_choice(argument, options->formats, error);
+	if (key == THREADS)
+		return console_parse_threads(&options->analysis.threads, argument, error);
 	if (key == STRICT)
 		options->strict = true;
 	else if (key == ANONYMIZE)
@@ -48,11 +51,7 @@ static int after_batch(void *arg, const struct trace *trace)
 
 	if (output && trace_is_live(trace))
 		return output_flush(output);
-	/* Rows on the screen are progress enough, and a bar would garble them. */
-	if (output && output_may_be_showing(output))
-		progress_erase(&watch->progress);
-	else
-		progress_update(&watch->progress, trace_progress(trace));
+	progress_update(&watch->progress, trace_progress(trace), output);
 	return output ? output->failure : 0;
 }
 
@@ -68,6 +67,7 @@ bool command_parse(const struct command *command, int argc, char **argv,
 		{ STRICT, "strict", NULL, "exit with 3 if there is any warning" },
 		{ CONTEXT, "context", "NAME",
 		  "take names and files from NAME.meta.json, as for a pipe" },
+		THREADS_OPTION(THREADS),
 		{ 0 },
 	};
 	struct option_group groups[] = { command->options,

@@ -3,10 +3,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/workers.h"
 
 #define BAR "########################################"
 #define BAR_WIDTH ((int)sizeof(BAR) - 1)
@@ -36,13 +38,34 @@ int console_parse_options(int argc, char **argv, const struct command_help *help
 	return MAX(operand, 0);
 }
 
-void progress_update(struct progress *progress, double share)
+int console_parse_threads(unsigned *threads, const char *text, struct error *error)
 {
+	uint64_t count;
+
+	if (parse_count(text, MAX_THREADS, &count) || !count)
+		return error_set(error, EINVAL, "'%s' is not a number of threads from 1 to %d",
+				 text, MAX_THREADS);
+	*threads = count;
+	return 0;
+}
+
+/* A pager reads single keys, so it turns the terminal's line editing off. */
+static bool has_pager(void)
+{
+	struct termios terminal;
+
+	return !tcgetattr(STDERR_FILENO, &terminal) && !(terminal.c_lflag & ICANON);
+}
+
+void progress_update(struct progress *progress, double share, const struct output *output)
+{
+	bool may_be_showing = output && output_may_be_showing(output);
 	int64_t now_ns;
 
 	if (progress->next_draw_ns < 0 || share < 0)
 		return;
-	if (share >= 1) {
+	/* Rows on the screen are progress enough, and a bar would garble them. */
+	if (share >= 1 || (may_be_showing && output->is_terminal)) {
 		progress_erase(progress);
 		return;
 	}
@@ -51,9 +74,13 @@ void progress_update(struct progress *progress, double share)
 		progress->next_draw_ns = isatty(STDERR_FILENO) ? now_ns + NS_PER_S : -1;
 	if (progress->next_draw_ns < 0 || now_ns < progress->next_draw_ns)
 		return;
-	fprintf(stderr, "\r[%-*.*s] %3.0f%%", BAR_WIDTH, (int)(share * BAR_WIDTH), BAR,
-		share * 100);
 	progress->next_draw_ns = now_ns + 100 * NS_PER_MS;
+	if (may_be_showing && has_pager())
+		return;
+	/* The cursor goes back, so that what the pipe's reader prints takes the place of the bar.
+	 */
+	fprintf(stderr, "\r[%-*.*s] %3.0f%%%s", BAR_WIDTH, (int)(share * BAR_WIDTH), BAR,
+		share * 100, may_be_showing ? "\r" : "");
 	progress->drawn = true;
 }
 

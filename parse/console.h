@@ -10,6 +10,12 @@
 /* Returns the first operand's index, or 0 after printing help or an error and setting `status`. */
 int console_parse_options(int argc, char **argv, const struct command_help *help,
 			  const struct option_group *groups, size_t group_count, int *status);
+#define THREADS_OPTION(key)                                                                        \
+	{                                                                                          \
+		key, "threads", "N", "use up to N threads (one for each CPU)"                      \
+	}
+
+int console_parse_threads(unsigned *threads, const char *text, struct error *error);
 /* Prints the mistake and where the help is. Returns STATUS_USAGE. */
 int usage_error(const struct command_help *help, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -29,8 +35,11 @@ struct progress {
 	bool drawn;
 };
 
-/* Draws a bar on a terminal, once the work has taken a second. It is cheap to call often. */
-void progress_update(struct progress *progress, double share);
+/*
+ * Draws a bar on a terminal once the work has taken a second, unless `output` (may be NULL) is
+ * being shown there. It is cheap to call often.
+ */
+void progress_update(struct progress *progress, double share, const struct output *output);
 void progress_erase(struct progress *progress);
 
 /*

@@ -35,7 +35,7 @@ struct dispatcher *dispatcher_create(const struct dispatcher_options *options)
 	if (!options->max_in_flight)
 		dispatcher->options.max_in_flight = DEFAULT_MAX_IN_FLIGHT;
 	dispatcher->totals.wall_zero_ns = TIME_ABSENT;
-	dispatcher->publisher.snapshot_due_ns = INT64_MAX;
+	publisher_init(&dispatcher->publisher);
 	failed = registry_init(&dispatcher->registry);
 	for (size_t row = 0; row < ARRAY_SIZE(rows) && !failed; row++) {
 		if (!rows[row].ops->create)
@@ -53,15 +53,32 @@ void dispatcher_free(struct dispatcher *dispatcher)
 {
 	if (!dispatcher)
 		return;
+	publisher_free(&dispatcher->publisher);
 	call_trackers(dispatcher, free);
 	registry_free(&dispatcher->registry);
-	publisher_free(&dispatcher->publisher);
 	free(dispatcher);
 }
 
 int dispatcher_add_view(struct dispatcher *dispatcher, const struct view_ops *ops, void *view)
 {
 	return publisher_add_view(&dispatcher->publisher, ops, view);
+}
+
+void dispatcher_let_views_lag(struct dispatcher *dispatcher, struct workers *workers)
+{
+	dispatcher_sync(dispatcher);
+	dispatcher->views_may_lag = true;
+	dispatcher->publisher.jobs.workers = workers;
+}
+
+void dispatcher_sync(struct dispatcher *dispatcher)
+{
+	publisher_flush(&dispatcher->publisher, NULL);
+}
+
+bool dispatcher_poll_idle(struct dispatcher *dispatcher)
+{
+	return jobs_poll_idle(&dispatcher->publisher.jobs);
 }
 
 static void place_wall_clock(struct dispatcher *dispatcher)
@@ -166,7 +183,8 @@ int dispatcher_feed(struct dispatcher *dispatcher, const struct event *events, s
 		if (one_by_one)
 			publish_event(dispatcher, event);
 	}
-	dispatcher_sync(dispatcher);
+	if (!dispatcher->views_may_lag)
+		dispatcher_sync(dispatcher);
 	if (dispatcher->error.message[0])
 		*error = dispatcher->error;
 	return publisher->failure;

@@ -7,6 +7,7 @@
 #include "analyze/track/records.h"
 #include "base/error.h"
 #include "base/warnings.h"
+#include "base/workers.h"
 
 #define DEFAULT_MAX_IN_FLIGHT (1 << 21)
 #define MAX_TRACE_DEVICES 16384
@@ -33,7 +34,20 @@ struct dispatcher *dispatcher_create(const struct dispatcher_options *options);
 void dispatcher_free(struct dispatcher *dispatcher);
 int dispatcher_add_view(struct dispatcher *dispatcher, const struct view_ops *ops, void *view);
 
-/* Events must come in time order. The views have all of their records when this returns. */
+/*
+ * From now on the views may be some batches behind the events, and run on the threads of `workers`
+ * (may be NULL). Call dispatcher_sync() before touching anything that a view reads or writes.
+ */
+void dispatcher_let_views_lag(struct dispatcher *dispatcher, struct workers *workers);
+/*
+ * Returns when the views have consumed every record. Trackers call this before they change what
+ * views can see of a device, a process or the totals.
+ */
+void dispatcher_sync(struct dispatcher *dispatcher);
+/* Works like jobs_poll_idle(). Unlike a sync, it has no effect on what the views are given. */
+bool dispatcher_poll_idle(struct dispatcher *dispatcher);
+
+/* Events must come in time order. Unless they may lag, the views have all records on return. */
 int dispatcher_feed(struct dispatcher *dispatcher, const struct event *events, size_t count,
 		    struct error *error);
 /* Gives a snapshot to the views that are due one, without waiting for the next event. */

@@ -5,6 +5,14 @@
 #include "analyze/track/tracker.h"
 #include "base/array.h"
 
+/* Views read these on another thread, so they share no cache line with what a tracker changes. */
+static void *allocate_shared(size_t bytes)
+{
+	void *shared = aligned_alloc(CACHE_LINE_BYTES, roundup(bytes, CACHE_LINE_BYTES));
+
+	return shared ? memset(shared, 0, bytes) : NULL;
+}
+
 static struct process *append_process(struct registry *registry)
 {
 	struct process *process;
@@ -12,7 +20,7 @@ static struct process *append_process(struct registry *registry)
 	if (array_reserve(registry->processes, registry->process_capacity,
 			  registry->process_count + 1))
 		return NULL;
-	process = calloc(1, sizeof(*process));
+	process = allocate_shared(sizeof(*process));
 	if (process) {
 		process->index = registry->process_count;
 		registry->processes[registry->process_count++] = process;
@@ -53,7 +61,7 @@ static int add_device(struct dispatcher *dispatcher, uint32_t number)
 	if (array_reserve(registry->devices, registry->device_capacity, index + 1))
 		return -ENOMEM;
 	registry->device_list.list = (const struct device *const *)registry->devices;
-	device = calloc(1, sizeof(*device));
+	device = allocate_shared(sizeof(*device));
 	if (!device)
 		return -ENOMEM;
 	device->number = number;

@@ -49,11 +49,13 @@ struct dispatcher {
 	struct depth event_depth;
 	bool clock_started, has_clock_note;
 	uint64_t wall_less_trace_ns;
-	struct trace_totals totals;
+	bool views_may_lag;
 	struct dispatcher_options options;
 	struct registry registry;
 	const struct block_observer *observer; /* NULL without a side stream */
 	void *observer_arg;
+	/* Views read this, so it must not share a cache line with what each event changes. */
+	struct trace_totals totals;
 	struct error error; /* may say more about the publisher's failure */
 	struct publisher publisher;
 	void *trackers[]; /* by row */
@@ -64,12 +66,6 @@ static inline void dispatcher_check(struct dispatcher *dispatcher, int result)
 {
 	if (unlikely(result < 0) && !dispatcher->publisher.failure)
 		dispatcher->publisher.failure = result;
-}
-
-/* Call this before changing anything that views can see of a device, a process or the totals. */
-static inline void dispatcher_sync(struct dispatcher *dispatcher)
-{
-	publisher_flush(&dispatcher->publisher, NULL);
 }
 
 /* An event that is out of order happens "now", so that no span is ever negative. */
@@ -89,16 +85,19 @@ static inline void dispatcher_advance(struct dispatcher *dispatcher, uint64_t cl
 
 /*
  * This is the fast path, by which the block tracker takes a run of events in one call. It moves the
- * clock on to the event after `event` and returns it, or returns NULL where the run ends.
+ * clock on to the next block event and returns it, or returns NULL where the run ends. Messages,
+ * which can outnumber the events, only move the clock.
  */
 static inline const struct event *dispatcher_next_block(struct dispatcher *dispatcher,
 							const struct event *event)
 {
-	if (++event == dispatcher->run_end || !event_is_block(event))
-		return NULL;
-	dispatcher->event = event;
-	dispatcher_advance(dispatcher, event->time_ns);
-	return event;
+	while (++event != dispatcher->run_end && event->kind <= EVENT_MESSAGE) {
+		dispatcher_advance(dispatcher, event->time_ns);
+		if (likely(event_is_block(event)))
+			return event;
+	}
+	dispatcher->event = event - 1;
+	return NULL;
 }
 
 /* These find a device or a process, or add it. They leave any failure in the dispatcher. */

@@ -106,6 +106,11 @@ static const struct codec *find_codec(const struct stream *stream)
 	return NULL;
 }
 
+bool stream_is_encoded(const struct stream *stream)
+{
+	return find_codec(stream);
+}
+
 int stream_add_codec(struct stream **stream, const char *name, struct warnings *warnings,
 		     struct error *error)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/warnings.h"
+#include "base/workers.h"
 #include "formats/stream/stream.h"
 
 #define CODEC_SIGNATURE_BYTES 4
@@ -27,9 +28,17 @@ struct codec {
 
 extern const struct codec zstd_codec, gzip_codec, utf16_codec;
 
+/* Tells whether a codec recognises the buffered bytes. */
+bool stream_is_encoded(const struct stream *stream);
 /*
  * If a codec recognises the buffered bytes, replaces `*stream` with one that owns and decodes it,
  * and returns 1. `name` and `warnings` must outlive the stream.
  */
 int stream_add_codec(struct stream **stream, const char *name, struct warnings *warnings,
 		     struct error *error);
+/*
+ * Does the same for a file that is no pipe, and lets `workers` (may be NULL) decode ahead of the
+ * reader. `*stream` is the file's own, which nobody else may touch afterwards.
+ */
+int stream_add_unpacker(struct stream **stream, struct file_stream *file, struct workers *workers,
+			struct warnings *warnings, struct error *error);

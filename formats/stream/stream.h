@@ -73,8 +73,10 @@ struct file_stream {
 	const char *path; /* NULL for standard input */
 	struct stat status;
 	struct pipe_wait *pipe_wait;
-	int descriptor;         /* negative while a file is closed between reads */
-	uint64_t range_bytes;   /* how much was read through file_ranges_open() */
+	int descriptor;          /* negative while a file is closed between reads */
+	uint64_t range_bytes;    /* how much was read through file_ranges_open() */
+	uint64_t unpacked_bytes; /* with `is_unpacked_ahead`, how far its reader has come */
+	bool is_unpacked_ahead;
 	bool shares_descriptor; /* descriptors are scarce, so it is closed between reads */
 	bool is_pipe;           /* more may come at any time */
 };
@@ -86,6 +88,13 @@ int file_stream_open(struct file_stream **file, const char *path, size_t buffer_
 static inline const char *file_stream_name(const struct file_stream *file)
 {
 	return file->path ? file->path : STANDARD_INPUT_NAME;
+}
+
+/* Returns how many of the file's bytes its reader has had. */
+static inline uint64_t file_stream_progress(const struct file_stream *file)
+{
+	return file->is_unpacked_ahead ? file->unpacked_bytes
+				       : stream_offset(&file->stream) + file->range_bytes;
 }
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)

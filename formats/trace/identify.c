@@ -47,7 +47,10 @@ static int add_codecs(struct input *input, struct error *error)
 	for (int layer = 0; layer < MAX_CODECS && result > 0; layer++) {
 		result =
 			stream_await(input->stream, CODEC_SIGNATURE_BYTES, input->pipe_wait, error);
-		if (!result)
+		if (!result && !layer && !input->file->is_pipe)
+			result = stream_add_unpacker(&input->stream, input->file, input->workers,
+						     input->warnings, error);
+		else if (!result)
 			result = stream_add_codec(&input->stream, input->name, input->warnings,
 						  error);
 	}

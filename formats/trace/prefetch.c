@@ -1,145 +1,98 @@
-#include <pthread.h>
-#include <sched.h>
-#include <semaphore.h>
-#include <signal.h>
-#include <stdatomic.h>
+/* Reads a source a few batches ahead of its consumer, who gets the very same batches. */
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "formats/trace/private.h"
 
-/* A slot is large enough that waking a thread is rare, and small enough to stay in the caches. */
-#define SLOT_EVENTS 4096
-#define SLOT_PAYLOAD_BYTES (2 * (UINT16_MAX + 1))
-#define SLOTS 4
+#define SLOTS 32
 
 struct slot {
 	int count; /* or the 0 or negative errno that ends the source */
 	double progress;
-	struct event events[SLOT_EVENTS];
-	uint8_t payloads[SLOT_PAYLOAD_BYTES];
+	uint8_t *payloads;
+	size_t payload_capacity;
+	struct event events[BATCH_EVENTS];
 };
 
 struct prefetch {
 	struct prefetch_options options;
-	pthread_t thread;
-	sem_t empty, full;
-	atomic_bool stopping;
+	struct job_queue jobs;
 	const struct slot *held; /* by the consumer; NULL before the first read */
-	unsigned taken;
+	uint64_t taken;
 
-	/* Only the thread touches these, until it has handed over the last slot. */
-	const struct event *left;
-	int left_count;
-	bool ended;
+	/* Only the jobs touch these, until the slot that ends the source. */
+	bool has_ended;
 	struct error error;
 
 	struct slot slots[SLOTS];
 };
 
-static void await(sem_t *semaphore)
+/* Returns how many bytes the payloads need. They were all copied if the slot has room for that. */
+static size_t copy_payloads(struct slot *slot, const struct event *events)
 {
-	while (sem_wait(semaphore) && errno == EINTR)
-		continue;
-}
+	size_t bytes = 0;
 
-/* Copies as much of the source's batch as fits, and returns whether all of it did. */
-static bool take_left(struct prefetch *prefetch, struct slot *slot, size_t *payload_bytes)
-{
-	struct event *copy = slot->events + slot->count;
-	int room = MIN(prefetch->left_count, SLOT_EVENTS - slot->count), taken;
+	for (int i = 0, count = slot->count; i < count; i++) {
+		size_t length = events[i].payload_bytes;
 
-	memcpy(copy, prefetch->left, room * sizeof(*copy));
-	for (taken = 0; taken < room; taken++, copy++) {
-		if (likely(!copy->payload_bytes))
+		if (likely(!length))
 			continue;
-		if (copy->payload_bytes > SLOT_PAYLOAD_BYTES - *payload_bytes)
-			break;
-		copy->payload =
-			memcpy(slot->payloads + *payload_bytes, copy->payload, copy->payload_bytes);
-		*payload_bytes += copy->payload_bytes;
+		if (bytes + length <= slot->payload_capacity)
+			slot->events[i].payload =
+				memcpy(slot->payloads + bytes, events[i].payload, length);
+		bytes += length;
 	}
-	slot->count += taken;
-	prefetch->left += taken;
-	prefetch->left_count -= taken;
-	return !prefetch->left_count;
+	return bytes;
 }
 
-static void fill(struct prefetch *prefetch, struct slot *slot)
+static void copy_batch(struct slot *slot, const struct event *events)
 {
-	struct source *source = prefetch->options.source;
-	size_t payload_bytes = 0;
+	size_t bytes;
 
-	slot->count = 0;
-	while (!prefetch->ended &&
-	       (!prefetch->left_count || take_left(prefetch, slot, &payload_bytes))) {
-		do
-			prefetch->left_count =
-				source->read(source, &prefetch->left, &prefetch->error);
-		while (prefetch->left_count == -EAGAIN);
-		prefetch->ended = prefetch->left_count <= 0;
-	}
-	if (!slot->count)
-		slot->count = prefetch->left_count;
-	slot->progress = prefetch->options.progress(prefetch->options.arg);
+	memcpy(slot->events, events, slot->count * sizeof(*events));
+	while ((bytes = copy_payloads(slot, events)) > slot->payload_capacity)
+		if (array_reserve(slot->payloads, slot->payload_capacity, bytes))
+			slot->count = -ENOMEM;
 }
 
-static void *run(void *arg)
+static void fill(void *arg, uint64_t job)
 {
 	struct prefetch *prefetch = arg;
-	bool more = true;
+	struct source *source = prefetch->options.source;
+	struct slot *slot = &prefetch->slots[job % SLOTS];
+	const struct event *events;
 
-	for (unsigned filled = 0; more; filled++) {
-		struct slot *slot = &prefetch->slots[filled % SLOTS];
-
-		await(&prefetch->empty);
-		if (prefetch->stopping)
-			break;
-		fill(prefetch, slot);
-		more = slot->count > 0;
-		sem_post(&prefetch->full);
-	}
-	return NULL;
-}
-
-static bool has_second_cpu(void)
-{
-	cpu_set_t allowed;
-
-	/* The call fails where there are more CPUs than the set can hold. */
-	return sched_getaffinity(0, sizeof(allowed), &allowed) || CPU_COUNT(&allowed) > 1;
+	if (prefetch->has_ended)
+		return;
+	do
+		slot->count = source->read(source, &events, &prefetch->error);
+	while (slot->count == -EAGAIN);
+	if (slot->count > 0)
+		copy_batch(slot, events);
+	slot->progress = prefetch->options.progress(prefetch->options.arg);
+	prefetch->has_ended = slot->count <= 0;
 }
 
 struct prefetch *prefetch_start(const struct prefetch_options *options)
 {
-	struct prefetch *prefetch = has_second_cpu() ? calloc(1, sizeof(*prefetch)) : NULL;
-	sigset_t all, before;
-	int failure;
+	struct prefetch *prefetch = calloc(1, sizeof(*prefetch));
 
 	if (!prefetch)
 		return NULL;
 	prefetch->options = *options;
-	sem_init(&prefetch->empty, 0, SLOTS);
-	sem_init(&prefetch->full, 0, 0);
-	/* Signals are for the main thread, which may be waiting on a write. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	failure = pthread_create(&prefetch->thread, NULL, run, prefetch);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (!failure)
-		return prefetch;
-	free(prefetch);
-	return NULL;
+	prefetch->jobs = (struct job_queue){ options->workers, fill, prefetch, SLOTS };
+	for (int i = 0; i < SLOTS; i++)
+		jobs_submit(&prefetch->jobs);
+	return prefetch;
 }
 
 void prefetch_free(struct prefetch *prefetch)
 {
 	if (!prefetch)
 		return;
-	prefetch->stopping = true;
-	sem_post(&prefetch->empty);
-	pthread_join(prefetch->thread, NULL);
-	sem_destroy(&prefetch->empty);
-	sem_destroy(&prefetch->full);
+	jobs_stop(&prefetch->jobs);
+	for (size_t i = 0; i < SLOTS; i++)
+		free(prefetch->slots[i].payloads);
 	free(prefetch);
 }
 
@@ -147,9 +100,9 @@ int prefetch_read(struct prefetch *prefetch, const struct event **events, struct
 {
 	if (!prefetch->held || prefetch->held->count > 0) {
 		if (prefetch->held)
-			sem_post(&prefetch->empty);
-		await(&prefetch->full);
+			jobs_submit(&prefetch->jobs);
 		prefetch->held = &prefetch->slots[prefetch->taken++ % SLOTS];
+		jobs_await(&prefetch->jobs, prefetch->taken);
 	}
 	if (prefetch->held->count < 0)
 		*error = prefetch->error;

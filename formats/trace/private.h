@@ -131,20 +131,21 @@ int side_stream_open(struct side_stream *side, const char *base_path,
 		     struct source *blocks, struct error *error);
 void side_stream_free(struct side_stream *side);
 
-/* Reads a source on a thread of its own, a few batches ahead of the consumer. */
+/* Reads a source on another thread, a few batches ahead of the consumer. */
 struct prefetch;
 
 struct prefetch_options {
+	struct workers *workers;
 	struct source *source;               /* must be no pipe, and must outlive the prefetch */
 	double (*progress)(const void *arg); /* called on that thread */
 	const void *arg;
 };
 
-/* Returns NULL without a second CPU, a thread or memory, and the caller then reads by itself. */
+/* Returns NULL without memory, and the caller then reads by itself. */
 struct prefetch *prefetch_start(const struct prefetch_options *options);
 void prefetch_free(struct prefetch *prefetch);
 
-/* Works like trace_read(). After the end or an error, the thread no longer touches the source. */
+/* Works like trace_read(). After the end or an error, no other thread touches the source. */
 int prefetch_read(struct prefetch *prefetch, const struct event **events, struct error *error);
 /* Returns what `progress` returned when the latest batch was filled. */
 double prefetch_progress(const struct prefetch *prefetch);

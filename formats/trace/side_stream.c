@@ -62,6 +62,7 @@ int side_stream_open(struct side_stream *side, const char *base_path,
 
 	for (size_t i = 0; !result && !attachments && i < side->count; i++) {
 		side->inputs[i].buffer_bytes = input_buffer_share(side->count);
+		side->inputs[i].workers = like->workers;
 		result = input_open_stream(&side->inputs[i], side->inputs[i].name, error);
 	}
 	return result || !side->count

@@ -8,6 +8,7 @@
 
 /* A trace shorter than this is not worth a thread. */
 #define BATCHES_BEFORE_PREFETCH 16
+#define MIN_FILES_SLOW_TO_MERGE 16
 
 struct trace {
 	struct trace_options options;
@@ -19,6 +20,7 @@ struct trace {
 	struct source *merge;            /* NULL if there is exactly one source */
 	struct attachments *attachments; /* of the first file; may be NULL */
 	struct side_stream side;
+	bool is_slow_to_read;
 	uint64_t batches;
 	struct prefetch *prefetch; /* may be NULL */
 	struct warnings warnings;  /* the prefetch thread's, handed over at the end */
@@ -38,6 +40,7 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 				 .warnings = trace->options.prefetch ? &trace->warnings
 								     : trace->options.warnings,
 				 .pipe_wait = &trace->pipe_wait,
+				 .workers = trace->options.workers,
 				 .device_names = &trace->device_names,
 				 .buffer_bytes = input_buffer_share(trace->files.count) };
 	result = input_open(input, file->path, &reader, error);
@@ -55,6 +58,8 @@ static int open_file(struct trace *trace, size_t index, bool *is_foreign, struct
 	if (result)
 		return result;
 	trace->source_count++;
+	trace->is_slow_to_read |=
+		reader != &blktrace_reader || trace->source_count >= MIN_FILES_SLOW_TO_MERGE;
 	return file->set
 		       ? 0
 		       : repair_order(source, input, reader, trace->options.keep_duplicates, error);
@@ -138,10 +143,17 @@ static double share_read(const void *arg)
 
 		if (file->is_pipe)
 			return -1;
-		done_bytes += stream_offset(&file->stream) + file->range_bytes;
+		done_bytes += file_stream_progress(file);
 		total_bytes += file->status.st_size;
 	}
 	return total_bytes ? MIN((double)done_bytes / total_bytes, 1) : -1;
+}
+
+/* Prefetching copies each event, and a single worker has better things to do for a plain trace. */
+static bool is_worth_prefetching(const struct trace *trace)
+{
+	return trace->options.prefetch && !trace_is_live(trace) &&
+	       workers_count(trace->options.workers) >= (trace->is_slow_to_read ? 1 : 2);
 }
 
 static int read_batch(struct trace *trace, const struct event **events, struct error *error)
@@ -149,10 +161,9 @@ static int read_batch(struct trace *trace, const struct event **events, struct e
 	struct source *source = trace->side.merged ?: block_source(trace);
 	int result;
 
-	if (trace->batches++ == BATCHES_BEFORE_PREFETCH && trace->options.prefetch &&
-	    !trace_is_live(trace))
-		trace->prefetch =
-			prefetch_start(&(struct prefetch_options){ source, share_read, trace });
+	if (trace->batches++ == BATCHES_BEFORE_PREFETCH && is_worth_prefetching(trace))
+		trace->prefetch = prefetch_start(&(struct prefetch_options){
+			trace->options.workers, source, share_read, trace });
 	if (trace->prefetch)
 		return prefetch_read(trace->prefetch, events, error);
 	while ((result = source->read(source, events, error)) == -EAGAIN)

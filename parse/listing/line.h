@@ -19,8 +19,9 @@ struct snippet {
 /* An event and what the listing knows about it. */
 struct listing_line {
 	const struct event *event;
-	const struct listing_program *program;
-	uint64_t time_ns;    /* from time zero */
+	const struct listing_program *program; /* NULL for a message */
+	const struct snippet *columns;         /* source_columns() of the event */
+	uint64_t time_ns;                      /* from time zero */
 	uint64_t elapsed_ns; /* since the request's previous step, or ELAPSED_UNKNOWN */
 };
 
@@ -84,12 +85,12 @@ struct standard_lines {
 
 void standard_lines_init(struct standard_lines *lines);
 
-/* `columns` is source_columns() of the event, whose action must have letters. */
+/* The event's action must have letters. */
 void standard_print(struct standard_lines *lines, struct output *output,
-		    const struct snippet *columns, const struct listing_line *line);
+		    const struct listing_line *line);
 /* Prints EVENT_MESSAGE and EVENT_LOST. */
 void standard_print_message(struct standard_lines *lines, struct output *output,
-			    const struct snippet *columns, const struct listing_line *line);
+			    const struct listing_line *line);
 
 #define FORMAT_LETTERS 26
 

@@ -13,6 +13,7 @@
 struct listing {
 	const struct listing_settings *settings;
 	const volatile sig_atomic_t *interrupted;
+	struct workers *workers;
 	struct trace *trace;
 	struct output *text;             /* NULL with -O */
 	struct listing_printer *printer; /* NULL with -O */
@@ -38,6 +39,9 @@ static int open_listing(struct listing *listing)
 		.name_count = settings->name_count,
 		.directory = settings->directory,
 		.keep_duplicates = true,
+		.workers = listing->workers,
+		/* Reading may stop at the end of -w, where the warnings so far are wanted. */
+		.prefetch = settings->end_ns == UINT64_MAX,
 		.warnings = &listing->warnings,
 		.stop = listing->interrupted,
 	};
@@ -50,7 +54,8 @@ static int open_listing(struct listing *listing)
 		return result;
 	result = open_output(listing, &listing->text, settings->text_path);
 	return result ? result
-		      : printer_create(&listing->printer, settings, listing->trace, listing->text);
+		      : printer_create(&listing->printer, settings, listing->trace, listing->text,
+				       trace_is_live(listing->trace) ? NULL : listing->workers);
 }
 
 static bool is_listed(const struct listing *listing, const struct event *event)
@@ -142,8 +147,11 @@ static int list_batch(struct listing *listing)
 		return result;
 	if (listing->printer && wanted < (size_t)count)
 		printer_stop_at(listing->printer, &events[wanted]);
-	if (has_failed(listing, listing->text) && !carry_on_without_text(listing))
-		return 0;
+	if (!listing->printer || printer_poll_idle(listing->printer)) {
+		if (has_failed(listing, listing->text) && !carry_on_without_text(listing))
+			return 0;
+		progress_update(&listing->progress, trace_progress(listing->trace), listing->text);
+	}
 	if (has_failed(listing, listing->dump.output))
 		return 0;
 	return wanted == (size_t)count;
@@ -159,10 +167,10 @@ static int list_events(struct listing *listing)
 			result = error_set(&listing->error, EINTR, "interrupted");
 			break;
 		}
-		if (listing->text && output_may_be_showing(listing->text))
-			progress_erase(&listing->progress);
-		else
-			progress_update(&listing->progress, trace_progress(listing->trace));
+	}
+	if (listing->printer) {
+		printer_sync(listing->printer);
+		carry_on_without_text(listing);
 	}
 	progress_erase(&listing->progress);
 	return result;
@@ -206,7 +214,9 @@ static int finish(struct listing *listing)
 
 static int run(const struct listing_settings *settings)
 {
-	struct listing listing = { .settings = settings, .interrupted = console_catch_interrupt() };
+	struct listing listing = { .settings = settings,
+				   .interrupted = console_catch_interrupt(),
+				   .workers = workers_create(settings->threads) };
 	int result = open_listing(&listing);
 
 	result = result ?: list_events(&listing);
@@ -218,6 +228,7 @@ static int run(const struct listing_settings *settings)
 	dump_free(&listing.dump);
 	printer_free(listing.printer);
 	trace_free(listing.trace);
+	workers_free(listing.workers);
 	return console_finish(&listing.warnings, false, result, &listing.error);
 }
 

@@ -19,6 +19,7 @@ struct listing_settings {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	uint32_t batch;
+	unsigned threads;   /* 0 for one on each CPU */
 	char program_order; /* a letter of PROGRAM_ORDERS, or 0 for no summary by program */
 	bool by_name;
 	bool no_text;
@@ -113,12 +114,56 @@ int read_ahead_add(struct read_ahead *ahead, const char *path, struct listing_pr
 /* Learns the names that blkparse knows by this time on the trace's own clock. */
 int read_ahead_until(struct read_ahead *ahead, uint64_t time_ns, struct listing_programs *programs);
 
+/* Lines are written in the order given, perhaps later and on another thread. Zero this first. */
+struct line_writer {
+	/* Whichever thread writes uses these. Call line_writer_sync() before touching them. */
+	struct output *output;
+	const struct line_format *formats[BLOCK_EVENT_KINDS]; /* NULL for the default line */
+	struct wall_clock wall_clock;
+	struct standard_lines standard;
+	struct line_slot *slots; /* NULL with one thread */
+
+	struct job_queue jobs;
+	struct line_slot *filling;
+	size_t count, extra_bytes; /* of that slot */
+	uint64_t sent;
+};
+
+void line_writer_init(struct line_writer *writer, const struct line_formats *formats,
+		      struct output *output, struct workers *workers);
+/* Drops the lines that have not been written. */
+void line_writer_free(struct line_writer *writer);
+/* Returns when every line has been written. */
+void line_writer_sync(struct line_writer *writer);
+void line_writer_queue(struct line_writer *writer, const struct listing_line *line);
+
+static inline void line_writer_print(struct line_writer *writer, const struct listing_line *line)
+{
+	const struct event *event = line->event;
+
+	if (!event_is_block(event))
+		standard_print_message(&writer->standard, writer->output, line);
+	else if (writer->formats[event->kind])
+		format_print(writer->formats[event->kind], writer->output, &writer->wall_clock,
+			     line);
+	else
+		standard_print(&writer->standard, writer->output, line);
+}
+
+static inline void line_writer_add(struct line_writer *writer, const struct listing_line *line)
+{
+	if (writer->filling)
+		line_writer_queue(writer, line);
+	else
+		line_writer_print(writer, line);
+}
+
 /* Prints a line for each event, and then the summaries. */
 struct listing_printer;
 
 /* Everything pointed to must outlive the printer. */
 int printer_create(struct listing_printer **printer, const struct listing_settings *settings,
-		   const struct trace *trace, struct output *output);
+		   const struct trace *trace, struct output *output, struct workers *workers);
 void printer_free(struct listing_printer *printer);
 
 /*
@@ -127,6 +172,9 @@ void printer_free(struct listing_printer *printer);
  */
 int printer_feed(struct listing_printer *printer, const struct event *events, size_t count,
 		 uint64_t zero_ns, struct error *error);
+/* Another thread may be using the output, except just after this or when the poll says true. */
+void printer_sync(struct listing_printer *printer);
+bool printer_poll_idle(struct listing_printer *printer);
 /* Takes the first event past -w, whose CPU has a place in blkparse's summary. */
 void printer_stop_at(struct listing_printer *printer, const struct event *event);
 int printer_finish(struct listing_printer *printer, struct warnings *warnings);

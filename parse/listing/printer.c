@@ -4,16 +4,13 @@
 #include <stdlib.h>
 
 struct listing_printer {
+	struct line_writer writer;
 	const struct listing_settings *settings;
-	struct output *output;
 	uint32_t actions_with_lines[2]; /* by passthrough, a bit for each action */
-	const struct line_format *formats[BLOCK_EVENT_KINDS];
-	struct standard_lines standard;
 	struct summary_sections sections;
 	struct listing_programs programs;
 	struct read_ahead read_ahead;
 	struct elapsed elapsed;
-	struct wall_clock wall_clock;
 	uint64_t unknown_actions;
 	uint64_t withheld_messages;
 	uint64_t loss_marks;
@@ -52,11 +49,8 @@ static int add_sets(struct listing_printer *printer, const struct trace *trace)
 static void prepare_actions(struct listing_printer *printer)
 {
 	for (int action = 0; action < BLOCK_EVENT_KINDS; action++) {
-		const char *letters = action_letters(action, false);
-
-		if (!letters)
+		if (!action_letters(action, false))
 			continue;
-		printer->formats[action] = formats_find(&printer->settings->formats, letters);
 		printer->actions_with_lines[false] |= 1u << action;
 		if (action_letters(action, true))
 			printer->actions_with_lines[true] |= 1u << action;
@@ -64,7 +58,7 @@ static void prepare_actions(struct listing_printer *printer)
 }
 
 int printer_create(struct listing_printer **created, const struct listing_settings *settings,
-		   const struct trace *trace, struct output *output)
+		   const struct trace *trace, struct output *output, struct workers *workers)
 {
 	struct listing_printer *printer = calloc(1, sizeof(*printer));
 	int result;
@@ -72,10 +66,9 @@ int printer_create(struct listing_printer **created, const struct listing_settin
 	if (!printer)
 		return -ENOMEM;
 	printer->settings = settings;
-	printer->output = output;
 	printer->programs.by_name = settings->by_name;
 	printer->read_ahead.batch = settings->batch;
-	standard_lines_init(&printer->standard);
+	line_writer_init(&printer->writer, &settings->formats, output, workers);
 	prepare_actions(printer);
 	result = add_sets(printer, trace);
 	if (result)
@@ -89,6 +82,7 @@ void printer_free(struct listing_printer *printer)
 {
 	if (!printer)
 		return;
+	line_writer_free(&printer->writer);
 	elapsed_free(&printer->elapsed);
 	read_ahead_free(&printer->read_ahead);
 	listing_programs_free(&printer->programs);
@@ -113,7 +107,8 @@ static int take_note(struct listing_printer *printer, const struct event *event)
 	int result;
 
 	if (event->kind == EVENT_CLOCK) {
-		printer->wall_clock.offset_ns = event->clock.wall_ns - event->time_ns;
+		line_writer_sync(&printer->writer);
+		printer->writer.wall_clock.offset_ns = event->clock.wall_ns - event->time_ns;
 		return 0;
 	}
 	if (event->kind != EVENT_PROCESS)
@@ -141,11 +136,7 @@ static inline int print_event(struct listing_printer *printer, struct cpu_summar
 			elapsed_track(&printer->elapsed, source->section, &printer->programs, line);
 	if (unlikely(result))
 		return result;
-	if (printer->formats[event->kind])
-		format_print(printer->formats[event->kind], printer->output, &printer->wall_clock,
-			     line);
-	else
-		standard_print(&printer->standard, printer->output, &source->columns, line);
+	line_writer_add(&printer->writer, line);
 	return 0;
 }
 
@@ -155,11 +146,10 @@ static inline bool has_line(const struct listing_printer *printer, const struct 
 	       printer->actions_with_lines[event_is_passthrough(event)] >> event->kind & 1;
 }
 
-static void print_other(struct listing_printer *printer, const struct cpu_summary *source,
-			const struct listing_line *line)
+static void print_other(struct listing_printer *printer, const struct listing_line *line)
 {
 	if (!event_is_block(line->event))
-		standard_print_message(&printer->standard, printer->output, &source->columns, line);
+		line_writer_add(&printer->writer, line);
 	else if (line->event->kind == EVENT_DRIVER_DATA)
 		printer->skipped_driver_data = true;
 	else
@@ -170,7 +160,8 @@ static inline int take_event(struct listing_printer *printer, const struct event
 			     uint64_t zero_ns)
 {
 	const struct listing_settings *settings = printer->settings;
-	struct listing_line line = { event, NULL, time_since(zero_ns, event), ELAPSED_UNKNOWN };
+	struct listing_line line = { event, NULL, NULL, time_since(zero_ns, event),
+				     ELAPSED_UNKNOWN };
 	struct cpu_summary *source;
 	int result = sections_get_source(&printer->sections, event, &source);
 	bool shown;
@@ -188,9 +179,10 @@ static inline int take_event(struct listing_printer *printer, const struct event
 	section_note_event(source->section, line.time_ns, shown);
 	if (!shown)
 		return 0;
+	line.columns = &source->columns;
 	if (likely(has_line(printer, event)))
 		return print_event(printer, source, &line);
-	print_other(printer, source, &line);
+	print_other(printer, &line);
 	return 0;
 }
 
@@ -215,6 +207,16 @@ int printer_feed(struct listing_printer *printer, const struct event *events, si
 				 "and a CPU, so it is probably damaged",
 				 MAX_PROGRAMS, MAX_SOURCES);
 	return result;
+}
+
+void printer_sync(struct listing_printer *printer)
+{
+	line_writer_sync(&printer->writer);
+}
+
+bool printer_poll_idle(struct listing_printer *printer)
+{
+	return jobs_poll_idle(&printer->writer.jobs);
 }
 
 void printer_stop_at(struct listing_printer *printer, const struct event *event)
@@ -250,8 +252,8 @@ int printer_finish(struct listing_printer *printer, struct warnings *warnings)
 			     " events; 'ioparse requests' also follows merges and splits",
 			     printer->elapsed.unpaired);
 	if (settings->program_order)
-		programs_print(&printer->programs, printer->output, settings->program_order);
-	return settings->quiet ? 0 : sections_print(&printer->sections, printer->output);
+		programs_print(&printer->programs, printer->writer.output, settings->program_order);
+	return settings->quiet ? 0 : sections_print(&printer->sections, printer->writer.output);
 }
 
 bool printer_skipped_driver_data(const struct listing_printer *printer)

@@ -11,7 +11,11 @@
 
 #define DEFAULT_BATCH 512
 #define MAX_SECONDS 9e9
-#define ALL_MESSAGES OPTION_LONG_ONLY
+
+enum {
+	ALL_MESSAGES = OPTION_LONG_ONLY,
+	THREADS
+};
 
 static const struct option_spec specs[] = {
 	{ 'i', "input", "TRACE", "read this trace, or - for standard input; may be repeated" },
@@ -33,6 +37,7 @@ static const struct option_spec specs[] = {
 	  "-s, sorted by N (name), Q R W C (KiB) or q r w c (count)" },
 	{ 'h', "hash-by-name", NULL, "in -s, join processes of the same name" },
 	{ 'b', "batch", "COUNT", "events to look ahead for process names (512)" },
+	THREADS_OPTION(THREADS),
 	{ 'v', "verbose", NULL, "warn of events that -t cannot pair" },
 	{ 'V', "version", NULL, "show the version" },
 	{ 0 },
@@ -178,6 +183,8 @@ static int apply(void *arg, int key, const char *argument, struct error *error)
 		return parse_order(&settings->program_order, argument, error);
 	case 'b':
 		return parse_batch(&settings->batch, argument, error);
+	case THREADS:
+		return console_parse_threads(&settings->threads, argument, error);
 	default:
 		apply_switch(settings, key);
 		return 0;

@@ -160,8 +160,9 @@ static char *put_own_layout(char *at, const struct listing_line *line)
 }
 
 void standard_print(struct standard_lines *lines, struct output *output,
-		    const struct snippet *columns, const struct listing_line *line)
+		    const struct listing_line *line)
 {
+	const struct snippet *columns = line->columns;
 	const struct event *event = line->event;
 	char *at = output_reserve(output, LINE_ROOM + 3 * (size_t)event->payload_bytes);
 	unsigned rwbs = rwbs_index(event->categories, event->block.bytes);
@@ -216,14 +217,15 @@ static char *put_message(char *at, const struct event *event)
 }
 
 void standard_print_message(struct standard_lines *lines, struct output *output,
-			    const struct snippet *columns, const struct listing_line *line)
+			    const struct listing_line *line)
 {
 	const struct event *event = line->event;
 	char *at = output_reserve(output, LINE_ROOM + event->payload_bytes);
 
 	if (event->kind == EVENT_MESSAGE && !event->payload_bytes)
 		return;
-	at = put_literal(put_line_start(lines, at, columns, 0, line->time_ns), "    0  m   N ");
+	at = put_literal(put_line_start(lines, at, line->columns, 0, line->time_ns),
+			 "    0  m   N ");
 	if (event->kind == EVENT_LOST)
 		at += lost_text_format(at, event->lost.count);
 	else

@@ -92,8 +92,12 @@ static int deliver(void *arg, struct live_frame *frame)
 static void *play(void *arg)
 {
 	struct player *player = arg;
-	int result = analysis_run(player->analysis, &player->error);
+	int result;
 
+	/* The view sets the pace, so the trace is stepped rather than tracked ahead of it. */
+	do
+		result = analysis_step(player->analysis, &player->error);
+	while (result > 0);
 	result = result ?: live_view.finish(player->view);
 	pthread_mutex_lock(&player->lock);
 	/* The user cut the trace short, so what that caused is no failure and needs no warning. */

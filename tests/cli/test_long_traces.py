@@ -4,6 +4,7 @@ import pty
 import re
 import subprocess
 import time
+import tty
 
 import pytest
 
@@ -49,12 +50,20 @@ def test_a_failed_write_stops_both_threads(records, tmp_path):
     assert "space" in support.ioparse("requests", "-o", "/dev/full", tmp_path / "t", status=1).stderr
 
 
+def with_pager():
+    screen, terminal = pty.openpty()
+    tty.setcbreak(terminal)
+    return screen, terminal
+
+
 @pytest.mark.parametrize("command, channel, has_bar", [
     ("-d fifo -i t >file", pty.openpty, True),
     ("requests -o fifo t", pty.openpty, True),
     ("requests -o fifo t", os.pipe, False),
-    ("-i t >fifo", pty.openpty, False),
-    ("requests t >fifo", pty.openpty, False),
+    ("-i t >fifo", pty.openpty, True),
+    ("requests t >fifo", pty.openpty, True),
+    ("-i t >fifo", with_pager, False),
+    ("requests t >fifo", with_pager, False),
 ])
 def test_long_work_shows_a_bar_on_a_terminal_but_not_over_a_pager(records, tmp_path, command, channel, has_bar):
     (tmp_path / "t.blktrace.0").write_bytes(records)
@@ -71,5 +80,5 @@ def test_long_work_shows_a_bar_on_a_terminal_but_not_over_a_pager(records, tmp_p
         shown += os.read(screen, 4096)
     os.close(screen)
     os.close(stderr)
-    drawn_and_erased = rb"(\r\[#* *\] +\d+%)+\r +\r"
+    drawn_and_erased = rb"(\r\[#* *\] +\d+%\r?)+\r +\r"
     assert process.returncode == 0 and re.fullmatch((drawn_and_erased if has_bar else b"") + rb"\$", shown), shown
