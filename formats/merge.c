@@ -28,6 +28,13 @@ struct merge {
 	uint8_t payloads[PAYLOAD_ROOM_BYTES + UINT16_MAX];
 };
 
+static bool has_event(const struct event *event, const struct event *end)
+{
+	while (event < end && !event_starts_clock(event))
+		event++;
+	return event < end;
+}
+
 static uint64_t next_event_ns(const struct merge_input *input)
 {
 	for (const struct event *event = input->next; event < input->end; event++)
@@ -112,8 +119,7 @@ static inline struct event *copy_run(struct merge *merge, struct event *target)
 
 	do {
 		*target = *event;
-		rank = event_starts_clock(event) ? merge->next_rank : rank;
-		if (event->payload_bytes) {
+		if (unlikely(event->payload_bytes)) {
 			uint8_t *copy = merge->payloads + merge->payload_bytes;
 
 			target->payload = memcpy(copy, event->payload, event->payload_bytes);
@@ -123,6 +129,8 @@ static inline struct event *copy_run(struct merge *merge, struct event *target)
 		}
 		target++;
 	} while (++event < end && event->time_ns < until_ns);
+	if (likely(event_starts_clock(event - 1)) || has_event(input->next, event))
+		rank = merge->next_rank;
 	merge->next_rank--;
 	input->next = event;
 	if (likely(event < input->end))

@@ -6,25 +6,30 @@
 #define ACTION_UNUSED 0xfc00u
 #define RECORDS_PROBED 16
 
+static inline bool is_sound(uint64_t action, const struct event *event)
+{
+	size_t min_payload = action & ACTION_HAS_CGROUP ? RECORD_CGROUP_BYTES : 0;
+
+	if (event->categories & CATEGORY_NOTIFY) {
+		if (event->kind > NOTE_MESSAGE)
+			return false;
+		min_payload += event->kind == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
+	} else if (!event->kind || event->kind >= BLOCK_EVENT_KINDS) {
+		return false;
+	}
+	return !(action & ACTION_UNUSED) && event->cpu < CPU_LIMIT &&
+	       event->payload_bytes >= min_payload;
+}
+
 bool header_is_sound(const uint8_t *header, struct record_layout layout)
 {
-	uint64_t action = record_action(header, layout);
-	size_t min_payload = action & ACTION_HAS_CGROUP ? RECORD_CGROUP_BYTES : 0;
 	struct event event;
 
 	record_decode_header(header, layout, &event);
-	if (event.categories & CATEGORY_NOTIFY) {
-		if (event.kind > NOTE_MESSAGE)
-			return false;
-		min_payload += event.kind == NOTE_CLOCK ? CLOCK_PAYLOAD_BYTES : 0;
-	} else if (!event.kind || event.kind >= BLOCK_EVENT_KINDS) {
-		return false;
-	}
-	return !(action & ACTION_UNUSED) && event.cpu < CPU_LIMIT &&
-	       event.payload_bytes >= min_payload;
+	return is_sound(record_action(header, layout), &event);
 }
 
-static void decode_note(struct record_layout layout, struct event *event)
+static inline void decode_note(struct record_layout layout, struct event *event)
 {
 	const uint8_t *payload = event->payload;
 
@@ -43,10 +48,9 @@ static void decode_note(struct record_layout layout, struct event *event)
 	}
 }
 
-void record_decode(const uint8_t *record, struct record_layout layout, struct event *event)
+static inline void decode_payload(uint64_t action, struct record_layout layout, struct event *event)
 {
-	record_decode_header(record, layout, event);
-	if (record_action(record, layout) & ACTION_HAS_CGROUP) {
+	if (action & ACTION_HAS_CGROUP) {
 		event->flags = EVENT_HAS_CGROUP;
 		event->cgroup_id = RECORD_LOAD(64, event->payload, layout);
 		event->payload += RECORD_CGROUP_BYTES;
@@ -54,6 +58,20 @@ void record_decode(const uint8_t *record, struct record_layout layout, struct ev
 	}
 	if (event->categories & CATEGORY_NOTIFY)
 		decode_note(layout, event);
+}
+
+bool record_decode_rest(uint64_t action, struct record_layout layout, struct event *event)
+{
+	if (!is_sound(action, event))
+		return false;
+	decode_payload(action, layout, event);
+	return true;
+}
+
+void record_decode(const uint8_t *record, struct record_layout layout, struct event *event)
+{
+	record_decode_header(record, layout, event);
+	decode_payload(record_action(record, layout), layout, event);
 }
 
 bool starts_like_record(const uint8_t *bytes, size_t length)

@@ -67,6 +67,8 @@ record_decode_header(const uint8_t *header, struct record_layout layout, struct 
 
 /* Tells whether a kernel could have written this header. The payload is not looked at. */
 bool header_is_sound(const uint8_t *header, struct record_layout layout);
+/* Finishes what record_decode_header() began. Returns false if the header is not sound. */
+bool record_decode_rest(uint64_t action, struct record_layout layout, struct event *event);
 /* Decodes a whole record whose header is sound. The event's payload points into the record. */
 void record_decode(const uint8_t *record, struct record_layout layout, struct event *event);
 

@@ -27,20 +27,19 @@ read_plain_as(struct record_reader *reader, struct event *event, struct record_l
 {
 	const struct event *full = reader->events + reader->capacity;
 	struct stream *stream = reader->input->stream;
-	const uint8_t *at = stream->at, *end = stream->end;
+	/* A record that ends by `last` is followed by a whole header. */
+	const uint8_t *at = stream->at, *last = stream->end - header_bytes(layout);
 	uint32_t magic = load_le32(reader->magic);
 	uint64_t latest_ns = reader->latest_ns;
 
-	for (; event < full && (size_t)(end - at) >= header_bytes(layout); event++) {
+	for (; event < full; event++) {
 		size_t size = record_bytes(at, layout);
 
-		if (unlikely(size + MAGIC_BYTES > (size_t)(end - at) ||
-			     load_le32(at + size) != magic))
+		if (unlikely(size > (size_t)(last - at) || load_le32(at + size) != magic))
 			break;
 		if (unlikely(!record_decode_header(at, layout, event))) {
-			if (!header_is_sound(at, layout))
+			if (!record_decode_rest(record_action(at, layout), layout, event))
 				break;
-			record_decode(at, layout, event);
 			if (!event_starts_clock(event)) {
 				at += size;
 				continue;
@@ -62,8 +61,8 @@ static struct event *read_plain(struct record_reader *reader, struct event *even
 	const struct stream *stream = reader->input->stream;
 	struct record_layout layout = reader->layout;
 
-	if (stream_length(stream) < MAGIC_BYTES || !reader->magic[0] || reader->junk_bytes ||
-	    memcmp(stream->at, reader->magic, MAGIC_BYTES) != 0)
+	if (stream_length(stream) < header_bytes(layout) || !reader->magic[0] ||
+	    reader->junk_bytes || memcmp(stream->at, reader->magic, MAGIC_BYTES) != 0)
 		return event;
 	if (layout.is_big_endian)
 		return read_plain_as(reader, event, layout);

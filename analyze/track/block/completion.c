@@ -19,7 +19,8 @@ static void count_progress(const struct block_event *event, struct request *requ
 }
 
 /* A write that goes through the flush machinery completes twice, the second time with no length. */
-static bool awaits_last_completion(const struct block_event *event, const struct request *request)
+static inline bool awaits_last_completion(const struct block_event *event,
+					  const struct request *request)
 {
 	if (likely(!(request->categories & (CATEGORY_FLUSH | CATEGORY_FUA))) || !request->sectors)
 		return false;
@@ -33,7 +34,8 @@ static bool awaits_last_completion(const struct block_event *event, const struct
 	return request->categories & CATEGORY_FLUSH || !event->device->has_fua;
 }
 
-static void complete_data(const struct block_event *event, struct inflight_io *io)
+static inline __attribute__((always_inline)) void
+complete_data_inline(const struct block_event *event, struct inflight_io *io)
 {
 	struct block_tracker *tracker = event->tracker;
 	struct request *request = &io->request;
@@ -50,6 +52,11 @@ static void complete_data(const struct block_event *event, struct inflight_io *i
 	if (unlikely(request->op == OP_FLUSH))
 		event->device->last_flush_ns = tracker->now_ns;
 	io_end(tracker, io, OUTCOME_COMPLETED);
+}
+
+static void complete_data(const struct block_event *event, struct inflight_io *io)
+{
+	complete_data_inline(event, io);
 }
 
 static void complete_front(const struct block_event *event, struct inflight_io *io)
@@ -253,7 +260,7 @@ static void complete_issued(const struct block_event *event)
 		complete_maybe_reissued(event, io);
 }
 
-void track_complete(const struct block_event *event)
+static __attribute__((noinline)) void complete_any(const struct block_event *event)
 {
 	/* Version 8 repeats the C of a zone append for each bio, without this category. */
 	if (unlikely(!(event->raw->categories & CATEGORY_COMPLETE)))
@@ -264,4 +271,18 @@ void track_complete(const struct block_event *event)
 		complete_empty(event);
 	else
 		complete_issued(event);
+}
+
+void track_complete(const struct block_event *event)
+{
+	const uint32_t of_request = CATEGORY_COMPLETE | CATEGORY_FS;
+	const struct event *raw = event->raw;
+	struct inflight_io *io = match_plain(event, STAGE_IN_DEVICE);
+
+	if (likely(io && (raw->categories & of_request) == of_request &&
+		   !(raw->flags & EVENT_FS_UNKNOWN) && event->sectors &&
+		   device_saw(event->device->shared, EVENT_QUEUE)))
+		complete_data_inline(event, io);
+	else
+		complete_any(event);
 }

@@ -19,41 +19,38 @@ static void publish_flush_waiters(struct block_tracker *tracker, const struct in
 	}
 }
 
-static void publish_ended(struct block_tracker *tracker, const struct inflight_io *io)
+struct ended_part {
+	struct part part;
+	struct bio bio;
+};
+
+/* Returns the copies of the request's parts, or NULL if no view gets them. */
+static const struct ended_part *publish_ended(struct block_tracker *tracker,
+					      const struct inflight_io *io)
 {
 	const struct request *request = &io->request;
-	struct {
-		struct request request;
-		struct {
-			struct part part;
-			struct bio bio;
-		} parts[];
-	} * copy;
+	struct ended_part *next;
+	struct request *copy;
 	struct part **link;
-	size_t count = 0;
 
 	if (unlikely(request->op == OP_FLUSH) &&
 	    publisher_wants(&tracker->dispatcher->publisher, RECORD_FLUSH_AWAITED))
 		publish_flush_waiters(tracker, io);
 	copy = publish(tracker, RECORD_REQUEST_ENDED,
-		       sizeof(*copy) + request->bios * sizeof(*copy->parts));
+		       sizeof(*copy) + request->bios * sizeof(*next));
 	if (!copy)
-		return;
-	copy->request = *request;
-	link = &copy->request.parts;
-	for (const struct part *part = request->parts; part; part = part->next, count++) {
-		copy->parts[count].part = *part;
-		copy->parts[count].bio = *part->bio;
-		copy->parts[count].part.bio = &copy->parts[count].bio;
-		*link = &copy->parts[count].part;
-		link = &(*link)->next;
+		return NULL;
+	*copy = *request;
+	link = &copy->parts;
+	next = (struct ended_part *)(copy + 1);
+	for (const struct part *part = request->parts; part; part = part->next, next++) {
+		next->part = *part;
+		next->bio = *part->bio;
+		next->part.bio = &next->bio;
+		*link = &next->part;
+		link = &next->part.next;
 	}
-}
-
-void bio_release(struct block_tracker *tracker, struct tracked_bio *bio)
-{
-	if (bio && !--bio->references)
-		pool_give(&tracker->bios, bio);
+	return (const struct ended_part *)(copy + 1);
 }
 
 static int64_t flush_time(const struct request *request)
@@ -106,25 +103,46 @@ static void end_bio(struct block_tracker *tracker, struct tracked_bio *bio)
 }
 
 /* If a partial completion left some of the request undone, that part begins at `done_below`. */
+static void settle_bios(const struct request *request, uint64_t done_below)
+{
+	for (const struct part *part = request->parts; part; part = part->next) {
+		struct bio *bio = part->bio;
+
+		if (unlikely(bio->ended_ns != TIME_ABSENT) &&
+		    part->sector + part->sectors <= done_below)
+			continue;
+		bio->ended_ns = request->ended_ns;
+		bio->outcome = MAX(bio->outcome, request->outcome);
+		if (unlikely(request->error) && !bio->error)
+			bio->error = request->error;
+	}
+}
+
+/*
+ * A bio's record can point to its copy in the request's record, until end_bio() publishes records
+ * of its own, which may begin another batch.
+ */
 static void end_parts(struct block_tracker *tracker, const struct request *request,
-		      uint64_t done_below)
+		      const struct ended_part *copy)
 {
 	for (struct part *part = request->parts, *next; part; part = next) {
 		struct tracked_bio *bio = tracked_bio(part->bio);
-		bool done_earlier = part->sector + part->sectors <= done_below &&
-				    bio->bio.ended_ns != TIME_ABSENT;
 
 		next = part->next;
-		if (likely(!done_earlier)) {
-			bio->bio.ended_ns = request->ended_ns;
-			bio->bio.outcome = MAX(bio->bio.outcome, request->outcome);
-			if (!bio->bio.error)
-				bio->bio.error = request->error;
-		}
-		if (part != &bio->first_part)
+		if (unlikely(part != &bio->first_part))
 			pool_give(&tracker->parts, part);
-		if (!--bio->open_parts)
+		if (--bio->open_parts) {
+			/* Another piece of it is still in flight. */
+		} else if (likely(copy && !bio->open_below && !bio->upper &&
+				  publisher_add_within(&tracker->dispatcher->publisher,
+						       RECORD_BIO_ENDED, tracker->now_ns,
+						       &copy->bio))) {
+			bio_release(tracker, bio);
+		} else {
+			copy = NULL;
 			end_bio(tracker, bio);
+		}
+		copy = copy ? copy + 1 : NULL;
 	}
 }
 
@@ -147,7 +165,7 @@ void io_end(struct block_tracker *tracker, struct inflight_io *io, enum outcome 
 	if (unlikely(tracker->dispatcher->observer))
 		tracker->dispatcher->observer->request_ended(tracker->dispatcher->observer_arg,
 							     request);
-	publish_ended(tracker, io);
-	end_parts(tracker, request, io->start.sector == request->sector ? 0 : io->start.sector);
+	settle_bios(request, io->start.sector == request->sector ? 0 : io->start.sector);
+	end_parts(tracker, request, publish_ended(tracker, io));
 	io_free(tracker, io);
 }

@@ -22,9 +22,11 @@ void io_prepare_blanks(struct block_tracker *tracker)
 }
 
 /* Indexes an I/O whose request is filled in, and puts it before `place` in the order of age. */
-static inline void io_admit(struct block_device *device, struct inflight_io *io, struct list *place)
+static inline __attribute__((always_inline)) void
+io_admit(struct block_device *device, struct inflight_io *io, struct list *place)
 {
 	struct request *request = &io->request;
+	enum stage stage = request->stage;
 
 	io->device = device;
 	io->end.kind = 0;
@@ -35,20 +37,21 @@ static inline void io_admit(struct block_device *device, struct inflight_io *io,
 	io->was_passed_over = io->may_be_reordered = io->may_be_reissue = io->is_inserted =
 		io->was_remapped = io->had_repeat = io->uses_flush = false;
 	if (unlikely(request->categories & (CATEGORY_FLUSH | CATEGORY_FUA)) &&
-	    request->stage != STAGE_REMAPPED) {
+	    stage != STAGE_REMAPPED) {
 		io->uses_flush = true;
 		list_insert_before(&device->flush_users, &io->flush_link);
 	}
 	range_add(&device->starts, &io->start, request->sector, request->sectors,
-		  kind_of(request->op, request->stage));
+		  kind_of(request->op, stage));
 	list_insert_before(place, &io->age);
-	enter_stage(device, io, request->stage);
-	if (unlikely(request->stage == STAGE_REMAPPED))
+	enter_stage(device, io, stage);
+	if (unlikely(stage == STAGE_REMAPPED))
 		device->remap_count++;
 	device->in_flight++;
 }
 
-struct inflight_io *io_create(const struct block_event *event, enum stage stage)
+static inline __attribute__((always_inline)) struct inflight_io *
+create(const struct block_event *event, enum stage stage)
 {
 	struct block_tracker *tracker = event->tracker;
 	struct block_device *device = event->device;
@@ -69,6 +72,11 @@ struct inflight_io *io_create(const struct block_event *event, enum stage stage)
 	io->named_sector = event->raw->block.sector;
 	io_admit(device, io, stage == STAGE_REMAPPED ? &device->remaps : &device->by_age);
 	return io;
+}
+
+struct inflight_io *io_create(const struct block_event *event, enum stage stage)
+{
+	return create(event, stage);
 }
 
 static inline struct tracked_bio *bio_create(const struct block_event *event,
@@ -124,6 +132,17 @@ struct tracked_bio *io_add_bio(const struct block_event *event, struct inflight_
 	return bio;
 }
 
+struct inflight_io *io_create_queued(const struct block_event *event, const struct process *process)
+{
+	struct inflight_io *io = create(event, STAGE_SUBMITTED);
+	struct tracked_bio *bio = bio_create(event, process, io->request.id);
+
+	io->request.process = process;
+	hold_bio(io, bio);
+	publish_queued(event, bio);
+	return io;
+}
+
 struct tracked_bio *bio_queue_alone(const struct block_event *event, const struct process *process)
 {
 	struct tracked_bio *bio = bio_create(event, process, ++event->tracker->last_id);
@@ -169,25 +188,6 @@ void io_index_ends(struct block_device *device)
 	device->indexes_ends = true;
 	list_for_each(link, &device->by_age)
 		index_end(device, io_by_age(link));
-}
-
-void io_free(struct block_tracker *tracker, struct inflight_io *io)
-{
-	struct block_device *device = io->device;
-
-	leave_stage(device, io);
-	range_remove(&device->starts, &io->start);
-	list_remove(&io->age);
-	if (unlikely(io->is_unplaced))
-		list_remove(&io->unplaced_link);
-	if (unlikely(io->uses_flush))
-		list_remove(&io->flush_link);
-	if (unlikely(io->request.stage == STAGE_REMAPPED)) {
-		device->remap_count--;
-		bio_release(tracker, io->upper);
-	}
-	device->in_flight--;
-	pool_give(&tracker->ios, io);
 }
 
 void io_mark_unplaced(struct inflight_io *io)

@@ -125,21 +125,12 @@ static struct inflight_io *find_reissued(const struct block_event *event)
 	return io;
 }
 
-void track_issue(const struct block_event *event)
+static inline __attribute__((always_inline)) void issue(const struct block_event *event,
+							struct inflight_io *io, bool is_plain)
 {
 	struct block_tracker *tracker = event->tracker;
-	struct inflight_io *io = find_waiting(event);
-	struct request *request;
+	struct request *request = &io->request;
 
-	if (unlikely(!io) && !(io = find_reissued(event))) {
-		if (skew_came_late(event))
-			return;
-		io = create_unseen(event);
-		if (event->raw->flags & EVENT_BY_SUBMITTER)
-			io->request.process =
-				registry_process(tracker->dispatcher, event->raw->pid);
-	}
-	request = &io->request;
 	if (unlikely(io->is_unplaced) && !io->has_unseen_part)
 		io_unmark_unplaced(io);
 	if (unlikely((request->categories | event->raw->categories) &
@@ -151,9 +142,35 @@ void track_issue(const struct block_event *event)
 		request->issued_ns = tracker->now_ns;
 	request->last_issued_ns = tracker->now_ns;
 	io->may_be_reordered = false;
-	io_advance(tracker, io, STAGE_IN_DEVICE);
+	io_advance_as(tracker, io, STAGE_IN_DEVICE, is_plain);
 	request->in_device_on_issue = event->device->depth.in_device;
 	publish_request(tracker, RECORD_REQUEST_ISSUED, request);
+}
+
+static __attribute__((noinline)) void issue_any(const struct block_event *event)
+{
+	struct block_tracker *tracker = event->tracker;
+	struct inflight_io *io = find_waiting(event);
+
+	if (unlikely(!io) && !(io = find_reissued(event))) {
+		if (skew_came_late(event))
+			return;
+		io = create_unseen(event);
+		if (event->raw->flags & EVENT_BY_SUBMITTER)
+			io->request.process =
+				registry_process(tracker->dispatcher, event->raw->pid);
+	}
+	issue(event, io, false);
+}
+
+void track_issue(const struct block_event *event)
+{
+	struct inflight_io *io = match_plain(event, STAGE_WAITING);
+
+	if (likely(io))
+		issue(event, io, true);
+	else
+		issue_any(event);
 }
 
 /* An R needs no D before it, so it may belong to a fresh request that is still waiting. */

@@ -149,6 +149,24 @@ static inline struct inflight_io *match_exact(const struct block_event *event, e
 	return match_past_stale(event, stage);
 }
 
+/*
+ * This is the fast path of a plain request. It returns what match_exact() would if that is recent
+ * and has its hash chain to itself, and otherwise NULL.
+ */
+static inline __attribute__((always_inline)) struct inflight_io *
+match_plain(const struct block_event *event, enum stage stage)
+{
+	struct range_node *node = *range_chain(&event->device->starts, event->sector);
+	struct inflight_io *io = io_at_start(node);
+
+	if (unlikely(!node || node->sector != event->sector || node->sectors != event->sectors ||
+		     node->next_in_chain || !list_is_empty(&node->same_range) ||
+		     io->request.op != event->op || io->request.stage != stage ||
+		     !loss_is_fresh(event->tracker, io)))
+		return NULL;
+	return io;
+}
+
 /* Returns an I/O in `stage` that starts at the event's sector, of any length but 0. */
 struct inflight_io *match_start(const struct block_event *event, enum stage stage);
 /* This does the same at any sector, and in any of `kinds`. */

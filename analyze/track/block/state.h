@@ -308,19 +308,30 @@ static inline void leave_stage(struct block_device *device, struct inflight_io *
 		range_remove(&device->ends, &io->end);
 }
 
-/* Moves the I/O to `stage` as of now, where it becomes the newest of its range. */
-static inline __attribute__((always_inline)) void
-io_advance(struct block_tracker *tracker, struct inflight_io *io, enum stage stage)
+/* Works like io_advance(). It is faster if `is_plain` says that match_plain() found the I/O. */
+static inline __attribute__((always_inline)) void io_advance_as(struct block_tracker *tracker,
+								struct inflight_io *io,
+								enum stage stage, bool is_plain)
 {
 	struct block_device *device = io->device;
 
 	leave_stage(device, io);
-	range_move(&device->starts, &io->start, io->start.sector, io->start.sectors,
-		   kind_of(io->request.op, stage));
+	if (is_plain)
+		io->start.kind = kind_of(io->request.op, stage);
+	else
+		range_move(&device->starts, &io->start, io->start.sector, io->start.sectors,
+			   kind_of(io->request.op, stage));
 	enter_stage(device, io, stage);
 	io->request.last_event_ns = tracker->now_ns;
 	io->is_remainder = io->is_inserted = io->was_passed_over = false;
 	tracker->matched_id = io->request.id;
+}
+
+/* Moves the I/O to `stage` as of now, where it becomes the newest of its range. */
+static inline void io_advance(struct block_tracker *tracker, struct inflight_io *io,
+			      enum stage stage)
+{
+	io_advance_as(tracker, io, stage, false);
 }
 
 void io_prepare_blanks(struct block_tracker *tracker);
@@ -328,6 +339,9 @@ void io_prepare_blanks(struct block_tracker *tracker);
 struct inflight_io *io_create(const struct block_event *event, enum stage stage);
 /* Gives an I/O that has no bio one of its own, queued at its first event, and publishes it. */
 struct tracked_bio *io_add_bio(const struct block_event *event, struct inflight_io *io);
+/* Does both for a Q that came from no other device. */
+struct inflight_io *io_create_queued(const struct block_event *event,
+				     const struct process *process);
 /* Publishes a bio that is part of no I/O. The next event must append it to one, or create one. */
 struct tracked_bio *bio_queue_alone(const struct block_event *event, const struct process *process);
 struct inflight_io *io_create_for(const struct block_event *event, struct tracked_bio *bio);
@@ -347,9 +361,33 @@ struct inflight_io *io_split(struct block_tracker *tracker, struct inflight_io *
 void io_absorb(struct block_tracker *tracker, struct inflight_io *io, struct inflight_io *other);
 /* Publishes the request, ends its bios and frees it. I/O on the devices above may end with it. */
 void io_end(struct block_tracker *tracker, struct inflight_io *io, enum outcome outcome);
+
+static inline void bio_release(struct block_tracker *tracker, struct tracked_bio *bio)
+{
+	if (bio && !--bio->references)
+		pool_give(&tracker->bios, bio);
+}
+
 /* Frees an I/O that has no bio left, and publishes nothing. */
-void io_free(struct block_tracker *tracker, struct inflight_io *io);
-void bio_release(struct block_tracker *tracker, struct tracked_bio *bio);
+static inline __attribute__((always_inline)) void io_free(struct block_tracker *tracker,
+							  struct inflight_io *io)
+{
+	struct block_device *device = io->device;
+
+	leave_stage(device, io);
+	range_remove(&device->starts, &io->start);
+	list_remove(&io->age);
+	if (unlikely(io->is_unplaced))
+		list_remove(&io->unplaced_link);
+	if (unlikely(io->uses_flush))
+		list_remove(&io->flush_link);
+	if (unlikely(io->request.stage == STAGE_REMAPPED)) {
+		device->remap_count--;
+		bio_release(tracker, io->upper);
+	}
+	device->in_flight--;
+	pool_give(&tracker->ios, io);
+}
 
 /* Splits the I/O if it is longer than `sectors`, and returns its front. */
 static inline struct inflight_io *io_cut_to(struct block_tracker *tracker, struct inflight_io *io,

@@ -55,9 +55,7 @@ void track_queue(const struct block_event *event)
 			event->tracker->merging = bio_queue_alone(event, process);
 			return;
 		}
-		io = io_create(event, STAGE_SUBMITTED);
-		io->request.process = process;
-		io_add_bio(event, io);
+		io = io_create_queued(event, process);
 	}
 	io->submitter_pid = event->raw->pid;
 	io->submitter_cpu = event->raw->cpu;
@@ -100,7 +98,16 @@ static bool may_be_passthrough(const struct block_event *event)
 	return !event->sectors && !(event->raw->categories & CATEGORY_FLUSH);
 }
 
-void track_get_request(const struct block_event *event)
+static inline __attribute__((always_inline)) void allocate(const struct block_event *event,
+							   struct inflight_io *io, bool is_plain)
+{
+	io->request.allocated_ns = event->tracker->now_ns;
+	io_advance_as(event->tracker, io, STAGE_WAITING, is_plain);
+	if (unlikely(skew_may_be_reordered(event)))
+		io->may_be_reordered = true;
+}
+
+static __attribute__((noinline)) void allocate_any(const struct block_event *event)
 {
 	struct inflight_io *io = match_bio(event);
 
@@ -110,9 +117,17 @@ void track_get_request(const struct block_event *event)
 		orphan_count(event, ORPHAN_OF_QUEUE);
 		io = io_create(event, STAGE_SUBMITTED);
 	}
-	io->may_be_reordered |= skew_may_be_reordered(event);
-	io->request.allocated_ns = event->tracker->now_ns;
-	io_advance(event->tracker, io, STAGE_WAITING);
+	allocate(event, io, false);
+}
+
+void track_get_request(const struct block_event *event)
+{
+	struct inflight_io *io = match_plain(event, STAGE_SUBMITTED);
+
+	if (likely(io))
+		allocate(event, io, true);
+	else
+		allocate_any(event);
 }
 
 /* Returns the bio at the event's sector that is longer than the front piece. */

@@ -4,6 +4,9 @@
 #include "analyze/track/block/match.h"
 #include "base/array.h"
 
+#define PREFETCH_EVENTS 24
+#define MIN_IN_FLIGHT_TO_PREFETCH 2048
+
 static void (*const handlers[BLOCK_EVENT_KINDS])(const struct block_event *) = {
 	[EVENT_QUEUE] = track_queue,
 	[EVENT_SPLIT] = track_split,
@@ -77,17 +80,19 @@ static bool is_request_event(const struct block_event *event)
 	       (raw->categories & CATEGORY_FS && !(raw->flags & EVENT_FS_UNKNOWN));
 }
 
-static inline void track_event(struct block_event *event, const struct event *raw)
+static inline __attribute__((always_inline)) void track_event(struct block_event *event,
+							      const struct event *raw)
 {
 	struct block_tracker *tracker = event->tracker;
 	struct block_device *device = event->device;
+	void (*handler)(const struct block_event *) = handlers[raw->kind];
 	uint32_t categories = raw->categories;
 
 	tracker->events++;
 	if (unlikely(!device->tally.events[raw->kind]++))
 		device_mark_seen(tracker, device, raw->kind);
 	sequence_check(tracker, device, raw);
-	if (!handlers[raw->kind])
+	if (!handler)
 		return;
 	event->raw = raw;
 	event->sector = raw->block.sector;
@@ -101,7 +106,7 @@ static inline void track_event(struct block_event *event, const struct event *ra
 		dispatcher_sync(tracker->dispatcher);
 		device->shared->has_requests = true;
 	}
-	handlers[raw->kind](event);
+	handler(event);
 }
 
 static void device_free(struct block_device *device)
@@ -187,16 +192,45 @@ static bool upkeep(struct block_tracker *tracker)
 	return !result;
 }
 
-static void track(struct dispatcher *dispatcher, void *arg, const struct event *raw)
+/*
+ * With much in flight, an event would wait on memory for its hash chain, then for its I/O, and then
+ * for what that points to. So each of these is asked for some events ahead.
+ */
+static inline __attribute__((always_inline)) void prefetch_ahead(const struct range_index *index,
+								 const struct event *raw)
 {
-	struct block_tracker *tracker = arg;
+	const struct event *far = raw + PREFETCH_EVENTS, *middle = raw + PREFETCH_EVENTS / 2,
+			   *near = raw + PREFETCH_EVENTS / 4;
+	const struct inflight_io *io;
+
+	__builtin_prefetch(range_chain(index, far->block.sector));
+	if (middle->kind == EVENT_COMPLETE &&
+	    (io = io_at_start(*range_chain(index, middle->block.sector)))) {
+#pragma GCC unroll 8
+		for (size_t at = 0; at < sizeof(*io) + CACHE_LINE_BYTES - 1; at += CACHE_LINE_BYTES)
+			__builtin_prefetch((const char *)io + at);
+	}
+	if (near->kind == EVENT_COMPLETE &&
+	    (io = io_at_start(*range_chain(index, near->block.sector))) && io->request.parts) {
+		const char *bio = (const char *)container_of(io->request.parts, struct tracked_bio,
+							     first_part);
+
+		__builtin_prefetch(io->age.previous);
+		__builtin_prefetch(io->age.next);
+#pragma GCC unroll 4
+		for (size_t at = 0; at < sizeof(struct tracked_bio) + CACHE_LINE_BYTES - 1;
+		     at += CACHE_LINE_BYTES)
+			__builtin_prefetch(bio + at);
+	}
+}
+
+static inline __attribute__((always_inline)) void
+track_run(struct block_tracker *tracker, const struct event *raw, bool prefetches)
+{
+	struct dispatcher *dispatcher = tracker->dispatcher;
 	struct block_event event = { tracker };
 	uint64_t number = UINT64_MAX;
 
-	tracker->now_ns = dispatcher->now_ns;
-	if (!event_is_block(raw))
-		return;
-	tracker->matched_id = 0;
 	do {
 		if (unlikely(raw->device != number)) {
 			number = raw->device;
@@ -204,6 +238,8 @@ static void track(struct dispatcher *dispatcher, void *arg, const struct event *
 			if (!event.device)
 				return;
 		}
+		if (prefetches && dispatcher->run_end - raw > PREFETCH_EVENTS)
+			prefetch_ahead(&event.device->starts, raw);
 		tracker->now_ns = dispatcher->now_ns;
 		track_event(&event, raw);
 		if (unlikely(tracker->needs_upkeep) && !upkeep(tracker))
@@ -211,6 +247,20 @@ static void track(struct dispatcher *dispatcher, void *arg, const struct event *
 	} while ((raw = dispatcher_next_block(dispatcher, raw)));
 	dispatcher->event_request_id = tracker->matched_id;
 	dispatcher->event_depth = event.device->depth;
+}
+
+static void track(struct dispatcher *dispatcher, void *arg, const struct event *raw)
+{
+	struct block_tracker *tracker = arg;
+
+	tracker->now_ns = dispatcher->now_ns;
+	if (!event_is_block(raw))
+		return;
+	tracker->matched_id = 0;
+	if (pool_in_use(&tracker->ios) >= MIN_IN_FLIGHT_TO_PREFETCH)
+		track_run(tracker, raw, true);
+	else
+		track_run(tracker, raw, false);
 }
 
 /* Views see the running counts only as of a snapshot, or of the end. */

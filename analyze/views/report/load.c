@@ -35,8 +35,10 @@ static int64_t clip(const struct filter *filter, int64_t *from_ns, int64_t *to_n
 	return MAX(*to_ns - *from_ns, 0);
 }
 
-static int add_service(struct load *load, struct device_load *sums, const struct request *request,
-		       int64_t to_ns)
+static inline __attribute__((always_inline)) int add_service(struct load *load,
+							     struct device_load *sums,
+							     const struct request *request,
+							     int64_t to_ns)
 {
 	int64_t from_ns = request->last_issued_ns;
 	int64_t span_ns = clip(load->filter, &from_ns, &to_ns);

@@ -53,7 +53,7 @@ static void run_totals_free(struct run_totals *totals)
 	histogram_free(&totals->bytes);
 }
 
-static int seek(struct series *series, uint64_t sector)
+static inline __attribute__((always_inline)) int seek(struct series *series, uint64_t sector)
 {
 	struct run *current = &series->runs.current, *oldest = run_detector_oldest(&series->runs);
 	uint64_t from = current->end_sector;
@@ -71,7 +71,8 @@ static int seek(struct series *series, uint64_t sector)
 			   : 0;
 }
 
-static inline int add_io(struct series *series, enum op op, uint64_t sector, uint32_t sectors)
+static inline __attribute__((always_inline)) int add_io(struct series *series, enum op op,
+							uint64_t sector, uint32_t sectors)
 {
 	if (!sectors || (op != OP_READ && op != OP_WRITE))
 		return 0;
@@ -106,8 +107,6 @@ static int add_completed(void *state, const struct request *request)
 {
 	struct seeks *seeks = state;
 
-	if (!has_only_completions(request->device))
-		return 0;
 	return add_io(&seeks->completed, request->op, request->sector, request->sectors);
 }
 
@@ -239,9 +238,13 @@ static void seeks_free(void *state)
 
 static int consume(void *state, const struct device_batch *batch)
 {
+	const struct request *ended = batch->items[RECORD_REQUEST_ENDED][0];
+
+	if (batch->counts[RECORD_REQUEST_ENDED] && has_only_completions(ended->device) &&
+	    device_batch_each(batch, RECORD_REQUEST_ENDED, add_completed, state))
+		return -ENOMEM;
 	return device_batch_each(batch, RECORD_BIO_QUEUED, add_queued, state) |
-	       device_batch_each(batch, RECORD_REQUEST_ISSUED, add_issued, state) |
-	       device_batch_each(batch, RECORD_REQUEST_ENDED, add_completed, state);
+	       device_batch_each(batch, RECORD_REQUEST_ISSUED, add_issued, state);
 }
 
 const struct device_statistic seeks_statistic = {

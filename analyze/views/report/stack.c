@@ -27,6 +27,7 @@ struct layer {
 
 struct stack {
 	const struct filter *filter;
+	const struct trace_devices *devices;
 	struct index_array layers;
 	/* A flow's key is made of the indexes of its three devices. */
 	struct map flows;
@@ -108,6 +109,10 @@ static int bio_ended(void *arg, const struct bio *bio)
 
 static int consume(void *stack, const struct batch *batch)
 {
+	/* Only a bio with another device beneath it counts here. */
+	if (((struct stack *)stack)->devices->count == 1)
+		return batch_visit(batch, stack,
+				   (struct record_handlers){ .request_ended = request_ended });
 	return batch_visit(
 		batch, stack,
 		(struct record_handlers){ .bio_ended = bio_ended, .request_ended = request_ended });
@@ -117,8 +122,10 @@ static void *stack_create(const struct trace_info *info)
 {
 	struct stack *stack = calloc(1, sizeof(*stack));
 
-	if (stack)
-		stack->filter = &info->filter;
+	if (!stack)
+		return NULL;
+	stack->filter = &info->filter;
+	stack->devices = info->devices;
 	return stack;
 }
 

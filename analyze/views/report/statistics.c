@@ -91,24 +91,25 @@ static int flush(struct device_states *device)
 	return 0;
 }
 
-/* Returns the record's device, or NULL if the statistics do not take the record. */
-static const struct device *select_record(const struct filter *filter, const struct record *record)
+/* Returns the record's device, or NULL if the statistics do not take it. `filter` may be NULL. */
+static inline const struct device *select_record(const struct filter *filter,
+						 const struct record *record)
 {
 	const struct request *request = record->request;
 
 	if (record->kind == RECORD_BIO_QUEUED || record->kind == RECORD_BIO_ENDED)
-		return filter_selects_bio(filter, record->bio) ? record->bio->device : NULL;
+		return !filter || filter_selects_bio(filter, record->bio) ? record->bio->device
+									  : NULL;
 	if (record->kind != RECORD_REQUEST_ENDED &&
 	    (record->kind != RECORD_REQUEST_ISSUED || !request_is_first_issue(request)))
 		return NULL;
-	return filter_selects_request(filter, request) ? request->device : NULL;
+	return !filter || filter_selects_request(filter, request) ? request->device : NULL;
 }
 
-static int consume(void *state, const struct batch *batch)
+static inline __attribute__((always_inline)) int
+sort_records(struct statistics *statistics, const struct batch *batch, const struct filter *filter)
 {
 	const struct record *end = batch->records + batch->count;
-	struct statistics *statistics = state;
-	const struct filter *filter = statistics->filter;
 	const struct device *latest = NULL;
 	struct device_states *device = NULL;
 
@@ -118,14 +119,28 @@ static int consume(void *state, const struct batch *batch)
 
 		if (!selected)
 			continue;
-		if (selected != latest && !(device = add_pending(statistics, selected->index)))
-			return -ENOMEM;
-		latest = selected;
+		if (unlikely(selected != latest)) {
+			latest = selected;
+			device = add_pending(statistics, selected->index);
+			if (!device)
+				return -ENOMEM;
+		}
 		count = &device->pending.counts[record->kind];
 		device->pending.items[record->kind][*count] = record->request;
-		if (++*count == MAX_DEVICE_BATCH && flush(device))
+		if (unlikely(++*count == MAX_DEVICE_BATCH) && flush(device))
 			return -ENOMEM;
 	}
+	return 0;
+}
+
+static int consume(void *state, const struct batch *batch)
+{
+	struct statistics *statistics = state;
+	struct device_states *device;
+
+	if (statistics->filter->narrows ? sort_records(statistics, batch, statistics->filter)
+					: sort_records(statistics, batch, NULL))
+		return -ENOMEM;
 	for (; (device = statistics->first_pending);
 	     statistics->first_pending = device->next_pending) {
 		device->is_pending = false;
