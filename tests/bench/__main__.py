@@ -19,6 +19,12 @@ from support import BUILD, IOPARSE
 TRACE = "trace"
 BYTES_PER_EVENT = 52
 GROWTH = 10
+# How many times as fast as its peer a command must be, by command or by command and workload.
+MUST_REACH = {"ioparse -i": 50, "ioparse report": 30, ("ioparse report", "128-cpus"): 20}
+# Each of these does the work of the one before it, and one stage more.
+STAGES = {"ioparse report": {"Read": ["-O", "-i"], "Track": ["requests", "--end", "0s"], "Views": ["report"]},
+          "ioparse -i": {"Read": ["-O", "-i"], "Count": ["--all-messages", "-f", "", "-i"],
+                         "Format": ["--all-messages", "-i"]}}
 VIEWS = [["-i"], ["-O", "-d", "/dev/null", "-i"], ["report"], ["report", "--format", "html"], ["requests"],
          ["iostat"], ["top"], ["files", "--context", "open"], ["explain", "--slowest", "1"], ["diff", "before.json"],
          ["export", "--op", "write"], ["export", "--format", "fio"], ["export", "--format", "perfetto"],
@@ -65,14 +71,31 @@ def contests(folder, runs):
 
 
 def speed(options):
-    table("Workload", "Command", "Peer", "Seconds", "CPU seconds", "Peer's seconds", "Times as fast", "MB",
-          "Peer's MB", words=3)
+    table("Workload", "Command", "Peer", "Seconds", "CPU seconds", "Peer's seconds", "Times as fast",
+          "Must reach", "MB", "Peer's MB", words=3)
     for workload in options.workload or WORKLOADS:
         with tiled(WORKLOADS[workload](), options.events, options.scratch) as folder:
             for command, peer, ours, theirs in contests(folder, options.runs):
+                ratio = theirs.seconds / ours.seconds
+                must = MUST_REACH.get((command, workload), MUST_REACH.get(command))
                 row(workload, f"`{command}`", f"`{peer}`", f"{ours.seconds:.2f}", f"{ours.cpu_seconds:.2f}",
-                    f"{theirs.seconds:.1f}", f"{theirs.seconds / ours.seconds:.1f}", f"{ours.megabytes:.1f}",
-                    f"{theirs.megabytes:.1f}")
+                    f"{theirs.seconds:.1f}", f"{ratio:.1f}", f"{must}{', missed' * (ratio < must)}" if must else "",
+                    f"{ours.megabytes:.1f}", f"{theirs.megabytes:.1f}")
+
+
+def stages(options):
+    """With a CPU for each stage, a command would take as long as its slowest. That is the estimate."""
+    table("Workload", "Command", "Stages, ns an event", "One thread", "These CPUs", "Estimate with three", words=3)
+    for workload in options.workload or WORKLOADS:
+        with tiled(WORKLOADS[workload](), options.events, options.scratch) as folder:
+            def cost(*arguments):
+                return measure([IOPARSE, *arguments], folder, options.runs).seconds * 1e9 / options.events
+
+            for command, steps in STAGES.items():
+                sums = [cost(*arguments, TRACE, "--threads", 1) for arguments in steps.values()]
+                own = [max(now - before, 0) for before, now in zip([0, *sums], sums)]
+                row(workload, f"`{command}`", ", ".join(f"{name} {ns:.0f}" for name, ns in zip(steps, own)),
+                    f"{sums[-1]:.0f}", f"{cost(*[*steps.values()][-1], TRACE):.0f}", f"{max(own):.0f}")
 
 
 @contextlib.contextmanager
@@ -158,7 +181,7 @@ def capture(_):
         sys.exit("bench: the cost of capture could not be measured")
 
 
-PARTS = {part.__name__: part for part in (speed, growth, depth, scaling, waits, page, capture)}
+PARTS = {part.__name__: part for part in (speed, stages, growth, depth, scaling, waits, page, capture)}
 
 
 def parse_arguments():

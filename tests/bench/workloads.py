@@ -3,8 +3,9 @@ import collections
 import json
 import random
 import struct
+import tarfile
 
-from support import CORPUS
+from support import CORPUS, ROOT
 from support.contexts import Context
 from support.peers import records
 from support.traces import NOTIFY, S, US, Trace
@@ -67,6 +68,11 @@ def recording(name):
     return b"".join(path.read_bytes() for path in sorted((CORPUS / name).glob("*.blktrace.*")))
 
 
+def incident(name):
+    with tarfile.open(ROOT / "tests/incidents/cases" / name / "capture.tar.xz") as archive:
+        return b"".join(archive.extractfile(member).read() for member in archive if ".blktrace." in member.name)
+
+
 def wide(cpus=128, depth=10_000, requests=100_000):
     """Random reads from a thread on each CPU, with `depth` of them in flight but for the ramps at either end."""
     trace, choose = Trace((259, 0)), random.Random(1)
@@ -116,5 +122,6 @@ WORKLOADS = {
     "nvme-random": lambda: recording("nvme-random"),
     "merges": lambda: recording("merges"),
     "xfs-bfq-splits": lambda: recording("xfs-bfq-splits"),
+    "sqlite-6.1": lambda: incident("healthy-sqlite"),
     "128-cpus": wide,
 }

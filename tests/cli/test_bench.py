@@ -39,8 +39,9 @@ def test_a_small_run_prints_every_row(tmp_path):
     need("time")
     need("btt")
     tables = run(sys.executable, "-m", "bench", "--part=speed", "--part=growth", "--workload=merges", "--events=1",
-                 "--part=scaling", "--runs=1", f"--scratch={tmp_path}",
+                 "--part=scaling", "--part=stages", "--runs=1", f"--scratch={tmp_path}",
                  env={**os.environ, "PYTHONPATH": str(ROOT / "tests")}).stdout
-    assert tables.count("| merges |") == 3 and "| `ioparse export --format perfetto` |" in tables
+    assert tables.count("| merges |") == 5 and "| `ioparse export --format perfetto` |" in tables
+    assert "| Must reach |" in tables and ", Track " in tables
     assert tables.count("| requests in flight |") == 2
     assert not list(tmp_path.iterdir())
