@@ -217,7 +217,8 @@ static size_t anonymize_payload(struct anonymizer *anonymizer, const struct even
 		return anonymize_side_event(anonymizer, event, payload);
 	if (event->payload_bytes)
 		memcpy(name, event->payload, MIN(event->payload_bytes, sizeof(name) - 1));
-	strncpy((char *)payload, for_process(anonymizer, name).text, PROCESS_NAME_BYTES + 1);
+	memset(payload, 0, PROCESS_NAME_BYTES + 1);
+	memccpy(payload, for_process(anonymizer, name).text, 0, PROCESS_NAME_BYTES);
 	return PROCESS_NAME_BYTES;
 }
 
