@@ -9,6 +9,8 @@
 #include "base/util.h"
 
 #define POLL_NS (50 * NS_PER_MS)
+/* On a slow machine, time alone would empty a queue before it is ever long enough to offer. */
+#define MIN_POLLS_SKIPPED 128
 
 struct workers {
 	pthread_mutex_t lock; /* guards the queues' counts and flags too */
@@ -187,9 +189,11 @@ bool jobs_poll_idle(struct job_queue *queue)
 	if (queue->workers) {
 		int64_t now_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
 
-		if (now_ns < queue->next_poll_ns)
+		queue->polls_to_skip -= queue->polls_to_skip > 0;
+		if (queue->polls_to_skip || now_ns < queue->next_poll_ns)
 			return false;
 		queue->next_poll_ns = now_ns + POLL_NS;
+		queue->polls_to_skip = MIN_POLLS_SKIPPED;
 	}
 	jobs_await(queue, queue->submitted);
 	return true;

@@ -32,6 +32,7 @@ struct job_queue {
 	uint64_t submitted, done;
 	uint64_t awaited; /* the value of `done` at which a sleeping caller is woken */
 	int64_t next_poll_ns;
+	unsigned polls_to_skip;
 	bool is_running, is_offered;
 	struct job_queue *next_offered;
 };
@@ -41,8 +42,8 @@ void jobs_submit(struct job_queue *queue);
 /* Returns once `count` jobs are done. It runs them itself unless another thread is doing so. */
 void jobs_await(struct job_queue *queue, uint64_t count);
 /*
- * This is for looking at what the jobs change, as for progress, without holding them up. Twenty
- * times a second, and always without workers, it awaits every job and returns true.
+ * This is for looking at what the jobs change, as for progress, without holding them up. Up to
+ * twenty times a second, and always without workers, it awaits every job and returns true.
  */
 bool jobs_poll_idle(struct job_queue *queue);
 /* Drops the jobs that have not begun, and waits for the one that has. */
