@@ -5,6 +5,9 @@ C_FILES = $(call project_files,-name '*.[ch]')
 SHELL_FILES = $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$' /dev/null $(call project_files,))
 TYPED_PYTHON = $(filter-out ./tests/% tests/%,$(call project_files,-name '*.py'))
 
+# With its default of 225,000 steps a function, the static analyzer takes most of CI's time.
+ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=12000
+
 .PHONY: lint format
 
 format:
@@ -20,4 +23,4 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES:./%=%)))
 $(BUILD)/tidy/%: $(BUILD)/obj/%.o .clang-tidy
 	@echo "TIDY $*.c"
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $*.c -- $(PROJECT_CFLAGS) >$@ 2>&1 || { cat $@; exit 1; }
+	@clang-tidy --quiet $*.c -- $(PROJECT_CFLAGS) $(ANALYZER_FLAGS) >$@ 2>&1 || { cat $@; exit 1; }

@@ -85,7 +85,7 @@ def test_the_parts_come_in_order(tmp_path):
     page = Page(page_of(tmp_path, CORPUS / "noisy-neighbour"))
     assert [element["id"] for element in page.elements if element["tag"] == "section"] == [
         "findings", "overview", "timeline", "stages", "histograms", "merges", "seeks", "processes", "delays",
-        "slowest", "accounting", "explanations"]
+        "slowest", "cache", "accounting", "explanations"]
     assert [chart["class"].split()[1] for chart in page.of_class("chart")[:7]] == [
         "iops", "throughput", "heat", "times", "depth", "places", "seeks"]
 

@@ -36,7 +36,7 @@ void capture_keys_init(struct capture_keys *keys, const struct meta *meta, uint6
 	  .path = "row.latency_ns." span ".p99" }, \
 	{ span "_max_ns", NULL, TYPE_DURATION, 0, "Longest " span " time", \
 	  .path = "row.latency_ns." span ".max" }
-#define COLUMN(key, type, at, help) { key, NULL, type, 0, help, .path = at }
+#define COLUMN(key, type, at, help) { key, NULL, type, 0, help, .path = (at) }
 
 static const struct column device_columns[] = {
 	COLUMN("device", TYPE_TEXT, "row.device", "Its major and minor numbers"),

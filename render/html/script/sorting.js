@@ -16,8 +16,8 @@ const orderOf = (table, state) =>
 // Figures descend first and text ascends first. A third click brings back the report's own order.
 function nextOrder(table, heading) {
   const column = slug(heading.textContent);
-  const orders = heading.matches(".text") ? [column, `-${column}`] : [`-${column}`, column];
-  const order = orders[orders.indexOf(orderOf(table, readState())) + 1];
+  const cycle = heading.matches(".text") ? [column, `-${column}`] : [`-${column}`, column];
+  const order = cycle[cycle.indexOf(orderOf(table, readState())) + 1];
   const others = readState().getAll("sort").filter((entry) => !entry.startsWith(`${tableName(table)}:`));
   changeState({ sort: [...others, order && `${tableName(table)}:${order}`] });
 }

@@ -222,11 +222,11 @@ static void test_only_a_sleep_that_spans_a_loss_is_in_doubt(void **state)
 	assert_false(recording->events[4].flags & SIDE_AFTER_LOSS);
 }
 
+static char old_kernel[] = "6.1", new_kernel[] = "6.12";
+
 #define ON_BOTH(test)                                                                              \
-	{ #test "_6_1", test, load, unload, "6.1" },                                               \
-	{                                                                                          \
-#test "_6_12", test, load, unload, "6.12"                                          \
-	}
+	cmocka_unit_test_prestate_setup_teardown(test, load, unload, old_kernel),                  \
+		cmocka_unit_test_prestate_setup_teardown(test, load, unload, new_kernel)
 
 int main(void)
 {
@@ -238,7 +238,6 @@ int main(void)
 		ON_BOTH(test_only_a_sleep_that_spans_a_loss_is_in_doubt),
 	};
 
-	/* The translator reads its own kernel's byte order, and the saved kernels are
-	 * little-endian. */
+	/* The translator reads its own kernel's byte order, and these are little-endian. */
 	return BYTE_ORDER == LITTLE_ENDIAN ? cmocka_run_group_tests(tests, NULL, NULL) : 0;
 }

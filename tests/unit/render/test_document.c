@@ -75,8 +75,9 @@ static void test_one_layout_serves_every_format(void **state)
 	assert_non_null(
 		strstr(render(FORMAT_HTML, TWO_ROWS),
 		       "<th class=\"text\">Name<th>Mean<th>ID<tbody>\n"
-		       "<tr><td class=\"text\">&#60;b&#62;<td>1.50 us<td>1234\n"
-		       "<tr><td class=\"text\">fio<td>-<td>1234\n"
+		       "<tr><td class=\"text\">&#60;b&#62;<td data-value=\"1500\">1.50 us<td "
+		       "data-value=\"1234\">1234\n"
+		       "<tr><td class=\"text\">fio<td>-<td data-value=\"1234\">1234\n"
 		       "</table></div>\n<hr><p class=\"note\">Run <code>top</code>.</p>\n"));
 	assert_non_null(strstr(render(FORMAT_JSON, TWO_ROWS), "\"mean\": 1500"));
 }

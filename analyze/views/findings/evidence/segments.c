@@ -157,11 +157,11 @@ static int close_slice(struct segments *segments)
 int segments_snapshot(struct segments *copy, const struct segments *segments)
 {
 	*copy = *segments;
-	copy->list = NULL;
-	copy->capacity = 0;
-	if (array_reserve(copy->list, copy->capacity, segments->count + 1))
+	copy->capacity = segments->count + 1;
+	copy->list = calloc(copy->capacity, sizeof(*copy->list));
+	if (!copy->list)
 		return -ENOMEM;
-	if (copy->list && segments->list)
+	if (segments->list)
 		memcpy(copy->list, segments->list, segments->count * sizeof(*copy->list));
 	return close_slice(copy);
 }
