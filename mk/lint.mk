@@ -2,7 +2,7 @@
 LINT_PATHS ?= .
 project_files = $(sort $(shell find $(LINT_PATHS) \( -name build -o -name .git \) -prune -o -type f $(1) -print))
 C_FILES = $(call project_files,-name '*.[ch]')
-SHELL_FILES = $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$' /dev/null $(call project_files,))
+SHELL_FILES = $(shell grep -lIE '^\#!.*[/ ](ba)?sh$$' /dev/null $(call project_files,! -name '*.md'))
 TYPED_PYTHON = $(filter-out ./tests/% tests/%,$(call project_files,-name '*.py'))
 
 # With its default of 225,000 steps a function, the static analyzer takes most of CI's time.

@@ -34,7 +34,7 @@ void merger_free(struct merger *merger)
 {
 	if (!merger)
 		return;
-	for (size_t i = 0; i < merger->heap.count; i++)
+	for (size_t i = 0; merger->heap.entries && i < merger->heap.count; i++)
 		chunk_list_free(&((struct stream *)merger->heap.entries[i].item)->chunks);
 	free(merger->heap.entries);
 	free(merger->streams);
@@ -73,8 +73,10 @@ int merger_advance(struct merger *merger, uint64_t until_ns)
 
 	while (!result && merger->heap.count && merger->heap.entries[0].key <= until_ns) {
 		struct stream *stream = merger->heap.entries[0].item;
-		const uint8_t *record = stream->chunks.first->records + stream->offset;
+		const uint8_t *record;
 
+		assert(stream->chunks.first); /* A stream leaves the heap with its last chunk. */
+		record = stream->chunks.first->records + stream->offset;
 		result = merger->options.take_record(merger->options.arg, record);
 		if (result)
 			break;

@@ -9,7 +9,7 @@
 #include "formats/context/meta.h"
 
 #define INTERVALS_SHOWN 30
-#define KIND_ADDRESS(kind) &kind,
+#define KIND_ADDRESS(kind) &(kind),
 
 const struct finding_kind *const finding_kinds[] = { FINDING_KINDS(KIND_ADDRESS) };
 

@@ -137,7 +137,7 @@ static void test_events_are_blktraces(void **state)
 static void test_times_and_lengths_are_libtraceevents(void **state)
 {
 	struct kbuffer *peer = kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE);
-	size_t size, length, events = 0;
+	size_t size, length = 0, events = 0;
 	uint8_t *pages = saved_file(*state, "pages", &size);
 	unsigned long long time_ns;
 
