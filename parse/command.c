@@ -89,7 +89,7 @@ bool command_parse(const struct command *command, int argc, char **argv,
 		return false;
 	options->analysis.names = (const char *const *)argv + first;
 	options->analysis.name_count = argc - first;
-	result = first < argc && command->check
+	result = (first < argc || command->needs_no_operand) && command->check
 			 ? command->check(command->options.settings, options, &error)
 			 : 0;
 	if (result < 0)

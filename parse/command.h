@@ -34,7 +34,8 @@ struct command {
 	/* Adds its views, runs the analysis and renders the result. */
 	int (*run)(void *settings, const struct command_options *options, struct analysis *analysis,
 		   struct output *output, struct error *error);
-	bool is_streaming; /* see struct analysis_options */
+	bool needs_no_operand; /* Its `check` may name the trace. */
+	bool is_streaming;     /* see struct analysis_options */
 };
 
 /* These are in the order of enum format. */

@@ -1,5 +1,7 @@
 #include "capture/output/writer.h"
 
+#include <assert.h>
+
 #include "base/heap.h"
 
 /* A stream is the chunks of one CPU and target. */

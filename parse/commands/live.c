@@ -15,6 +15,7 @@ enum {
 
 struct live_settings {
 	struct child_capture capture;
+	const char *pipe_name;
 	struct ranking_options ranking;
 	int grouping;
 	struct playback playback;
@@ -93,7 +94,7 @@ static int check(void *arg, struct command_options *options, struct error *error
 	struct live_settings *settings = arg;
 	struct analysis_options *analysis = &options->analysis;
 	struct child_capture *capture = &settings->capture;
-	size_t trace_count = analysis->name_count - 1;
+	size_t trace_count = analysis->name_count;
 
 	if (!capture->devices.count && !trace_count)
 		return error_set(error, EINVAL,
@@ -104,9 +105,11 @@ static int check(void *arg, struct command_options *options, struct error *error
 	if (!capture->devices.count && (capture->with_waits || capture->with_stack))
 		return error_set(error, EINVAL,
 				 "--waits and --stack go with -d; otherwise give them to iocap");
-	if (trace_count) {
-		analysis->names++;
-		analysis->name_count--;
+	/* With -d the trace is iocap's pipe, whose name is filled in later. */
+	if (!trace_count) {
+		settings->pipe_name = capture->path;
+		analysis->names = &settings->pipe_name;
+		analysis->name_count = 1;
 	}
 	settings->is_batch |= options->output_path || !terminal_is_usable();
 	return 0;
@@ -239,21 +242,12 @@ int live_main(int argc, char **argv)
 		.formats = (const char *const[]){ "text", NULL },
 		.options = { specs, apply, &settings },
 		.check = check,
+		.needs_no_operand = true,
 		.is_streaming = true,
 	};
-	char **arguments = calloc(argc + 2, sizeof(*arguments));
 	struct command_options options;
 	int status;
 
-	if (!arguments)
-		return console_finish(NULL, false, -ENOMEM, &(struct error){ 0 });
-	/* Every command needs a trace. With -d that is iocap's pipe, whose name is filled in later.
-	 */
-	arguments[0] = argv[0];
-	arguments[1] = settings.capture.path;
-	memcpy(arguments + 2, argv + 1, (argc - 1) * sizeof(*argv));
-	if (command_parse(&command, argc + 1, arguments, &options, &status))
-		status = run(&settings, &options);
-	free(arguments);
-	return status;
+	return command_parse(&command, argc, argv, &options, &status) ? run(&settings, &options)
+								      : status;
 }
