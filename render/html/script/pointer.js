@@ -15,6 +15,7 @@ function placeOf(area, event) {
 export function listenToPointer(area, cursor, slices) {
   let dragStart = null;
   let wasDrag = false;
+  let pressed = null;
 
   function point(event) {
     const place = placeOf(area, event);
@@ -39,9 +40,16 @@ export function listenToPointer(area, cursor, slices) {
   area.addEventListener("pointerdown", (event) => {
     if (event.button) return;
     [dragStart] = placeOf(area, event);
+    pressed = event;
     area.setPointerCapture(event.pointerId);
   });
   area.addEventListener("pointermove", point);
+  // Chromium takes a sideways swipe for a fling unless it is claimed, and then drops the next tap.
+  area.addEventListener("touchmove", (event) => {
+    const [{ clientX, clientY }] = event.touches;
+    const isSideways = dragStart !== null && Math.abs(clientX - pressed.clientX) > Math.abs(clientY - pressed.clientY);
+    if (isSideways && event.touches.length === 1 && event.cancelable) event.preventDefault();
+  }, { passive: false });
   area.addEventListener("pointerup", release);
   area.addEventListener("pointercancel", cancel);
   area.addEventListener("pointerleave", (event) => event.pointerType === "touch" || cursor.hide());
