@@ -15,14 +15,14 @@ BOOT_LIMIT_S = 1500
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "scenario(name, last=False): the guest's function that the test judges")
+    config.addinivalue_line("markers", "scenario(name, last=0): the guest's function that the test judges")
 
 
 def selected_scenarios(items, kernel):
-    """Those that leave the kernel unfit for others, marked `last`, come after the rest."""
+    """Those that leave the kernel unfit for others, marked `last`, come after the rest, in the order of that number."""
     marks = [item.get_closest_marker("scenario") for item in items
              if hasattr(item, "callspec") and item.callspec.params.get("kernel") == kernel]
-    ordered = sorted(filter(None, marks), key=lambda mark: mark.kwargs.get("last", False))
+    ordered = sorted(filter(None, marks), key=lambda mark: mark.kwargs.get("last", 0))
     return list(dict.fromkeys(mark.args[0] for mark in ordered))
 
 

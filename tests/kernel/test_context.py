@@ -117,7 +117,7 @@ def test_a_request_that_hangs_during_the_capture_has_its_true_age(result):
     report = support.report(result / "during")
     (request,) = report["devices"][0]["unfinished"]
     assert request["age_ns"] >= 3 * 10**9
-    assert {finding["kind"] for finding in report["findings"]} == {"stall", "unfinished"}
+    assert [(finding["kind"], finding["also"]) for finding in report["findings"]] == [("stall", ["unfinished"])]
 
 
 @pytest.mark.scenario("hung_file_system")

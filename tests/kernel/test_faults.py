@@ -120,7 +120,7 @@ def test_a_running_capture_keeps_its_name(result):
     assert status(result, "same_name") == 1 and "another iocap is writing" in text(result, "same_name.err")
 
 
-@scenario("lockdown", last=True)
+@scenario("lockdown", last=2)
 def test_lockdown_stops_blktrace_but_not_iocap(result):
     assert "not permitted" in text(result, "blktrace.err")
     support.assert_agrees_with_kernel(result, result / "trace")

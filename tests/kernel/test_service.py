@@ -90,7 +90,7 @@ def test_metrics_agree_with_the_kernel(result):
     assert final["iocap_up"] == final["iocap_lost_events_total"] == 0
 
 
-@scenario("systemd_unit", last=True)
+@scenario("systemd_unit", last=1)
 def test_the_unit_gives_iocap_enough_and_no_more(result):
     def beside(suffix):
         return (result / "dumps" / f"{dump.name}.{suffix}").read_text()

@@ -128,6 +128,8 @@ settle() {
 # start_iocap NAME ARGUMENT...: returns once it is tracing, with its pid in $iocap and its messages
 # going to NAME.err.
 start_iocap() {
+	# The messages of an earlier run must be gone before the wait begins.
+	: >"$1.err"
 	iocap "${@:2}" 2>"$1.err" &
 	iocap=$!
 	wait_until is_tracing_or_gone "$1.err" $iocap

@@ -87,7 +87,7 @@ scenario_side_drivers() {
 
 # side_without NAME MOUNT_ARGUMENT...: captures with something of the kernel's hidden.
 side_without() {
-	attempt "$1" unshare -m sh -c "mount ${*:2} && exec iocap -d /dev/vda --waits -o $1 -- \
+	attempt "$1" unshare -m sh -c "mount ${*:2} && exec iocap -r $tracing -d /dev/vda --waits -o $1 -- \
 		dd if=/dev/vda of=/dev/null bs=4k count=20 iflag=direct status=none"
 }
 
@@ -106,7 +106,7 @@ scenario_side_sigkill() {
 	local live=$iocap
 	start_iocap iocap -d /dev/vda -o trace --waits
 	read_blocks vda 20
-	wait_until grep -qs io_schedule trace.events.0 trace.events.1
+	wait_until grep -qs __schedule trace.events.0 trace.events.1
 	kill -KILL "$iocap"
 	wait "$iocap" || true
 	echo "$live $iocap" >pids
