@@ -7,6 +7,9 @@ PYTEST = IOCAP_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m 
 	-p no:cacheprovider $(if $(ONLY),-k '$(ONLY)') $(PYTEST_FLAGS)
 PARALLEL = $(if $(ONLY),,-n auto)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# These only repeat at a large size what other tests do.
+TOO_SLOW_SANITIZED := tests/cli/test_bench.py tests/unit/test_unit_programs.py::test_unit[test_capacity.a_million \
+	tests/unit/test_unit_programs.py::test_unit[test_capacity.too_many_processes
 
 .PHONY: test check test-programs test-unit test-cli test-sanitized
 
@@ -33,4 +36,5 @@ test-cli: all
 	$(PYTEST) $(PARALLEL) tests/cli
 
 test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' test-unit test-cli
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZE)' \
+		PYTEST_FLAGS="$(TOO_SLOW_SANITIZED:%=--deselect %) $(PYTEST_FLAGS)" test-unit test-cli

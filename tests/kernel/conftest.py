@@ -12,10 +12,29 @@ HERE = pathlib.Path(__file__).parent
 KERNELS = os.environ.get("KERNELS", "6.1 6.12").split()
 UNAVAILABLE = 77
 BOOT_LIMIT_S = 1500
+# These test iocap's own logic, not the kernel's events. The guests share them out, unless KERNELS is set.
+ONLY_ON = {
+    "6.1": {"slower_device", "repeated_hangs", "keep_and_full_disk", "metrics", "command", "replacing", "stopping",
+            "terminal", "started_together"},
+    "6.12": {"live", "long_wait", "three_ways", "systemd_unit", "noisy_neighbour", "output_fails",
+             "compress_and_limit"},
+}
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "scenario(name, last=0): the guest's function that the test judges")
+
+
+def runs_on_another_kernel(item):
+    mark = item.get_closest_marker("scenario")
+    return mark and any(mark.args[0] in names and kernel != item.callspec.params["kernel"]
+                        for kernel, names in ONLY_ON.items())
+
+
+def pytest_collection_modifyitems(config, items):
+    if "KERNELS" not in os.environ:
+        config.hook.pytest_deselected(items=list(filter(runs_on_another_kernel, items)))
+        items[:] = [item for item in items if not runs_on_another_kernel(item)]
 
 
 def selected_scenarios(items, kernel):
