@@ -13,14 +13,14 @@ ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=12000
 format:
 	clang-format -i $(C_FILES)
 
-lint: $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES:./%=%)))
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES:./%=%)))
 	@clang-format --dry-run -Werror $(C_FILES) </dev/null
 	$(PYTHON) -m flake8 $(call project_files,-name '*.py') /dev/null
 	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 	$(if $(SHELL_FILES),shellcheck -x $(SHELL_FILES))
 
 # The stamp depends on the object, which depends on the file and on each header that it includes.
-$(BUILD)/tidy/%: $(BUILD)/obj/%.o .clang-tidy
+$(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
 	@echo "TIDY $*.c"
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $*.c -- $(PROJECT_CFLAGS) $(ANALYZER_FLAGS) >$@ 2>&1 || { cat $@; exit 1; }
