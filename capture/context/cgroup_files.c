@@ -147,7 +147,7 @@ static json_t *describe_line(int root, const char *file, uint32_t device)
 
 void cgroup_describe_io_cost(int root, uint32_t device, json_t *queue)
 {
-	json_t *qos = describe_line(root, "io.cost.qos", device);
+	json_t *qos = queue ? describe_line(root, "io.cost.qos", device) : NULL;
 
 	if (qos && strstr(json_string_value(qos), "enable=1")) {
 		json_object_set(queue, "io_cost_qos", qos);

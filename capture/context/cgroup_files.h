@@ -22,5 +22,5 @@ json_t *cgroup_describe_limits(int folder);
 json_t *cgroup_describe_io(int folder, const struct device_list *devices,
 			   const struct io_totals *before, const struct io_totals *now);
 
-/* Adds the disk's iocost settings to its `queue`, if that controller is on. */
+/* Adds the disk's iocost settings to its `queue`, if that controller is on. `queue` may be NULL. */
 void cgroup_describe_io_cost(int root, uint32_t device, json_t *queue);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/context/cgroup_files.h"
 #include "capture/context/sampler.h"
 #include "capture/context/scanner.h"
 
@@ -106,12 +107,15 @@ void context_mark(struct context *context, enum context_moment which)
 	device_list_read_counters(&context->devices, context->root, moment->disks);
 }
 
-/* Swap may have been switched on since the start. If it has been switched off, the old list stays.
- */
-static void update_swaps(const struct context *context)
+/* Swap and iocost may have been switched on since the start. What was switched off stays listed. */
+static void update_settings(const struct context *context)
 {
-	json_t *swaps = describe_swaps(context->root, &context->devices);
+	json_t *swaps = describe_swaps(context->root, &context->devices), *device;
+	size_t i;
 
+	json_array_foreach(json_object_get(context->machine, "devices"), i, device)
+		cgroup_describe_io_cost(context->root, context->devices.devices[i].number,
+					json_object_get(device, "queue"));
 	if (json_array_size(swaps) || !json_object_get(context->machine, "swaps"))
 		json_object_set(context->machine, "swaps", swaps);
 	json_decref(swaps);
@@ -124,7 +128,7 @@ static int write_meta(const struct context *context, const struct context_output
 	int result = -ENOMEM;
 	char *text;
 
-	update_swaps(context);
+	update_settings(context);
 	document = describe_capture(context->machine, span);
 	text = json_dumps(document, JSON_INDENT(2));
 	if (text) {

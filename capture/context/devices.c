@@ -10,7 +10,6 @@
 
 #include "base/array.h"
 #include "base/units.h"
-#include "capture/context/cgroup_files.h"
 #include "capture/system/sysroot.h"
 #include "formats/context/fields.h"
 #include "formats/event.h"
@@ -241,7 +240,6 @@ static json_t *describe_queue(int root, const struct known_device *device)
 	}
 	json_object_set_new(queue, "queue_depth",
 			    describe_attribute(root, device, "device/queue_depth"));
-	cgroup_describe_io_cost(root, device->number, queue);
 	return queue;
 }
 

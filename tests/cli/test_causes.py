@@ -233,8 +233,20 @@ def test_what_held_a_request_before_it_was_allocated(analyze, tmp_path, queue, r
     for index in range(40):
         for offset, action in (0, "Q"), (45, "G"), (45, "D"), (46, "C"):
             trace.event((index * 50 + offset) * MS, action, rwbs, index * 800)
-    the_alarm(analyze(trace, context), kind="queue-bound", held_by=held_by)
+    the_alarm(analyze(trace, context), kind="throttled" if held_by == "iocost" else "queue-bound", held_by=held_by)
     assert view_json("explain", tmp_path / "trace", 5)["requests"][0]["held_by"] == held_by
+
+
+def test_iocost_holding_back_an_application_is_throttling(analyze):
+    trace, context = Trace(), Context()
+    context.sda["queue"]["io_cost_qos"] = "enable=1"
+    trace.process(7, "db")
+    for index in range(120):
+        held = 45 * MS if index >= 60 else 0
+        for offset, action in (0, "Q"), (held, "G"), (held, "D"), (held + MS, "C"):
+            trace.event(index * 50 * MS + offset, action, "R", index * 800, pid=7)
+    finding = the_alarm(analyze(trace, context), kind="throttled", limit="iocost", victim="db", culprit=None)
+    assert "latency-spike" in finding["also"] and "io.cost.model" in finding["advice"]
 
 
 # Stacks

@@ -11,7 +11,7 @@ import support
 
 HERE = pathlib.Path(__file__).resolve().parent
 CASES = sorted(path.parent for path in HERE.glob("cases/*/truth.json"))
-KNOWN_MISSES = {"iocost-budget"}
+KNOWN_MISSES = set()
 STORED = "capture.tar.xz"
 BOOT_LIMIT_S = 1200
 # A client is harmed if its operations fail, or take both this many times as long and this much more.

@@ -190,7 +190,9 @@ const struct hold_words hold_words[] = {
 	[HOLD_NO_TAG] = { "no-tag",
 			  "waiting for a free request, since all nr_requests were in use" },
 	[HOLD_IO_COST] = { "iocost", "held by iocost, the controller behind io.weight",
-			   "Raise the cgroup's io.weight, or loosen io.cost.qos for the device." },
+			   "Raise the cgroup's io.weight. If the disk had time to spare, its lines "
+			   "in "
+			   "io.cost.model or io.cost.qos allow it too little." },
 	[HOLD_WRITEBACK] = { "wbt", "held by writeback throttling (wbt)",
 			     "Writeback throttling holds writes back while reads are slower than "
 			     "/sys/block/DEVICE/queue/wbt_lat_usec. Raise that, or set it to 0." },
@@ -199,11 +201,12 @@ const struct hold_words hold_words[] = {
 void finding_describe_hold(struct finding *finding, const struct trace_info *info, bool writes,
 			   const struct traffic_sums *mean)
 {
-	const struct hold_words *words =
-		&hold_words[find_hold(info, finding->device, writes, mean->depth)];
+	enum hold hold = find_hold(info, finding->device, writes, mean->depth);
+	const struct hold_words *words = &hold_words[hold];
 
 	if (mean->allocation_ns <= mean->latency_ns / 2 || !words->name)
 		return;
+	finding->hold = hold;
 	finding_set(finding, "held_by", json_string(words->name));
 	finding_evidence(finding, "%s of the time was spent %s.",
 			 say_share(mean->allocation_ns, mean->latency_ns).text, words->phrase);

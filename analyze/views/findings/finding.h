@@ -30,6 +30,14 @@ enum bottleneck {
 	BOTTLENECK_UNFINISHED, /* the requests never finished */
 };
 
+/* What kept I/O between Q and G. The trace does not say, so the queue's settings decide. */
+enum hold {
+	HOLD_UNKNOWN,
+	HOLD_NO_TAG,
+	HOLD_IO_COST,
+	HOLD_WRITEBACK,
+};
+
 struct finding {
 	const struct finding_kind *kind;
 	const struct device *device;
@@ -40,6 +48,7 @@ struct finding {
 	double latency_ns; /* a stall's length, or an episode's mean; 0 if it is not about time */
 	double silence_ns; /* of a stall: the longest time in which nothing completed */
 	enum bottleneck bottleneck;
+	enum hold hold;     /* set only if it took most of the latency */
 	double harm;        /* ranks findings of one kind, before their latency does */
 	bool has_contrast;  /* of a neighbour: the victim was faster while the culprit paused */
 	double usual_ns;    /* of a neighbour with contrast: the victim's latency in those times */
@@ -70,6 +79,8 @@ struct finding_input;
 
 /* Adds what the report's waits say to the folded findings. It is in kinds/blocked.c. */
 int findings_add_waits(struct finding_input *input);
+/* Makes a folded symptom `throttled` if iocost caused it. It is in kinds/throttled.c. */
+void finding_name_io_cost(struct finding *finding);
 /* Returns the unfolded findings as JSON, most serious first, or NULL without memory. */
 json_t *findings_describe(struct findings *findings);
 void findings_free(struct findings *findings);
@@ -243,14 +254,6 @@ void finding_advise_on_resync(struct finding *finding);
 /* Returns false for a party whose I/O is really the victim's own, or its array's. */
 bool row_may_be_culprit(const struct finding_input *input, const struct activity_row *row,
 			const struct party *victim, struct cell_range range);
-
-/* What kept I/O between Q and G. The trace does not say, so the queue's settings decide. */
-enum hold {
-	HOLD_UNKNOWN,
-	HOLD_NO_TAG,
-	HOLD_IO_COST,
-	HOLD_WRITEBACK,
-};
 
 extern const struct hold_words {
 	const char *name, *phrase, *advice;

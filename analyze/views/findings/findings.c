@@ -430,6 +430,8 @@ static int describe(const void *arg, struct report_document *document)
 	int result = info_has_times(view->info) ? find_all(view, document, &input) : 0;
 
 	findings_fold(&findings, &view->layers);
+	for (size_t i = 0; i < findings.count; i++)
+		finding_name_io_cost(&findings.list[i]);
 	result = result ?: findings_add_waits(&input);
 	for (size_t i = 0; i < findings.count; i++)
 		suggest_stack(&input, &findings.list[i]);

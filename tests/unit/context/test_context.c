@@ -118,6 +118,7 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 				 "on-dump=...','--','mysql','...']}"));
 	meta_free(meta);
 
+	fake_write(root, "sys/fs/cgroup/io.cost.qos", "8:0 enable=1\n");
 	context_mark(context, CONTEXT_BEFORE_OFF);
 	context_mark(context, CONTEXT_AFTER_OFF);
 	assert_int_equal(
@@ -127,7 +128,7 @@ static void a_capture_is_described_at_its_start_and_its_end(void **state)
 	assert_true(json_matches(meta_document(meta), "{'lost_events_by_cpu':[0,9]}"));
 	assert_true(json_matches(meta_device(meta, SDA),
 				 "{'traced':true,'model':'Disk','sectors':4096,'queue':{'scheduler'"
-				 ":'bfq','nr_requests':64},"
+				 ":'bfq','nr_requests':64,'io_cost_qos':'enable=1'},"
 				 "'diskstats':{'start':{'reads':10,'flushes':7},'end':{'reads':12},"
 				 "'completed_while_switching':2}}"));
 	assert_true(json_matches(meta_device(meta, SDA1),

@@ -1,4 +1,7 @@
-/* A cgroup ran into its io.max. The kernel holds such I/O before Q, so only the samples show it. */
+/*
+ * A cgroup ran into a limit. The kernel holds I/O for io.max before Q, so only the samples show it.
+ * iocost holds it after Q, where it looks like a slow queue.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -362,6 +365,22 @@ static int find(struct finding_input *input, const void *arg)
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+/* With a culprit, iocost only shares out a busy disk, and the neighbour is the cause. */
+void finding_name_io_cost(struct finding *finding)
+{
+	const struct party *victim = finding->victim;
+
+	if (finding->hold != HOLD_IO_COST || finding->kind->is_cause || !victim || finding->culprit)
+		return;
+	finding_list(finding, "also", json_string(finding->kind->name));
+	finding->kind = &throttled_kind;
+	finding_summary(finding, "iocost held back the I/O of %s. %s", party_title(victim).text,
+			tree_find_string(finding->keys, "summary"));
+	finding_advice(finding, hold_words[HOLD_IO_COST].advice);
+	finding_set(finding, "cgroup", name_json(victim->cgroup));
+	finding_set(finding, "limit", json_string("iocost"));
 }
 
 const struct finding_kind throttled_kind = {
