@@ -7,6 +7,7 @@ struct listing_printer {
 	struct line_writer writer;
 	const struct listing_settings *settings;
 	uint32_t actions_with_lines[2]; /* by passthrough, a bit for each action */
+	bool names_completions;
 	struct summary_sections sections;
 	struct listing_programs programs;
 	struct read_ahead read_ahead;
@@ -55,6 +56,8 @@ static void prepare_actions(struct listing_printer *printer)
 		if (action_letters(action, true))
 			printer->actions_with_lines[true] |= 1u << action;
 	}
+	printer->names_completions = printer->writer.formats[EVENT_COMPLETE] ||
+				     printer->settings->program_order || printer->settings->track;
 }
 
 int printer_create(struct listing_printer **created, const struct listing_settings *settings,
@@ -95,10 +98,12 @@ static inline int find_program(struct listing_printer *printer, const struct eve
 {
 	int result = programs_get(&printer->programs, event->pid, program);
 
-	if (likely(!result && (*program)->named))
+	if (likely(result || (*program)->named))
+		return result;
+	/* The task that a completion interrupts often has no note, and looking reads every file. */
+	if (event->kind == EVENT_COMPLETE && !printer->names_completions)
 		return 0;
-	return result ? result
-		      : read_ahead_until(&printer->read_ahead, event->time_ns, &printer->programs);
+	return read_ahead_until(&printer->read_ahead, event->time_ns, &printer->programs);
 }
 
 static int take_note(struct listing_printer *printer, const struct event *event)

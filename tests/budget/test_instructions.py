@@ -13,7 +13,7 @@ BUDGETS = {
     "nvme-random": {"-i": 575, "report": 615},
     "merges": {"-i": 585, "report": 615},
     "xfs-bfq-splits": {"-i": 340, "report": 345},
-    "sqlite-6.1": {"-i": 615, "report": 705},
+    "sqlite-6.1": {"-i": 565, "report": 705},
 }
 
 
