@@ -27,12 +27,12 @@ struct trace_options {
 	const char *directory; /* where relative names are looked for; may be NULL */
 	/* As blkparse does, pass on a merged file's repeats, and order its ties by sequence. */
 	bool keep_duplicates;
-	/* May be NULL. They unpack files, and with `prefetch` read them. The events are the same.
-	 */
+	/* May be NULL. They unpack files, and read them with `prefetch`. No event changes. */
 	struct workers *workers;
-	/* Files may be read ahead. Warnings about them then come at the end, even with no workers.
-	 */
+	/* Files may be read ahead. Their warnings then come at the end, even with no workers. */
 	bool prefetch;
+	/* The caller keeps so many of the workers busy by itself. */
+	unsigned busy_workers;
 	/* Merge in the capture's side stream, if it has one: see formats/events/side_event.h. */
 	bool side_events;
 	enum attachment_use attachments;

@@ -149,11 +149,12 @@ static double share_read(const void *arg)
 	return total_bytes ? MIN((double)done_bytes / total_bytes, 1) : -1;
 }
 
-/* Prefetching copies each event, and a single worker has better things to do for a plain trace. */
+/* Prefetching copies each event, so for a plain trace it pays only if a worker has time. */
 static bool is_worth_prefetching(const struct trace *trace)
 {
 	return trace->options.prefetch && !trace_is_live(trace) &&
-	       workers_count(trace->options.workers) >= (trace->is_slow_to_read ? 1 : 2);
+	       workers_count(trace->options.workers) >
+		       (trace->is_slow_to_read ? 0 : trace->options.busy_workers);
 }
 
 static int read_batch(struct trace *trace, const struct event **events, struct error *error)

@@ -42,6 +42,7 @@ static int open_listing(struct listing *listing)
 		.workers = listing->workers,
 		/* Reading may stop at the end of -w, where the warnings so far are wanted. */
 		.prefetch = settings->end_ns == UINT64_MAX,
+		.busy_workers = 1, /* the line writer's */
 		.warnings = &listing->warnings,
 		.stop = listing->interrupted,
 	};
