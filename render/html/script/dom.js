@@ -2,8 +2,12 @@
 
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
+// A query for these would visit every element of the page.
+const childrenOf = (parent, selector) => [...parent.children].filter((child) => child.matches(selector));
+
 // Searches the parts of sections that show. What is folded or hidden is drawn only once it shows.
-export const allShown = (selector) => all("main > section:not(#explanations) > :not([hidden], details[data-device]:not([open]))")
+export const allShown = (selector) => childrenOf(document.querySelector("main"), "section:not(#explanations)")
+  .flatMap((section) => childrenOf(section, ":not([hidden], details[data-device]:not([open]))"))
   .flatMap((part) => (part.matches(selector) ? [part] : all(selector, part)));
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
