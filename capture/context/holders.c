@@ -13,6 +13,7 @@
 /* Reading a process's mappings holds up its page faults, so it is not done in every round. */
 #define MAPPINGS_PERIOD_NS (2 * NS_PER_S)
 #define IDLE_PROCESS_PERIOD_NS (60 * NS_PER_S)
+#define MAX_NEWEST_PIDS 16
 
 struct holder {
 	uint32_t pid;
@@ -38,6 +39,7 @@ struct holders {
 	struct map by_pid, users;
 	unsigned round;
 	int64_t round_ns, previous_round_ns;
+	uint32_t last_pid, previous_last_pid; /* when those rounds began */
 	bool are_behind;
 };
 
@@ -205,13 +207,23 @@ static void begin_pass(const struct holders *holders, struct holder *holder)
 	holder->pass_ns = holders->round_ns;
 }
 
+/* A process that no round has seen yet began after `since_ns`. Returns NULL without memory. */
+static struct holder *get_holder(struct holders *holders, uint32_t pid, int64_t since_ns)
+{
+	struct holder *holder = map_get_or_add(&holders->by_pid, pid, sizeof(*holder));
+
+	if (holder && !holder->round) {
+		holder->pid = pid;
+		holder->since_ns = since_ns;
+	}
+	return holder;
+}
+
 /* Returns whether there was anything to do. */
 static bool scan_process(struct holders *holders, struct holder *holder)
 {
 	bool read_mappings;
 
-	if (!holder->round)
-		holder->since_ns = holders->previous_round_ns;
 	holder->round = holders->round;
 	if (!holder->in_pass && needs_pass(holders, holder))
 		begin_pass(holders, holder);
@@ -243,12 +255,13 @@ bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continu
 	holders->round++;
 	holders->previous_round_ns = holders->round_ns;
 	holders->round_ns = now_ns;
+	holders->previous_last_pid = holders->last_pid;
+	holders->last_pid = procfs_last_pid(holders->root);
 	while (next_numbered_entry(folder, &pid)) {
-		struct holder *holder = map_get_or_add(&holders->by_pid, pid, sizeof(*holder));
+		struct holder *holder = get_holder(holders, pid, holders->previous_round_ns);
 
 		if (!holder)
 			continue;
-		holder->pid = pid;
 		if (scan_process(holders, holder) && !should_continue(arg)) {
 			are_behind |= holders->are_behind || holders->round == 1;
 			break;
@@ -260,6 +273,22 @@ bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continu
 	close_folder(folder);
 	map_sweep(&holders->by_pid, was_seen, free_holder, holders);
 	return unfinished;
+}
+
+/* The last round may have seen a process just before it opened its files, so those count too. */
+void holders_scan_newest(struct holders *holders)
+{
+	uint32_t pid = procfs_last_pid(holders->root);
+
+	for (unsigned count = MIN(pid - holders->previous_last_pid, MAX_NEWEST_PIDS); count && pid;
+	     count--, pid--) {
+		struct holder *holder = procfs_is_process(holders->root, pid)
+						? get_holder(holders, pid, holders->round_ns)
+						: NULL;
+
+		if (holder)
+			scan_process(holders, holder);
+	}
 }
 
 bool holders_are_behind(const struct holders *holders)

@@ -90,6 +90,22 @@ uint64_t number_after(const char *text, const char *label)
 	return number;
 }
 
+uint32_t procfs_last_pid(int root)
+{
+	char text[128];
+
+	sysroot_read(root, text, sizeof(text), "proc/loadavg");
+	return (uint32_t)number_after(strrchr(text, ' ') ?: "", " ");
+}
+
+bool procfs_is_process(int root, uint32_t pid)
+{
+	char text[256];
+
+	sysroot_read(root, text, sizeof(text), "proc/%u/status", pid);
+	return number_after(text, "\nTgid:") == pid;
+}
+
 struct process_memory procfs_memory(int root, uint32_t pid)
 {
 	struct process_memory memory;

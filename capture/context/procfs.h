@@ -30,6 +30,11 @@ bool procfs_process_io(int root, uint32_t pid, uint64_t counters[IO_COUNTERS]);
 bool procfs_thread_io(int root, uint32_t pid, uint32_t thread, uint64_t counters[IO_COUNTERS]);
 bool procfs_thread_status(int root, uint32_t pid, uint32_t thread, struct task_status *status);
 
+/* Returns the ID that the kernel last gave to a process or thread, or 0. */
+uint32_t procfs_last_pid(int root);
+/* /proc lists only processes, but it has a folder for every thread too. */
+bool procfs_is_process(int root, uint32_t pid);
+
 /* Returns the effective user, or UNKNOWN_USER. */
 uint32_t procfs_user(int root, uint32_t pid);
 /* Gives zeros for a kernel thread, or a process that has gone. */

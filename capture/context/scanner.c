@@ -13,6 +13,7 @@
 #include "capture/system/sysroot.h"
 
 #define PERIOD_NS (250 * NS_PER_MS)
+#define NEWEST_PERIOD_NS (20 * NS_PER_MS)
 /* The scanner may use a tenth of one CPU. It saves up unused time, and starts with the most. */
 #define TIME_PER_CPU_TIME 10
 #define MAX_SAVED_CPU_NS (2 * NS_PER_S)
@@ -69,6 +70,20 @@ static bool scan_round(struct scan *scan, int64_t now_ns)
 	return unfinished;
 }
 
+/* A command such as cp can come and go between rounds. Only time that they can spare is used. */
+static void await_round(struct scan *scan, int64_t round_ns)
+{
+	int64_t next_ns;
+
+	while (!scan->deadline_ns && scan->saved_cpu_ns > MAX_SAVED_CPU_NS / 2 &&
+	       (next_ns = clock_ns(CLOCK_MONOTONIC) + NEWEST_PERIOD_NS) < round_ns) {
+		pause_until(scan, next_ns);
+		holders_scan_newest(scan->holders);
+		keep_to_cpu_budget(scan);
+	}
+	pause_until(scan, round_ns);
+}
+
 /* The last round is repeated, while time remains, for descriptors that were never read. */
 static bool may_catch_up(const struct scan *scan)
 {
@@ -106,7 +121,7 @@ static int run(const struct scanner_options *options, int channel)
 
 		last = scan.deadline_ns;
 		if (!scan_round(&scan, now_ns))
-			pause_until(&scan, now_ns + PERIOD_NS);
+			await_round(&scan, now_ns + PERIOD_NS);
 		keep_to_cpu_budget(&scan);
 	}
 	note_if_behind(&scan);

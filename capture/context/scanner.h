@@ -97,6 +97,9 @@ void holders_free(struct holders *holders);
 bool holders_scan(struct holders *holders, int64_t now_ns, bool (*should_continue)(void *arg),
 		  void *arg);
 
+/* Between rounds, this scans the latest processes, which may be gone by the next. */
+void holders_scan_newest(struct holders *holders);
+
 /* Returns whether some process's descriptors have not all been read even once. */
 bool holders_are_behind(const struct holders *holders);
 

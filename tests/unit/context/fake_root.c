@@ -107,8 +107,8 @@ void fake_thread(const struct fake_root *root, struct fake_thread thread)
 	sprintf(path, "proc/%u/io", group);
 	write_io(root, path, thread.group_write_bytes ?: thread.write_bytes);
 	sprintf(path, "proc/%u/status", group);
-	fake_write(root, path, "Name:\t%s\nUid:\t0\t%u\t0\t0\nVmSwap:\t%8u kB\n", thread.name,
-		   thread.user, thread.swap_kib);
+	fake_write(root, path, "Name:\t%s\nTgid:\t%u\nUid:\t0\t%u\t0\t0\nVmSwap:\t%8u kB\n",
+		   thread.name, group, thread.user, thread.swap_kib);
 }
 
 size_t fake_root_take(struct fake_root *root)

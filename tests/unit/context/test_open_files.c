@@ -140,6 +140,33 @@ static void open_and_mapped_files_are_recorded_once(void **state)
 	finish(&scene);
 }
 
+static void a_process_that_lives_between_two_rounds_is_seen(void **state)
+{
+	struct fake_root *root = *state;
+	struct scene scene;
+
+	begin(&scene, root, 100);
+	fake_write(root, "proc/loadavg", "0.10 0.20 0.30 1/80 10\n");
+	scan(&scene);
+	scan(&scene);
+
+	fake_write(root, "proc/loadavg", "0.10 0.20 0.30 1/80 13\n");
+	fake_thread(root, (struct fake_thread){ 11, 0, "md5sum", 2, 70 });
+	fake_write(root, "table", "800 16");
+	hold(root, "proc/11/fd/3", "table");
+	/* 12 is a new thread of an old process, and 13 has ended. */
+	fake_write(root, "proc/12/status", "Name:\tpostgres\nTgid:\t10\n");
+	hold(root, "proc/12/fd/3", "table");
+	holders_scan_newest(scene.holders);
+	assert_int_equal(fake_root_take(root), 4);
+	assert_recorded(root, "{'type':'holder','file':1,'pid':11,'descriptor':'3u'}");
+	assert_recorded(root, "{'type':'claim','since_ns':2000000000,'extents':[[800,16]]}");
+
+	holders_scan_newest(scene.holders);
+	assert_int_equal(fake_root_take(root), 0);
+	finish(&scene);
+}
+
 static void a_file_is_followed_after_it_is_closed_until_it_is_deleted(void **state)
 {
 	struct fake_root *root = *state;
@@ -269,6 +296,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		fake_root_test(open_and_mapped_files_are_recorded_once),
 		fake_root_test(descriptors_that_were_never_read_are_known_to_be_missing),
+		fake_root_test(a_process_that_lives_between_two_rounds_is_seen),
 		fake_root_test(a_file_is_followed_after_it_is_closed_until_it_is_deleted),
 		fake_root_test(a_closed_file_is_found_through_its_holders_root),
 		fake_root_test(files_elsewhere_and_leased_files_are_left_alone),
