@@ -1,6 +1,7 @@
 /* Any bytes as the files of a side stream must give events in time order, which encode again. */
 #undef NDEBUG
 #include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -54,8 +55,8 @@ static void read_all(struct source *merged)
 	     total += count)
 		for (int i = 0; i < count; i++)
 			check(&trip, &events[i]);
-	/* Damage is a warning, never a failure. */
-	assert(count >= 0);
+	/* Damage is a warning. Only a zstd window that is past the limit is a failure. */
+	assert(count >= 0 || (count == -ENOMEM && strstr(error.message, "zstd window")));
 	side_encoder_free(trip.encoder);
 	side_decoder_free(trip.decoder);
 	stack_pool_free(&pool);
