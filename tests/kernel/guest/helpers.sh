@@ -91,11 +91,14 @@ partition() {
 
 # mount_fresh ext4|xfs DEVICE_PATH [MOUNT_OPTIONS]: an empty, quiet file system at /mnt.
 mount_fresh() {
+	local options=${3:-defaults}
+	# ext4 would otherwise read its bitmaps at a random moment in the next five seconds.
+	[[ $1 != ext4 ]] || options+=,no_prefetch_block_bitmaps
 	case $1 in
 	ext4) mkfs.ext4 -qF -b 4096 -N 4096 -J size=16 -E nodiscard,lazy_itable_init=0,lazy_journal_init=1 "$2" ;;
 	xfs) mkfs.xfs -qfK "$2" ;;
 	esac
-	mount -t "$1" -o "${3:-defaults}" "$2" /mnt
+	mount -t "$1" -o "$options" "$2" /mnt
 	defer umount /mnt
 	sync
 }

@@ -3,7 +3,7 @@
 
 scenario_three_ways() {
 	local flags=(-d /dev/vda -d /dev/sda --files --waits) pids=() name
-	mount_fresh ext4 /dev/vda no_prefetch_block_bitmaps
+	mount_fresh ext4 /dev/vda
 	start_listener 8465
 	start_iocap files "${flags[@]}" -o trace
 	pids+=("$iocap")
