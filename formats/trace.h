@@ -27,7 +27,7 @@ struct trace_options {
 	const char *directory; /* where relative names are looked for; may be NULL */
 	/* As blkparse does, pass on a merged file's repeats, and order its ties by sequence. */
 	bool keep_duplicates;
-	/* May be NULL. They unpack files, and read them with `prefetch`. No event changes. */
+	/* May be NULL. They unpack files and, if `prefetch` is set, read them too. */
 	struct workers *workers;
 	/* Files may be read ahead. Their warnings then come at the end, even with no workers. */
 	bool prefetch;

@@ -70,7 +70,7 @@ static bool scan_round(struct scan *scan, int64_t now_ns)
 	return unfinished;
 }
 
-/* A command such as cp can come and go between rounds. Only time that they can spare is used. */
+/* A command such as cp can come and go between rounds. Looking for it uses only spare CPU time. */
 static void await_round(struct scan *scan, int64_t round_ns)
 {
 	int64_t next_ns;
